@@ -1,0 +1,118 @@
+"""Delimited text as people save it: any usual separator, title rows, blank rows, decimal commas."""
+
+import csv
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from poseda.errors import DataError
+
+_SEPARATORS = ",;\t|"
+_MAX_TITLE_ROWS = 50
+_MISSING = {"", "na", "n/a", "#n/a", "nan", "none", "null", "-"}
+
+
+def read_lines(path: Path) -> list[str]:
+    try:
+        return path.read_text(encoding="utf-8-sig").split("\n")
+    except UnicodeDecodeError:
+        raise DataError("it is not UTF-8 text; save it as UTF-8 (in a spreadsheet: CSV UTF-8)") from None
+
+
+def plain(heading: str) -> str:
+    """A heading without case, spaces or punctuation."""
+    return re.sub(r"[\W_]", "", heading.casefold())
+
+
+@dataclass(frozen=True)
+class Table:
+    header: list[str]
+    rows: list[list[str]]
+    line_numbers: list[int]
+
+    def find(self, *headings: str) -> int | None:
+        """The column with the first of these headings that the table has."""
+        own = [plain(heading) for heading in self.header]
+        for heading in headings:
+            if own.count(heading) > 1:
+                raise DataError(f"it has two {heading!r} columns")
+            if heading in own:
+                return own.index(heading)
+        return None
+
+    def texts(self, column: int) -> list[str]:
+        return [row[column].strip() for row in self.rows]
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        """These columns as floats, NaN where a cell is empty."""
+        cells = [[row[column] for column in columns] for row in self.rows]
+        try:
+            return np.array(cells, dtype=float).reshape(len(cells), len(columns))
+        except ValueError:
+            has_points = any("." in cell for row in cells for cell in row)
+        values = np.empty((len(cells), len(columns)))
+        for index, row in enumerate(cells):
+            try:
+                values[index] = [_number(cell, has_points) for cell in row]
+            except DataError as error:
+                raise DataError(f"line {self.line_numbers[index]}: {error}") from None
+        return values
+
+
+def _number(cell: str, table_has_points: bool) -> float:
+    text = cell.strip().replace("−", "-")
+    if text.lower() in _MISSING:
+        return np.nan
+    if "," in text and table_has_points:
+        raise DataError(f"{text!r} is ambiguous, as the numbers use both commas and points; use one decimal mark")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise DataError(f"{text[:40]!r} is not a number") from None
+
+
+def find_table(lines: list[str], is_header: Callable[[list[str]], bool], expected: str) -> Table:
+    """The table below the first row that `is_header` accepts; `expected` describes that row."""
+    for start, line in enumerate(lines[:_MAX_TITLE_ROWS]):
+        for separator in _SEPARATORS:
+            header = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+            if len(header) > 1 and is_header(header):
+                return _read_rows(lines, start + 1, header, separator)
+    raise DataError(f"no header row was found; expected {expected}")
+
+
+def _read_rows(lines: list[str], start: int, header: list[str], separator: str) -> Table:
+    rows, line_numbers = [], []
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    for row in reader:
+        if not any(cell.strip() for cell in row) or [cell.strip() for cell in row] == header:
+            continue
+        line = start + reader.line_num
+        if any(cell.strip() for cell in row[len(header) :]):
+            raise DataError(f"line {line} has {len(row)} cells, but the header has {len(header)}")
+        rows.append(row + [""] * (len(header) - len(row)))
+        line_numbers.append(line)
+    if not rows:
+        raise DataError("it has a header but no rows")
+    return Table(header, rows, line_numbers)
+
+
+def number_rows(lines: list[str], width: int, first_line: int = 1) -> np.ndarray:
+    """Rows of `width` numbers between commas or spaces, skipping blank lines."""
+    rows = []
+    for line_number, line in enumerate(lines, first_line):
+        cells = line.replace(",", " ").split()
+        if not cells:
+            continue
+        if len(cells) != width:
+            raise DataError(f"line {line_number} has {len(cells)} values, not {width}")
+        try:
+            rows.append(np.array(cells, dtype=float))
+        except ValueError as error:
+            raise DataError(f"line {line_number}: {error}") from None
+    if not rows:
+        raise DataError("it holds no frames")
+    return np.array(rows)

@@ -1,0 +1,1 @@
+"""Ways of using the unlabelled target, one to a file. Each is listed in `poseda.catalog`."""

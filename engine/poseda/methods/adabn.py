@@ -1,0 +1,23 @@
+"""Adaptive batch normalisation (Li et al. 2016): new statistics, the same weights."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from poseda.methods.base import Losses, Method
+
+
+class AdaBn(Method):
+    def make_optimisers(self) -> list[torch.optim.Optimizer]:
+        return []
+
+    @torch.no_grad()
+    def update(self, step: int, random: np.random.Generator) -> Losses:
+        norms = [layer for layer in self.model.modules() if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d)]
+        for norm in norms:
+            # Makes the running statistics a plain average over the target's batches.
+            norm.momentum = 1 / (step + 1)
+        before = torch.cat([norm.get_buffer("running_mean") for norm in norms])
+        self.model.encoder(self.task.target.draw(self.config.batch_size, random))
+        after = torch.cat([norm.get_buffer("running_mean") for norm in norms])
+        return {"statistics change": (after - before).abs().mean()}

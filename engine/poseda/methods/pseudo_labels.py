@@ -1,0 +1,102 @@
+"""From noisy per-window predictions to labels worth training on. Nothing here sees a true label."""
+
+import numpy as np
+from scipy.signal import fftconvolve
+from scipy.special import log_softmax, softmax
+
+# Predictions this close share frames, and so agree whether or not the action goes on.
+_REFERENCE_SECONDS = 2.0
+# Less agreement than this may be no more than one session's quirks.
+_LEAST_PERSISTENCE = 0.15
+_TEMPERATURE = 1 / 3
+_MAX_CORRECTION = 3.0
+
+
+def find_cuts(positions: np.ndarray) -> np.ndarray:
+    """Frames at which the pose jumps, as where takes were joined. A glitch jumps back, and is no cut."""
+    pose = positions - positions.mean(axis=1, keepdims=True)
+    jump = np.linalg.norm(np.diff(pose, axis=0), axis=2).mean(axis=1)
+    padded = np.pad(jump, 3)
+    around = np.max([padded[shift : shift + len(jump)] for shift in (0, 1, 2, 4, 5, 6)], axis=0)
+    return np.flatnonzero((jump > 0.04) & (jump > 3 * around)) + 1
+
+
+class TimeGrid:
+    """Windows as slots on each stretch's even clock, so that pooling is a convolution."""
+
+    def __init__(self, stretch: np.ndarray, seconds: np.ndarray, tick: float) -> None:
+        self.tick = tick
+        order = np.argsort(stretch, kind="stable")
+        self.groups = np.split(order, np.flatnonzero(np.diff(stretch[order])) + 1)
+        self.slots = [np.rint((seconds[rows] - seconds[rows].min()) / tick).astype(int) for rows in self.groups]
+        self.longest = max(int(slots.max()) for slots in self.slots) + 1
+
+    def _laid_out(self, values: np.ndarray, rows: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        """Values summed by slot, with the count of windows as a last column."""
+        grid = np.zeros((slots.max() + 1, values.shape[1] + 1))
+        np.add.at(grid, slots, np.column_stack([values[rows], np.ones(len(rows))]))
+        return grid
+
+    def persistence(self, log_probabilities: np.ndarray) -> np.ndarray:
+        """By lag, how far predictions agree beyond chance: 1 up to 2 s, 0 once actions have changed."""
+        reference = round(_REFERENCE_SECONDS / self.tick)
+        if self.longest <= reference + 1:
+            return np.ones(self.longest)
+        sharp = softmax(2 * log_probabilities, axis=1)
+        sums = np.zeros((self.longest, 2))
+        for rows, slots in zip(self.groups, self.slots, strict=True):
+            grid = self._laid_out(sharp, rows, slots)
+            products = fftconvolve(grid, grid[::-1], axes=0)[len(grid) - 1 :]
+            sums[: len(grid)] += np.column_stack([products[:, :-1].sum(axis=1), products[:, -1]])
+        agreement, pairs = sums.T
+        # Lags with few pairs are too noisy, and take the value of the nearest that has enough.
+        trusted = np.flatnonzero(pairs >= 0.15 * pairs[0])
+        excess = np.interp(np.arange(self.longest), trusted, agreement[trusted] / pairs[trusted])
+        excess -= np.square(sharp.mean(axis=0)).sum()
+        weights = (excess / max(excess[reference], 1e-6)).clip(0, 1)
+        weights[: reference + 1] = 1
+        weights = np.minimum.accumulate(weights)
+        return weights * (weights >= _LEAST_PERSISTENCE)
+
+    def pool(self, log_probabilities: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """Average each window's evidence with its neighbours', weighted by lag."""
+        pooled = np.empty_like(log_probabilities)
+        for rows, slots in zip(self.groups, self.slots, strict=True):
+            grid = self._laid_out(log_probabilities, rows, slots)
+            kernel = np.r_[weights[len(grid) - 1 : 0 : -1], weights[: len(grid)]]
+            sums = fftconvolve(grid, kernel[:, None], mode="same", axes=0)[slots]
+            pooled[rows] = sums[:, :-1] / sums[:, -1:]
+        return log_softmax(pooled, axis=1)
+
+
+def propagate(log_probabilities: np.ndarray, features: np.ndarray, neighbours: int) -> np.ndarray:
+    """Average each clip's evidence with that of the clips that count it among their nearest, and it them."""
+    unit = features - features.mean(axis=0)
+    unit /= np.linalg.norm(unit, axis=1, keepdims=True) + 1e-9
+    count = min(neighbours + 1, len(unit))
+    nearest = np.concatenate(
+        [np.argpartition(-block @ unit.T, count - 1, axis=1)[:, :count] for block in np.array_split(unit, len(unit) // 1000 + 1)]
+    )
+    own = np.arange(len(unit))[:, None]
+    mutual = ((nearest[nearest] == own[..., None]).any(axis=2) & (nearest != own))[..., None]
+    total = log_probabilities + (log_probabilities[nearest] * mutual).sum(axis=1)
+    return log_softmax(total / (1 + mutual.sum(axis=1)), axis=1)
+
+
+def assign(log_probabilities: np.ndarray, prior: str) -> np.ndarray:
+    """Sharp soft labels whose class shares follow a prior.
+
+    A model in a new domain over-predicts some classes and starves others. The estimated prior is the
+    square root of the predicted shares: it feeds a starved class, but leaves an absent one near zero.
+    """
+    logits = log_probabilities / _TEMPERATURE
+    labels = softmax(logits, axis=1)
+    if prior == "off":
+        return labels
+    wanted = np.sqrt(labels.mean(axis=0) + 1e-12) if prior == "estimated" else np.ones(labels.shape[1])
+    limit = _MAX_CORRECTION if prior == "estimated" else np.inf
+    correction = np.zeros(labels.shape[1])
+    for _ in range(30):
+        correction = (correction + np.log(wanted / wanted.sum() / (labels.mean(axis=0) + 1e-12))).clip(-limit, limit)
+        labels = softmax(logits + correction, axis=1)
+    return labels

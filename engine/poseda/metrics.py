@@ -1,0 +1,33 @@
+"""Scores from true and predicted classes."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+
+class ClassScores(NamedTuple):
+    """A value per class; NaN where it has no true, or no predicted, windows."""
+
+    precision: np.ndarray
+    recall: np.ndarray
+    support: np.ndarray
+
+
+def confusion_matrix(true: np.ndarray, predicted: np.ndarray, classes: int) -> np.ndarray:
+    """Rows are true classes, columns predicted ones."""
+    return np.bincount(true * classes + predicted, minlength=classes**2).reshape(classes, classes)
+
+
+def class_scores(confusion: np.ndarray) -> ClassScores:
+    with np.errstate(invalid="ignore"):
+        hits, support = confusion.diagonal(), confusion.sum(axis=1)
+        return ClassScores(hits / confusion.sum(axis=0), hits / support, support)
+
+
+def accuracy(true: np.ndarray, predicted: np.ndarray) -> float | None:
+    return float(np.mean(true == predicted)) if len(true) else None
+
+
+def balanced_accuracy(true: np.ndarray, predicted: np.ndarray) -> float | None:
+    """The mean recall of the classes that occur."""
+    return float(np.mean([np.mean(predicted[true == label] == label) for label in np.unique(true)])) if len(true) else None

@@ -1,0 +1,1 @@
+"""Finished and unfinished runs, in memory and as folders."""
