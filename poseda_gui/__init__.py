@@ -1,0 +1,1 @@
+"""The poseda window. Views subscribe to one `Session`, never to each other."""

@@ -19,7 +19,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "input": "paper",
         "window_seconds": 0.4,
         "window_frames": 10,
-        "steps": 0,
+        "epochs": 250,
         "batch_size": 256,
         "optimiser": "adam",
         "learning_rate": 5e-4,
@@ -66,8 +66,9 @@ class RunConfig:
                            "actions are mirror images of each other.", ("auto", "on", "off"))
     shuffle_joints: bool = _setting(False, "Input", "Shuffle joints", "Feed the joints in a fixed random order.")
 
-    steps: int = _setting(1400, "Training", "Steps", "Steps of source training; 0 uses epochs.", limits=(0, 10**7))
-    epochs: int = _setting(250, "Training", "Epochs", "Passes over the source, if steps is 0.", limits=(1, 10**4))
+    steps: int = _setting(0, "Training", "Steps", "Of source training. 0 follows the epochs or, without them, takes "
+                          "100 for each action, from 500 to 1,500.", limits=(0, 10**7))
+    epochs: int = _setting(0, "Training", "Epochs", "Passes over the source, if steps is 0.", limits=(0, 10**4))
     batch_size: int = _setting(96, "Training", "Batch size", "Windows a step, from each domain.", limits=(4, 8192))
     optimiser: str = _setting("adamw", "Training", "Optimiser", "adamw decouples weight decay.", ("adamw", "adam"))
     learning_rate: float = _setting(6e-3, "Training", "Learning rate", "The schedule's peak.", limits=(1e-9, 10))
@@ -112,6 +113,11 @@ class RunConfig:
         if unknown := set(settings) - set(SETTINGS):
             raise ConfigError(f"There is no setting {min(unknown)!r}. The settings are: {', '.join(SETTINGS)}.")
         return cls(**{**PRESETS[_checked("preset", settings.get("preset", "fast"))], **settings})
+
+    def source_settings(self) -> list[Any]:
+        """The settings that source training depends on, apart from who the sources are."""
+        elsewhere = {"Subjects", "Model", "Adaptation"}
+        return [self.backbone, *(getattr(self, name) for name, own in SETTINGS.items() if own.metadata["group"] not in elsewhere)]
 
     def changes(self) -> dict[str, Any]:
         """The settings that `create` needs to rebuild this config."""

@@ -23,3 +23,7 @@ class TrainingError(PosedaError):
 
 class Cancelled(Exception):
     """The user called the work off."""
+
+
+class Interrupted(Exception):
+    """The work must stop now, and is kept to be resumed."""

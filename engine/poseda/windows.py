@@ -35,6 +35,11 @@ class WindowShape:
         """Frames of a recording from one sample to the next."""
         return rate * self.seconds / self.frames
 
+    @property
+    def adaptation_stride(self) -> float:
+        """Seconds between the windows that are adapted on: short ones must not leave frames unused."""
+        return min(SCORING_STRIDE_SECONDS, self.seconds / 4)
+
     def __str__(self) -> str:
         return f"whole clips (median {self.seconds:g} s)" if self.whole_clips else f"{self.seconds:g} s windows"
 

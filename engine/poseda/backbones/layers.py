@@ -23,6 +23,24 @@ class LinearNorm(nn.Module):
         return self.normalise(self.linear(hidden))
 
 
+class WideningLinearNorm(LinearNorm):
+    """The same, for many rows: the wide output's statistics follow from the narrow input's covariance,
+    so the norm folds into the weights and the output is written once."""
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        if not self.training:
+            return super().forward(hidden)
+        rows, weight, norm = hidden.flatten(0, -2), self.linear.weight, self.norm
+        mean = rows.mean(dim=0)
+        centred = rows - mean
+        variance = ((weight @ (centred.T @ centred)) * weight).sum(dim=1).clamp_min(0) / len(rows)
+        with torch.no_grad():
+            norm.get_buffer("running_mean").lerp_((weight * mean).sum(dim=1), norm.momentum or 0.0)
+            norm.get_buffer("running_var").lerp_(variance * len(rows) / (len(rows) - 1), norm.momentum or 0.0)
+        folded = weight * (norm.weight * (variance + norm.eps).rsqrt())[:, None]
+        return torch.addmm(norm.bias, centred, folded.T).view(*hidden.shape[:-1], -1)
+
+
 class Dropout(nn.Module):
     """Dropout followed by a residual sum. A mask is a randomly placed slice of one long pattern."""
 
@@ -51,4 +69,20 @@ def _pattern(size: int, share: float, device: torch.device, dtype: torch.dtype) 
 
 
 class PRelu(nn.PReLU):
-    pass
+    """With one slope. torch's own backward pass is several times slower on a CPU."""
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return _LeakyRelu.apply(hidden, self.weight) if hidden.is_cpu and hidden.requires_grad and self.training else super().forward(hidden)
+
+
+class _LeakyRelu(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, hidden: Tensor, slope: Tensor) -> Tensor:
+        context.save_for_backward(hidden, slope)
+        return nn.functional.leaky_relu(hidden, slope.item())
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        hidden, slope = context.saved_tensors
+        to_slope = torch.dot(gradient.flatten().to(slope.dtype), hidden.clamp(max=0).flatten().to(slope.dtype))
+        return torch.ops.aten.leaky_relu_backward(gradient, hidden, slope.item(), False), to_slope[None]

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from poseda.backbones import Backbone, InputShape
-from poseda.backbones.layers import Dropout, LinearNorm, PRelu
+from poseda.backbones.layers import Dropout, LinearNorm, PRelu, WideningLinearNorm
 
 _HIDDEN_WIDTHS = (64, 32, 64, 32, 64)
 
@@ -22,8 +22,9 @@ class GraphLayer(nn.Module):
         # Both are indexed (where, to, from).
         self.time_links = nn.Parameter(torch.empty(joints, frames, frames).uniform_(-1, 1) / frames**0.5)
         self.joint_links = nn.Parameter(torch.empty(frames, joints, joints).uniform_(-1, 1) / joints**0.5)
-        self.main = LinearNorm(width_in, width_out)
-        self.residual = LinearNorm(width_in, width_out) if width_in != width_out else nn.Identity()
+        project = WideningLinearNorm if width_out > width_in else LinearNorm
+        self.main = project(width_in, width_out)
+        self.residual = project(width_in, width_out) if width_in != width_out else nn.Identity()
         self.dropout = Dropout(0.1)
         self.activation = PRelu()
         self.narrows = width_out < width_in

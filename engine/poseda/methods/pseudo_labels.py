@@ -1,7 +1,6 @@
 """From noisy per-window predictions to labels worth training on. Nothing here sees a true label."""
 
 import numpy as np
-from scipy.signal import fftconvolve
 from scipy.special import log_softmax, softmax
 
 # Predictions this close share frames, and so agree whether or not the action goes on.
@@ -46,7 +45,7 @@ class TimeGrid:
         sums = np.zeros((self.longest, 2))
         for rows, slots in zip(self.groups, self.slots, strict=True):
             grid = self._laid_out(sharp, rows, slots)
-            products = fftconvolve(grid, grid[::-1], axes=0)[len(grid) - 1 :]
+            products = _convolve(grid, grid[::-1])[len(grid) - 1 :]
             sums[: len(grid)] += np.column_stack([products[:, :-1].sum(axis=1), products[:, -1]])
         agreement, pairs = sums.T
         # Lags with few pairs are too noisy, and take the value of the nearest that has enough.
@@ -64,23 +63,15 @@ class TimeGrid:
         for rows, slots in zip(self.groups, self.slots, strict=True):
             grid = self._laid_out(log_probabilities, rows, slots)
             kernel = np.r_[weights[len(grid) - 1 : 0 : -1], weights[: len(grid)]]
-            sums = fftconvolve(grid, kernel[:, None], mode="same", axes=0)[slots]
+            sums = _convolve(grid, kernel[:, None])[slots + len(grid) - 1]
             pooled[rows] = sums[:, :-1] / sums[:, -1:]
         return log_softmax(pooled, axis=1)
 
 
-def propagate(log_probabilities: np.ndarray, features: np.ndarray, neighbours: int) -> np.ndarray:
-    """Average each clip's evidence with that of the clips that count it among their nearest, and it them."""
-    unit = features - features.mean(axis=0)
-    unit /= np.linalg.norm(unit, axis=1, keepdims=True) + 1e-9
-    count = min(neighbours + 1, len(unit))
-    nearest = np.concatenate(
-        [np.argpartition(-block @ unit.T, count - 1, axis=1)[:, :count] for block in np.array_split(unit, len(unit) // 1000 + 1)]
-    )
-    own = np.arange(len(unit))[:, None]
-    mutual = ((nearest[nearest] == own[..., None]).any(axis=2) & (nearest != own))[..., None]
-    total = log_probabilities + (log_probabilities[nearest] * mutual).sum(axis=1)
-    return log_softmax(total / (1 + mutual.sum(axis=1)), axis=1)
+def _convolve(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Column by column, in full."""
+    size = len(first) + len(second) - 1
+    return np.fft.irfft(np.fft.rfft(first, size, axis=0) * np.fft.rfft(second, size, axis=0), size, axis=0)
 
 
 def assign(log_probabilities: np.ndarray, prior: str) -> np.ndarray:

@@ -14,7 +14,8 @@ from poseda.windows import SCORING_STRIDE_SECONDS
 # Labels are refreshed this often, until the model would only repeat them back.
 _REFRESH_SHARE, _LAST_REFRESH = 0.2, 0.7
 _MAX_BLEND = 0.4
-_CLIP_NEIGHBOURS = 3
+# This much of an action is enough to learn it anew from the target alone.
+_AMPLE_SECONDS, _AMPLE_CLIPS, _MOST_TRUST = 40.0, 3, 0.9
 
 
 class SelfTraining(Method):
@@ -64,17 +65,13 @@ class SelfTraining(Method):
         return losses
 
     def _refresh(self, first: bool) -> None:
-        with torch.no_grad():
-            features = self.task.target.embed(self.model)
-            latest = self.model.head(features).float().log_softmax(dim=1)
+        latest = self.task.target.store.tensor(self.task.target.log_probabilities(self.model))
         self.evidence = latest if first else self.evidence.lerp(latest, 0.5)
         evidence = self.evidence.cpu().numpy()
         if first and self.config.pooling == "auto":
             self.persistence[:] = torch.from_numpy(self.grid.persistence(evidence).astype(np.float32))
         if self.config.pooling != "off":
             evidence = self.grid.pool(evidence, self.persistence.cpu().numpy())
-            if self.model.spec.window.whole_clips:
-                evidence = pseudo_labels.propagate(evidence, features.cpu().numpy(), _CLIP_NEIGHBOURS)
         self.labels[:] = torch.from_numpy(pseudo_labels.assign(evidence, self.config.prior).astype(np.float32))
         self._chances = None
 
@@ -89,10 +86,11 @@ class SelfTraining(Method):
 
     @torch.no_grad()
     def finish(self) -> None:
-        """Without the source, step back toward the original model: further, the fewer actions the target has."""
+        """Without the source, step back toward the original model: the further, the less was seen of each action."""
         if self.original is None:
             return
-        shares = self.labels.mean(dim=0)
-        coverage = float(torch.special.entr(shares).sum().exp()) / len(shares)
+        window = self.model.spec.window
+        seen = self.labels.sum(dim=0) / (_AMPLE_CLIPS if window.whole_clips else _AMPLE_SECONDS / window.adaptation_stride)
+        trust = _MOST_TRUST * float(seen.clamp(max=1).mean())
         for tuned, original in zip(self.model.encoder.parameters(), self.original.parameters(), strict=True):
-            tuned.lerp_(original, 0.15 + 0.6 * (1 - coverage))
+            tuned.lerp_(original, 1 - trust)

@@ -12,7 +12,8 @@ from poseda.data.recording import Recording
 from poseda.model.recogniser import INFERENCE_BATCH, Recogniser
 from poseda.windows import Windows
 
-_SPEED_RANGE = 0.12
+# Clips vary more, as people start and stop them at different moments.
+_SPEED_RANGE, _CLIP_SPEED_RANGE = 0.12, 0.3
 _SHIFT_RANGE = 0.12  # of a window's length
 # How far each bone's end is displaced, as a share of its length. People differ most in habitual posture.
 _POSTURE_NOISE = 0.15
@@ -32,6 +33,7 @@ class FrameStore:
         # A spare last frame lets every frame be blended with the next.
         self.rows[-1] = self.rows[-2]
         self.bone_reach = _bone_reach(model)
+        self.speed_range = _CLIP_SPEED_RANGE if model.spec.window.whole_clips else _SPEED_RANGE
 
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values.astype(np.float32) if values.dtype.kind == "f" else values).to(self.device)
@@ -78,7 +80,7 @@ class Feed:
         """Network input for these windows, varied as the settings ask."""
         windows, count, store = self.windows[chosen], len(chosen), self.store
         if self.augment:
-            step = windows.step * np.exp(random.uniform(-_SPEED_RANGE, _SPEED_RANGE, count))
+            step = windows.step * np.exp(random.uniform(-store.speed_range, store.speed_range, count))
             centre = windows.centre + step * windows.frames * random.uniform(-_SHIFT_RANGE, _SHIFT_RANGE, count)
             times = centre[:, None] + step[:, None] * (np.arange(windows.frames) - (windows.frames - 1) / 2)
             rows = store.sample(windows.recording, times.clip(windows.low[:, None], windows.high[:, None]))
@@ -95,18 +97,14 @@ class Feed:
         return self.batch(random.integers(len(self), size=count), random)
 
     @torch.no_grad()
-    def embed(self, model: Recogniser) -> Tensor:
-        """The model's features for every window, unvaried and in order."""
+    def log_probabilities(self, model: Recogniser) -> np.ndarray:
+        """The model's opinion of every window, unvaried and in order."""
         was_training = model.training
         model.eval()
         starts = range(0, len(self), INFERENCE_BATCH)
         features = torch.cat([model.embed(self.store.cut(self.windows[first : first + INFERENCE_BATCH])) for first in starts])
         model.train(was_training)
-        return features.float()
-
-    @torch.no_grad()
-    def log_probabilities(self, model: Recogniser) -> np.ndarray:
-        return model.head(self.embed(model)).float().log_softmax(dim=1).cpu().numpy()
+        return model.head(features).float().log_softmax(dim=1).cpu().numpy()
 
 
 @dataclass(frozen=True, eq=False)

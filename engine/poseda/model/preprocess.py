@@ -29,6 +29,7 @@ class Preprocess(nn.Module):
     order: Tensor
     scale: Tensor
     shift: Tensor
+    usual_pose: Tensor
 
     def __init__(self, body: Body, kind: str, frames: int) -> None:
         super().__init__()
@@ -52,6 +53,7 @@ class Preprocess(nn.Module):
         self.register_buffer("order", torch.arange(self.shape.joints))
         self.register_buffer("scale", torch.ones(self.shape[1:]))
         self.register_buffer("shift", torch.zeros(self.shape[1:]))
+        self.register_buffer("usual_pose", torch.zeros(len(inputs), 3))
         self.shuffled = False
 
     def per_frame(self, positions: Tensor) -> Tensor:
@@ -99,13 +101,15 @@ class Preprocess(nn.Module):
 
     def fit(self, rows: Tensor) -> None:
         """Take the scaling from source windows."""
+        self.usual_pose[:] = rows.mean(dim=(0, 1))[: len(self.inputs)]
         values = self._unscaled(rows).flatten(0, 1)
         if not self.keeps_motion:
             low, high = values.amin(dim=(0, 1)), values.amax(dim=(0, 1))
             centre, spread = (low + high) / 2, (high - low) / 2 + 1e-6
         else:
             # Tracking glitches must not set the scale.
-            values = values.clamp(values.quantile(0.002, dim=0), values.quantile(0.998, dim=0))
+            sample = values[:: len(values) // 5000 + 1]
+            values = values.clamp(*sample.quantile(torch.tensor([0.002, 0.998], device=values.device), dim=0))
             centre, spread = values.mean(dim=0), values.std(dim=0)
             spread += 0.02 * spread.median(dim=0).values + 1e-5
             spread[:, 3:] /= _CHANGE_WEIGHT

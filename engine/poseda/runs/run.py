@@ -75,6 +75,20 @@ class Summary:
         parts += ["source-free"] * bool(self.adapted_from) + ["stopped early"] * self.stopped_early
         return ", ".join(parts)
 
+    def comparison(self) -> list[tuple[str, float, float]]:
+        """The measures that this run has, each before and after adaptation."""
+        measures = {
+            "per-class accuracy": "balanced_accuracy",
+            "window accuracy": "accuracy",
+            "smoothed over ±5 s": "smoothed_balanced_accuracy",
+            "confidence": "confidence",
+            "domain distance": "domain_distance",
+        }
+        if self.window.whole_clips:
+            del measures["smoothed over ±5 s"]
+        pairs = [(title, getattr(self.baseline, name), getattr(self.adapted, name)) for title, name in measures.items()]
+        return [pair for pair in pairs if pair[2] is not None]
+
     def report(self) -> dict[str, Any]:
         """The object that `--json` prints."""
         config = self.config

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 
 from poseda.catalog import METHODS
-from poseda.config import SETTINGS, RunConfig
+from poseda.config import RunConfig
 from poseda.data.recording import Dataset, natural_key
 from poseda.errors import Cancelled, ConfigError, TrainingError
 from poseda.files import write_text
@@ -84,7 +84,7 @@ def _source_free_config(spec: ModelSpec, config: RunConfig, dataset: Dataset) ->
     if any(recording.digest in spec.trained_on for recording in dataset.of(config.target)):
         raise ConfigError(f"The model was trained on {config.target}'s labelled recordings, so that is not a new person.")
     fixed = {name: getattr(spec, name) for name in ("input", "backbone", "graph_layers", "shuffle_joints")}
-    return replace(config, sources=(), contrastive=False, steps=config.steps or RunConfig.steps, **fixed)
+    return replace(config, sources=(), contrastive=False, epochs=0, **fixed)
 
 
 class _Experiment:
@@ -114,7 +114,7 @@ class _Experiment:
         stages, before = {}, 0
         for name, steps in lengths.items():
             every = max(25, steps // 14)
-            if config.schedule == "plateau" and not config.steps:
+            if config.epochs and not config.steps:
                 every = plan.steps_per_epoch
             stages[name] = Stage(name, steps, before, sum(lengths.values()), every)
             before += steps
@@ -180,10 +180,8 @@ class _Experiment:
 
     def _source_key(self) -> str:
         """Names everything that source training depends on."""
-        ignored = {"Subjects", "Model", "Adaptation"}
-        settings = [getattr(self.config, name) for name, field in SETTINGS.items() if field.metadata["group"] not in ignored]
         sources = [(item.digest, item.rate, item.segments) for item in self.plan.recordings[: self.plan.source_count]]
-        return hashlib.sha256(repr((settings, self.config.backbone, self.plan.vocabulary.shape, sources)).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((self.config.source_settings(), self.plan.vocabulary.shape, sources)).encode()).hexdigest()[:16]
 
     def _train(self, name: str, kind: type[Method], start: Recogniser) -> Recogniser:
         plan, stage = self.plan, self.stages[name]

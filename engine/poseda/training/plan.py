@@ -46,7 +46,8 @@ class Plan:
 
     @property
     def steps(self) -> int:
-        return self.config.steps or self.config.epochs * self.steps_per_epoch
+        by_actions = min(max(100 * len(self.vocabulary.classes), 500), 1500)
+        return self.config.steps or self.config.epochs * self.steps_per_epoch or by_actions
 
     @property
     def steps_per_epoch(self) -> int:
@@ -70,8 +71,6 @@ def make_plan(dataset: Dataset, config: RunConfig, saved: Vocabulary | None = No
     training, validation = protocols.split_source(recordings[: len(sources)], shape)
     split = protocols.split_target(recordings, len(sources), shape, config.protocol)
     supervised = protocols.labelled_share(split.adapt, recordings, config.target_labels, shape)
-    # Windows that touch keep short ones from leaving frames unused.
-    adaptation = tile(split.adapt, recordings, shape, min(SCORING_STRIDE_SECONDS, shape.seconds / 4))
     plan = Plan(
         config,
         vocabulary,
@@ -79,7 +78,7 @@ def make_plan(dataset: Dataset, config: RunConfig, saved: Vocabulary | None = No
         len(sources),
         labelled(tile(training, recordings, shape, _TRAINING_STRIDE_SECONDS)),
         labelled(tile(validation, recordings, shape, SCORING_STRIDE_SECONDS)),
-        adaptation,
+        tile(split.adapt, recordings, shape, shape.adaptation_stride),
         labelled(tile(supervised, recordings, shape, _TRAINING_STRIDE_SECONDS)),
         split.scored,
         _notes(sources + targets, targets, vocabulary),

@@ -1,0 +1,124 @@
+"""Does the default adaptation do harm on targets less tidy than Human3.6M's?
+
+    python -m benchmarks.untidy DATA --out FOLDER
+
+Each subject in turn is rebuilt in several ways, then adapted to. Finished runs are reused.
+"""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from poseda.config import RunConfig
+from poseda.data.load import load_dataset
+from poseda.data.recording import Dataset, Recording, Segment, actions_of, digest_of
+from poseda.runs import store
+from poseda.training.experiment import train
+
+Rebuild = Callable[[list[Recording], np.random.Generator], list[Recording]]
+
+
+def _piece(take: Recording, start: int, frames: int) -> Recording:
+    positions = take.positions[start : start + frames]
+    return replace(take, positions=positions, digest=digest_of(positions), segments=(Segment(0, len(positions), take.actions[0]),))
+
+
+def _excerpt(take: Recording, seconds: float, random: np.random.Generator) -> Recording:
+    frames = min(len(take), int(seconds * take.rate))
+    return _piece(take, int(random.integers(len(take) - frames + 1)), frames)
+
+
+def _heading(pose: np.ndarray) -> float:
+    across = pose[6] - pose[1]
+    return float(np.arctan2(across[1], across[0]))
+
+
+def _join(takes: list[Recording], random: np.random.Generator, blend_seconds: float) -> Recording:
+    pieces = []
+    for take in takes:
+        start = 0
+        while len(take) - start >= 5 * take.rate:
+            pieces.append(_piece(take, start, int(random.uniform(5, 20) * take.rate)))
+            start += len(pieces[-1])
+    parts: list[np.ndarray] = []
+    segments = [Segment(0, 0, "")]
+    for index in random.permutation(len(pieces)):
+        positions = pieces[index].positions
+        if parts and blend_seconds:
+            last = parts[-1][-1]
+            angle = _heading(last) - _heading(positions[0])
+            turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+            positions = (positions - positions[0, 0] * [1, 1, 0]) @ turn + last[0] * [1, 1, 0]
+            fading = np.clip(1 - np.arange(len(positions)) / (blend_seconds * takes[0].rate), 0, 1)
+            positions = (positions + fading[:, None, None] * (last - positions[0])).astype(np.float32)
+        parts.append(positions)
+        segments.append(Segment(segments[-1].end, segments[-1].end + len(positions), pieces[index].actions[0]))
+    joined = np.concatenate(parts)
+    return replace(takes[0], positions=joined, digest=digest_of(joined), segments=tuple(segments[1:]))
+
+
+def joined(blend_seconds: float) -> Rebuild:
+    """Two long recordings, one from each set of takes."""
+    return lambda takes, random: [_join(takes[first::2], random, blend_seconds) for first in (0, 1)]
+
+
+def five_actions(takes: list[Recording], random: np.random.Generator) -> list[Recording]:
+    kept = random.choice(actions_of(takes), 5, replace=False)
+    return [take for take in takes if take.actions[0] in kept]
+
+
+def one_dominant(takes: list[Recording], random: np.random.Generator) -> list[Recording]:
+    """One action stays whole, and the others are cut to share as much time between them."""
+    action = random.choice(actions_of(takes))
+    main = [take for take in takes if take.actions[0] == action]
+    each = sum(take.seconds for take in main) / (len(takes) - len(main))
+    return main + [_excerpt(take, each, random) for take in takes if take not in main]
+
+
+def two_minutes(takes: list[Recording], random: np.random.Generator) -> list[Recording]:
+    return [_excerpt(take, 120 / len(takes), random) for take in takes]
+
+
+TARGETS: dict[str, Rebuild] = {
+    "joined": joined(0),
+    "joined-smoothly": joined(1),
+    "five-actions": five_actions,
+    "one-dominant": one_dominant,
+    "two-minutes": two_minutes,
+}
+
+
+def rebuilt(dataset: Dataset, target: str, kind: str) -> Dataset:
+    random = np.random.default_rng(dataset.subjects.index(target))
+    others = [recording for recording in dataset.recordings if recording.subject != target]
+    return replace(dataset, recordings=(*others, *TARGETS[kind](dataset.of(target), random)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--out", type=Path, required=True)
+    parser.add_argument("--protocols", default="held-out,transductive")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    dataset = load_dataset(options.data)
+    print("| Target | Protocol | Source only | Adapted | Smallest gain |\n|---|---|---:|---:|---:|")
+    for protocol in options.protocols.split(","):
+        for kind in TARGETS:
+            scores = []
+            for target in dataset.subjects:
+                out = options.out / "untidy" / f"{kind}-{protocol}-{target}"
+                if not store.is_run(out):
+                    train(rebuilt(dataset, target, kind), RunConfig(target, protocol=protocol), out, shared=options.out / "shared")
+                summary = store.read_summary(out)
+                scores.append((summary.baseline.balanced_accuracy, summary.adapted.balanced_accuracy))
+            before, after = np.array(scores).T
+            print(f"| {kind} | {protocol} | {before.mean():.3f} | {after.mean():.3f} | {(after - before).min():+.3f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

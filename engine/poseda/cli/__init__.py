@@ -1,0 +1,21 @@
+"""The `poseda` command. Each command imports what it needs, so `info` never waits for torch."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from poseda.cli.arguments import build_parser
+from poseda.errors import PosedaError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options = build_parser().parse_args(arguments)
+    module, function = options.command.split(":")
+    try:
+        return getattr(import_module(f"poseda.cli.{module}"), function)(options) or 0
+    except PosedaError as error:
+        print(f"poseda: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("\nposeda: interrupted. The same command resumes training.", file=sys.stderr)
+        return 130

@@ -1,0 +1,48 @@
+"""Commands that only look."""
+
+import json
+import sys
+from argparse import Namespace
+
+from tqdm import tqdm
+
+from poseda.config import PRESETS, SETTINGS, format_setting
+from poseda.data.load import load_dataset
+from poseda.data.recording import Dataset, actions_of
+
+
+def open_data(location: str) -> Dataset:
+    """Load with a progress bar, and tell on stderr what was left out or assumed."""
+    with tqdm(desc="reading", unit="file", leave=False, delay=0.5) as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        dataset = load_dataset(location, advance)
+    for line in [*(f"Left out {problem}" for problem in dataset.problems), *dataset.notes]:
+        print(line, file=sys.stderr)
+    return dataset
+
+
+def info(options: Namespace) -> None:
+    dataset = open_data(options.data)
+    if options.json:
+        facts = {name: getattr(dataset, name) for name in ("title", "subjects", "actions", "synthetic", "problems", "notes")}
+        counts = {"recordings": len(dataset.recordings), "frames": sum(map(len, dataset.recordings))}
+        print(json.dumps({**facts, **counts, "fingerprint": dataset.fingerprint}))
+        return
+    print(f"{dataset.title}: {len(dataset.recordings)} recordings")
+    for subject in dataset.subjects:
+        own = dataset.of(subject)
+        actions, minutes = len(actions_of(own)), sum(recording.seconds for recording in own) / 60
+        print(f"  {subject:<10} {len(own):>4} recordings {minutes:>7.1f} min  {f'{actions} actions' if actions else 'unlabelled'}")
+    print("Actions:", ", ".join(dataset.actions) or "none")
+
+
+def settings(options: Namespace) -> None:
+    for name, setting in SETTINGS.items():
+        about = setting.metadata
+        paper = f"  (paper: {format_setting(PRESETS['paper'][name])})" if name in PRESETS["paper"] else ""
+        choices = f" One of: {', '.join(about['choices'])}." if about["choices"] else ""
+        print(f"{name} = {format_setting(setting.default)}{paper}\n    {about['help']}{choices}")

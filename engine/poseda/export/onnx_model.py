@@ -1,0 +1,43 @@
+"""ONNX with the preprocessing inside."""
+
+import json
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+
+from poseda.files import replacing
+from poseda.model.recogniser import Recogniser
+
+
+def save_onnx(model: Recogniser, path: Path) -> None:
+    spec = model.spec
+    example = torch.rand(2, spec.window.frames, len(spec.body.skeleton), 3, generator=torch.Generator())
+    # The exporter remarks on its own internals and on packages that poseda has no use for.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            model.eval(),
+            (example,),
+            input_names=["positions"],
+            output_names=["probabilities"],
+            dynamic_shapes=[{0: "windows"}],
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    facts = {
+        "classes": spec.classes,
+        "joints": spec.body.skeleton.names,
+        "window_frames": spec.window.frames,
+        "window_seconds": spec.window.seconds,
+        "whole_clips": spec.window.whole_clips,
+        "synthetic": spec.synthetic,
+    }
+    program.model.metadata_props.update({name: json.dumps(value) for name, value in facts.items()})
+    for node in program.model.graph:
+        # These hold stack traces, with the paths of the computer that exported.
+        node.metadata_props.clear()
+    with replacing(path) as scratch:
+        program.save(scratch, external_data=False)

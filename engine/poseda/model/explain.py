@@ -1,0 +1,36 @@
+"""What a model looks at."""
+
+import numpy as np
+import torch
+
+from poseda.backbones.stsgcn import GraphLayer
+from poseda.model.recogniser import Recogniser
+
+
+@torch.no_grad()
+def joint_importance(model: Recogniser, window: np.ndarray) -> np.ndarray:
+    """For each joint of the skeleton, how far the predicted class's log-odds fall when that joint
+    is held still in its average place. Joints that the network does not see get zero."""
+    inputs = list(model.spec.body.skeleton.inputs)
+    rows = model.preprocess.per_frame(torch.from_numpy(window).to(model.device)).repeat(len(inputs) + 1, 1, 1, 1)
+    for index in range(len(inputs)):
+        rows[index + 1, :, index] = model.preprocess.usual_pose[index]
+    logits = model.eval().head(model.embed(rows)).cpu()
+    is_predicted = torch.arange(logits.shape[1]) == logits[0].argmax()
+    odds = logits[:, is_predicted][:, 0] - logits[:, ~is_predicted].logsumexp(dim=1)
+    importance = np.zeros(len(model.spec.body.skeleton))
+    importance[inputs] = (odds[0] - odds[1:]).clamp_min(0).numpy()
+    return importance
+
+
+def joint_links(model: Recogniser, count: int = 12) -> list[tuple[int, int, float]]:
+    """STS-GCN's strongest links between joints, over all layers and frames; strengths run up to 1."""
+    layers = [layer.joint_links.detach().abs().mean(dim=0) for layer in model.modules() if isinstance(layer, GraphLayer)]
+    if not layers:
+        return []
+    strength, inputs = torch.stack(layers).mean(dim=0).cpu().numpy(), model.spec.body.skeleton.inputs
+    # Shuffling moves the joints, and the root's travel and turn are inputs that are no joints.
+    places = [(place, inputs[row]) for place, row in enumerate(model.preprocess.order.tolist()) if row < len(inputs)]
+    links = [(a, b, float(strength[i, j] + strength[j, i])) for i, a in places for j, b in places if a < b]
+    links = sorted(links, key=lambda link: -link[2])[:count]
+    return [(a, b, value / links[0][2]) for a, b, value in links]

@@ -1,0 +1,118 @@
+"""Work off the GUI thread."""
+
+import gc
+import threading
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QObject, QThread, QTimer, Signal
+
+from poseda.errors import Cancelled, Interrupted, PosedaError
+
+
+class Job(QThread):
+    """Runs `work(job)`, which calls `check` now and then and may set `status`."""
+
+    def __init__(self, work: Callable[["Job"], Any], done: Callable[[Any], None], failed: Callable[[str], None], status: str) -> None:
+        super().__init__()
+        self.work, self.done, self.failed, self.status = work, done, failed, status
+        self.cancelled = threading.Event()
+        self.result: Any = None
+        self.error: str | None = None
+        # The default on macOS is too small for torch and LAPACK.
+        self.setStackSize(16 << 20)
+
+    def check(self) -> None:
+        if self.cancelled.is_set():
+            raise Cancelled
+
+    def run(self) -> None:
+        try:
+            self.result = self.work(self)
+        except (Cancelled, Interrupted):
+            pass
+        except PosedaError as error:
+            self.error = str(error)
+        except MemoryError:
+            self.error = "Memory ran out. Close other programs, or open less data."
+        except Exception as error:
+            traceback.print_exc()
+            self.error = f"Something unexpected went wrong: {error!r}"
+
+
+class Jobs(QObject):
+    """A new job cancels the one of the same name, whose result is dropped."""
+
+    failed = Signal(str)
+    status_changed = Signal(str)
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self._running: dict[Job, str] = {}
+        self._closed = False
+        # Python's collector would free widgets on whichever thread triggers it, which crashes Qt.
+        gc.disable()
+        self._timer = QTimer(self, interval=250)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._running)
+
+    def start(
+        self,
+        name: str,
+        work: Callable[[Job], Any],
+        done: Callable[[Any], None] = lambda result: None,
+        failed: Callable[[str], None] | None = None,
+        status: str = "",
+    ) -> None:
+        if self._closed:
+            return
+        self.cancel(name)
+        job = Job(work, done, failed or self.failed.emit, status)
+        self._running[job] = name
+        job.finished.connect(self._collect)
+        job.start()
+        self._tell_status()
+
+    def cancel(self, name: str) -> None:
+        for job, own in self._running.items():
+            if own == name:
+                job.cancelled.set()
+
+    def shut_down(self) -> None:
+        """Qt aborts the program if a thread outlives its object."""
+        self._closed = True
+        self._timer.stop()
+        for job in self._running:
+            job.cancelled.set()
+        for job in self._running:
+            job.wait()
+        self._running.clear()
+
+    def _collect(self) -> None:
+        job = self.sender()
+        if not isinstance(job, Job) or job not in self._running:
+            return
+        job.wait()
+        del self._running[job]
+        self._tell_status()
+        if job.cancelled.is_set():
+            return
+        if job.error is None:
+            job.done(job.result)
+        else:
+            job.failed(job.error)
+
+    def _tell_status(self) -> None:
+        self.status_changed.emit("   ".join(job.status for job in self._running if job.status and not job.cancelled.is_set()))
+
+    def _tick(self) -> None:
+        self._tell_status()
+        young, middle, old = gc.get_count()
+        if young > 700:
+            # A full collection takes long enough to be seen, so it waits for a quiet moment.
+            gc.collect(2 if old > 3 and not self.busy else 1 if middle > 10 else 0)

@@ -1,0 +1,43 @@
+"""Embedding, confusion, list and player around one selection."""
+
+from PySide6.QtWidgets import QStackedWidget, QWidget
+
+from poseda.palette import class_colour
+from poseda_gui.session import Session
+from poseda_gui.views.bars import Bar, Bars
+from poseda_gui.views.confusion import ConfusionView
+from poseda_gui.views.embedding import COLOURINGS, EmbeddingView, projection_choice
+from poseda_gui.views.figure import FigureCard
+from poseda_gui.views.player import Player
+from poseda_gui.views.window_list import WindowList
+from poseda_gui.widgets import card, column, combo, splitter
+
+
+class ExplorePage(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.embedding, self.confusion, self.shares = EmbeddingView(session), ConfusionView(session), Bars()
+        self.list, self.player = WindowList(session), Player(session)
+        self.projection = projection_choice(session)
+        self.colouring = combo(COLOURINGS, lambda: self.embedding.colour_by(self.colouring.currentText()), "Colour by")
+        self.units = combo(("% of row", "counts"), lambda: self.confusion.show_counts(bool(self.units.currentIndex())))
+        self.embedding_card = FigureCard(session, "", self.embedding, self.projection, self.colouring)
+        self.confusion_card = FigureCard(session, "Confusion", self.confusion, self.units)
+        self.scores = QStackedWidget()
+        self.scores.addWidget(self.confusion_card)
+        self.scores.addWidget(FigureCard(session, "Predicted shares: the target has no labels to score", self.shares))
+        top = splitter("explore-top", {self.embedding_card: 1, self.scores: 1})
+        bottom = splitter("explore-bottom", {card(column(self.list)): 1, card(column(self.player)): 1})
+        self.setLayout(column(splitter("explore", {top: 11, bottom: 8}, vertical=True)))
+        session.run_changed.connect(self._show_run)
+        session.layouts_changed.connect(lambda: self.embedding_card.title.setText(self.embedding.description))
+
+    def _show_run(self) -> None:
+        if run := self.session.run:
+            summary, shares = run.summary, run.summary.adapted.predicted_shares
+            self.scores.setCurrentIndex(int(not summary.labelled))
+            self.colouring.setCurrentText("action" if summary.labelled else "predicted")
+            self.shares.show_bars(
+                [Bar(action, 0, shares[index] / max(shares), class_colour(index), f"{shares[index]:.0%}") for index, action in enumerate(summary.classes)]
+            )

@@ -1,0 +1,191 @@
+"""All runs: sort, compare, rename, delete, resume."""
+
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+
+from PySide6.QtCore import QFile, Qt
+from PySide6.QtGui import QGuiApplication, QShowEvent
+from PySide6.QtWidgets import QInputDialog, QTableWidget, QTableWidgetItem, QWidget
+
+from poseda.cli.arguments import equivalent_command
+from poseda.config import format_setting
+from poseda.errors import PosedaError, RunError
+from poseda.runs import store
+from poseda.runs.run import Summary
+from poseda_gui import dialogs
+from poseda_gui.session import Session
+from poseda_gui.trainer import Trainer
+from poseda_gui.views.curves import Curves
+from poseda_gui.views.figure import FigureCard
+from poseda_gui.widgets import as_row_list, button, card, column, label, row, splitter, tip
+
+_HEADINGS = ("Name", "Data", "Target", "Method", "Backbone", "Protocol", "Window", "Source only", "Adapted", "Gain", "When")
+_SORT_KEY = Qt.ItemDataRole.UserRole + 1
+
+
+class _Cell(QTableWidgetItem):
+    def __init__(self, text: str, key: float | None = None) -> None:
+        super().__init__(text)
+        self.setData(_SORT_KEY, text.casefold() if key is None else key)
+
+    def __lt__(self, other: QTableWidgetItem) -> bool:
+        mine, theirs = self.data(_SORT_KEY), other.data(_SORT_KEY)
+        return (not isinstance(mine, str), mine) < (not isinstance(theirs, str), theirs)
+
+
+def _cells(summary: Summary) -> list[_Cell]:
+    config, before, after = summary.config, summary.baseline.balanced_accuracy, summary.adapted.balanced_accuracy
+    method = config.method + ", source-free" * bool(summary.adapted_from) + f", {config.target_labels:.0%} labels" * bool(config.target_labels)
+    window = "clips" if summary.window.whole_clips else f"{summary.window.seconds:g} s"
+    cells = [_Cell(text) for text in (summary.data_title, config.target, method, config.backbone, config.protocol, window)]
+    if before is None or after is None:
+        cells += [_Cell("–"), _Cell("–"), _Cell("–")]
+    else:
+        cells += [_Cell(f"{before:.3f}", before), _Cell(f"{after:.3f}", after), _Cell(f"{after - before:+.3f}", after - before)]
+    when = datetime.fromisoformat(summary.created).astimezone()
+    return [*cells, _Cell(f"{when:%Y-%m-%d %H:%M}" + ", stopped early" * summary.stopped_early, when.timestamp())]
+
+
+def incomparable(summaries: list[Summary]) -> str:
+    """Why these runs' scores should not be ranked against each other; empty if they may be."""
+    aspects = {
+        "protocols": {summary.config.protocol for summary in summaries},
+        "windows": {str(summary.window) for summary in summaries},
+        "data": {summary.data_fingerprint for summary in summaries},
+        "shares of target labels": {summary.config.target_labels for summary in summaries},
+    }
+    differing = [name for name, values in aspects.items() if len(values) > 1]
+    return f"These scores are not comparable: the runs have different {' and '.join(differing)}." if differing else ""
+
+
+class RunsPage(QWidget):
+    def __init__(self, session: Session, trainer: Trainer) -> None:
+        super().__init__()
+        self.session, self.trainer = session, trainer
+        self.summaries: dict[Path, Summary] = {}
+        self.table, self.differences = QTableWidget(0, len(_HEADINGS)), QTableWidget()
+        self.table.setHorizontalHeaderLabels(_HEADINGS)
+        self.table.sortByColumn(len(_HEADINGS) - 1, Qt.SortOrder.DescendingOrder)
+        for table in (self.table, self.differences):
+            as_row_list(table)
+        self.table.itemSelectionChanged.connect(self._compare)
+        self.table.itemActivated.connect(lambda _: self._open())
+        self.warning, self.curves = label(kind="problem", wrap=True), Curves(session)
+        self.open = button("Open", self._open)
+        self.rename = button("Rename…", self._ask_name)
+        self.load_settings = button("Load settings", lambda: session.settings_loaded.emit(self._summary().config), "Put this run's settings in the form")
+        self.copy_command = button("Copy command", lambda: QGuiApplication.clipboard().setText(equivalent_command(self._summary())))
+        self.delete = button("Move to trash", self._delete)
+        controls = row(self.open, self.rename, self.load_settings, self.copy_command, self.delete, None, label("Select several to compare", "muted"))
+        overlay = FigureCard(session, "Curves of the selected runs", self.curves, caption=self._caption)
+        lower = splitter("runs-lower", {overlay: 3, card(column(label("Settings that differ", "title"), self.differences)): 2})
+        self.setLayout(column(splitter("runs", {card(column(self.table, self.warning, controls, grow=self.table)): 4, lower: 5}, vertical=True)))
+        for signal in (session.runs_changed, trainer.state_changed):
+            signal.connect(self._list)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._list()
+
+    def selected(self) -> list[Path]:
+        return [Path(index.data(Qt.ItemDataRole.UserRole)) for index in self.table.selectionModel().selectedRows()]
+
+    def _summary(self) -> Summary:
+        return self.summaries[self.selected()[0]]
+
+    def _caption(self) -> str:
+        return "; ".join(dict.fromkeys(self.summaries[folder].conditions for folder in self.selected() if folder in self.summaries))
+
+    def _list(self) -> None:
+        if not self.isVisible():
+            return
+        chosen, self.summaries = self.selected(), {}
+        rows = {order.folder: [_Cell("queued" if place else "training")] for place, order in enumerate(self.trainer.queue)}
+        for folder in self.session.preferences.run_folders():
+            if folder.suffix == store.UNFINISHED:
+                if folder.with_suffix("") not in rows:
+                    rows[folder] = [_Cell("interrupted")]
+            else:
+                try:
+                    self.summaries[folder] = store.read_summary(folder)
+                    rows[folder] = _cells(self.summaries[folder])
+                except RunError as error:
+                    rows[folder] = [_Cell("unreadable")]
+                    rows[folder][0].setToolTip(tip(str(error)))
+        self.table.setSortingEnabled(False)
+        self.table.setRowCount(0)
+        self.table.setRowCount(len(rows))
+        for index, (folder, cells) in enumerate(rows.items()):
+            name = _Cell(folder.name.removesuffix(store.UNFINISHED))
+            name.setData(Qt.ItemDataRole.UserRole, str(folder))
+            name.setToolTip(tip(str(folder)))
+            if len(cells) == 1:
+                # Work that is not finished sorts as the newest.
+                cells += [*(_Cell("") for _ in _HEADINGS[3:]), _Cell("", float("inf"))]
+            for place, cell in enumerate([name, *cells]):
+                self.table.setItem(index, place, cell)
+        self.table.setSortingEnabled(True)
+        self.table.resizeColumnsToContents()
+        model, flags = self.table.selectionModel(), self.table.selectionModel().SelectionFlag
+        for index in (self.table.model().index(place, 0) for place in range(len(rows))):
+            if Path(index.data(Qt.ItemDataRole.UserRole)) in chosen:
+                model.select(index, flags.Select | flags.Rows)
+        self._compare()
+
+    def _compare(self) -> None:
+        chosen = self.selected()
+        finished = {folder: self.summaries[folder] for folder in chosen if folder in self.summaries}
+        for control in (self.rename, self.load_settings, self.copy_command):
+            control.setEnabled(len(chosen) == len(finished) == 1)
+        self.open.setEnabled(len(chosen) == 1 and chosen[0].exists())
+        self.open.setText("Resume" if chosen and chosen[0].suffix == store.UNFINISHED else "Open")
+        self.delete.setEnabled(bool(chosen))
+        self.warning.setText(incomparable(list(finished.values())))
+        self.warning.setVisible(bool(self.warning.text()))
+        settings = [{**asdict(summary.config), "data": summary.data_title, "sources": summary.sources} for summary in finished.values()]
+        names = [name for name in (settings[0] if settings else ()) if len({own[name] for own in settings}) > 1]
+        self.differences.setRowCount(len(names))
+        self.differences.setColumnCount(len(finished) + 1)
+        self.differences.setHorizontalHeaderLabels(["", *(folder.name for folder in finished)])
+        for index, name in enumerate(names):
+            for place, text in enumerate([name, *(format_setting(own[name]) for own in settings)]):
+                self.differences.setItem(index, place, QTableWidgetItem(text))
+        self.differences.resizeColumnsToContents()
+        self.session.jobs.start("histories", lambda job: {folder.name: store.read_run(folder).history for folder in finished}, self.curves.show_histories)
+
+    def _open(self) -> None:
+        for folder in self.selected()[:1]:
+            if folder.suffix == store.UNFINISHED:
+                with dialogs.reporting(self.session):
+                    self.trainer.resume(folder)
+            elif folder.exists():
+                self.session.open_run(folder)
+
+    def _ask_name(self) -> None:
+        folder = self.selected()[0]
+        name, accepted = QInputDialog.getText(self, "Rename run", "Name", text=folder.name)
+        if accepted and (name := name.strip()) != folder.name:
+            with dialogs.reporting(self.session):
+                self._rename(folder, name)
+
+    def _rename(self, folder: Path, name: str) -> None:
+        if not name or name.startswith(".") or name.endswith(store.UNFINISHED) or set(name) & set('/\\:*?"<>|'):
+            raise PosedaError('A run\'s name is its folder\'s, so it cannot be empty, start with a dot, or hold / \\ : * ? " < > |.')
+        renamed = folder.with_name(name)
+        if renamed.exists() or any(order.folder == renamed for order in self.trainer.queue):
+            raise PosedaError(f"There is already a run named {name}.")
+        folder.rename(renamed)
+        self.session.preferences.remember("opened_runs", str(renamed), most=None)
+        if self.session.run and self.session.run.folder == folder:
+            self.session.show_run(store.read_run(renamed))
+        self.session.runs_changed.emit()
+
+    def _delete(self) -> None:
+        for folder in self.selected():
+            if order := next((order for order in self.trainer.queue if order.folder == folder), None):
+                self.trainer.withdraw(order)
+            elif not QFile(str(folder)).moveToTrash():
+                self.session.jobs.failed.emit(f"{folder} could not be moved to the trash, and was left where it is.")
+            elif self.session.run and self.session.run.folder == folder:
+                self.session.show_run(None)
+        self.session.runs_changed.emit()

@@ -1,0 +1,1 @@
+"""The side bar, where a run is set up."""

@@ -1,0 +1,135 @@
+"""Data, subjects, settings and the Train button."""
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox, QScrollArea, QWidget
+
+from poseda.catalog import METHODS
+from poseda.config import RunConfig
+from poseda.errors import ConfigError
+from poseda.training.plan import Plan, make_plan
+from poseda_gui import dialogs
+from poseda_gui.panels.settings_form import SettingsForm
+from poseda_gui.panels.subjects import SubjectTree
+from poseda_gui.session import Session
+from poseda_gui.trainer import Trainer
+from poseda_gui.widgets import ElidedLabel, button, card, column, combo, label, row, splitter
+
+FROM_SOURCES, FROM_RUN, FROM_FILE = range(3)
+
+
+class Sidebar(QWidget):
+    def __init__(self, session: Session, trainer: Trainer) -> None:
+        super().__init__()
+        self.session, self.trainer = session, trainer
+        self.title, self.subjects, self.form = ElidedLabel("title"), SubjectTree(session), SettingsForm()
+        self.notes = button("", self._show_notes, "What was left out, assumed or repaired")
+        self.start_from = combo(("The ticked sources", "The open run's model", "A checkpoint…"), help="A saved model adapts without its source data.")
+        self.start_from.activated.connect(self._choose_start)
+        self.checkpoint: Path | None = None
+        self.form.main.insertRow(0, "Start from", self.start_from)
+        self.verdict, self.problem = label(kind="muted", wrap=True), label(kind="problem", wrap=True)
+        self.train = button("Train", self._submit, "Ctrl+T", primary=True)
+        self.train.setMinimumHeight(32)
+        scroll = QScrollArea(widgetResizable=True, horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll.setWidget(self.form)
+        self.form.setAutoFillBackground(False)
+        scroll.viewport().setAutoFillBackground(False)
+        people = card(column(row(self.title, self.notes, grow=self.title), self.subjects))
+        model = card(column(scroll, self.verdict, self.problem, self.train, grow=scroll))
+        self.setLayout(column(splitter("sidebar", {people: 4, model: 6}, vertical=True)))
+        self.setMinimumWidth(300)
+        session.dataset_changed.connect(self._describe_data)
+        session.settings_loaded.connect(self._load)
+        for signal in (self.subjects.changed, self.form.changed, session.run_changed):
+            signal.connect(self._validate)
+        trainer.state_changed.connect(self._name_button)
+        self._describe_data()
+        self._validate()
+
+    def config(self) -> RunConfig:
+        return RunConfig.create(**self.form.settings(), target=self.subjects.target, sources=self.subjects.sources)
+
+    def _saved_model(self) -> Path | None:
+        if self.start_from.currentIndex() == FROM_RUN:
+            if self.session.run is None:
+                raise ConfigError("No run is open. Open one from the Runs tab.")
+            return self.session.run.folder
+        return self.checkpoint if self.start_from.currentIndex() == FROM_FILE else None
+
+    def adapt_from(self, checkpoint: Path) -> None:
+        self.checkpoint = checkpoint
+        self.start_from.setCurrentIndex(FROM_FILE)
+        self._validate()
+
+    def _choose_start(self, index: int) -> None:
+        if index == FROM_FILE and (file := dialogs.ask_file(self, "Open a checkpoint", "poseda checkpoint (*.safetensors)")):
+            self.checkpoint = Path(file)
+        elif index == FROM_FILE and self.checkpoint is None:
+            self.start_from.setCurrentIndex(FROM_SOURCES)
+        self._validate()
+
+    def _load(self, config: RunConfig) -> None:
+        self.form.show_config(config)
+        self.subjects.choose(config.target, config.sources)
+
+    def _describe_data(self) -> None:
+        dataset = self.session.dataset
+        self.title.setText(dataset.title if dataset else "No data open")
+        problems, notes = (len(dataset.problems), len(dataset.notes)) if dataset else (0, 0)
+        self.notes.setText(f"{problems} left out" if problems else f"{notes} note{'s' * (notes > 1)}")
+        self.notes.setVisible(bool(problems or notes))
+
+    def _show_notes(self) -> None:
+        if dataset := self.session.dataset:
+            lines = [*(f"Left out {problem}" for problem in dataset.problems), *dataset.notes]
+            box = QMessageBox(QMessageBox.Icon.NoIcon, dataset.title, "\n\n".join(lines[:8]), QMessageBox.StandardButton.Close, self)
+            box.setTextFormat(Qt.TextFormat.PlainText)
+            box.setDetailedText("\n".join(lines) * (len(lines) > 8))
+            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            box.open()
+
+    def _validate(self) -> None:
+        self.session.jobs.cancel("plan")
+        self._name_button()
+        try:
+            self.session.settings = self.form.settings()
+            if (dataset := self.session.dataset) is None:
+                self._tell(verdict="Open some data, or the demo, to begin.", ready=False)
+                return
+            config, saved = self.config(), self._saved_model()
+            if saved and not METHODS[config.method].source_free:
+                raise ConfigError("That method needs the source data. Choose Self-training or AdaBN.")
+            if not saved and not config.sources:
+                raise ConfigError("Tick at least one labelled source, or start from a saved model.")
+        except ConfigError as error:
+            self._tell(problem=str(error), ready=False)
+            return
+        for name in ("backbone", "preset"):
+            self.form.fields[name].setEnabled(saved is None)
+        self._tell(verdict=f"Adapts {saved.name} to {config.target}, without the source data." if saved else self.verdict.text())
+        if not saved:
+            self.session.jobs.start(
+                "plan", lambda job: _describe(make_plan(dataset, config)), self._tell, lambda cause: self._tell(problem=cause, ready=False)
+            )
+
+    def _tell(self, verdict: str = "", problem: str = "", ready: bool = True) -> None:
+        for text, widget in ((verdict, self.verdict), (problem, self.problem)):
+            widget.setText(text)
+            widget.setVisible(bool(text))
+        self.train.setEnabled(ready)
+
+    def _name_button(self) -> None:
+        self.train.setText("Add to queue" if self.trainer.queue else "Adapt" if self.start_from.currentIndex() else "Train")
+
+    def _submit(self) -> None:
+        if self.session.dataset:
+            self.trainer.submit(self.session.dataset, self.config(), self._saved_model())
+
+
+def _describe(plan: Plan) -> str:
+    scored = int((plan.labels(plan.scored) >= 0).sum())
+    outcome = f"{scored:,} scored" if scored else "the target has no labels to score"
+    supervised = " Supervised: it trains on target labels." * bool(plan.config.target_labels)
+    return f"{plan.steps:,} source steps on {plan.vocabulary.shape}; {outcome}.{supervised}"

@@ -1,0 +1,40 @@
+"""What the window remembers between starts, and where it keeps runs."""
+
+import os
+import re
+from pathlib import Path
+
+import platformdirs
+from PySide6.QtCore import QSettings
+
+from poseda.runs import store
+
+_RECENT_KEPT = 10
+
+
+class Preferences(QSettings):
+    def __init__(self) -> None:
+        home = Path(os.environ.get("POSEDA_HOME") or platformdirs.user_data_dir("poseda")).resolve()
+        super().__init__(str(home / "window.ini"), QSettings.Format.IniFormat)
+        self.runs_folder, self.studies_folder = home / "runs", home / "studies"
+
+    def paths(self, key: str) -> list[str]:
+        stored = self.value(key, [], list)
+        return [str(path) for path in stored] if isinstance(stored, list) else []
+
+    def remember(self, key: str, path: str, most: int | None = _RECENT_KEPT) -> None:
+        self.setValue(key, [path, *(other for other in self.paths(key) if other != path)][:most])
+
+    def run_folders(self) -> list[Path]:
+        """The runs made here, finished or not, and those opened from elsewhere."""
+        own = sorted(self.runs_folder.glob("*"))
+        found = dict.fromkeys([*own, *map(Path, self.paths("opened_runs"))])
+        return [folder for folder in found if store.is_run(folder) or (folder / store.REQUEST_FILE).is_file()]
+
+    def new_run_folder(self, name: str, taken: list[Path]) -> Path:
+        name = re.sub(r"[^\w .-]", "_", name)[:80].lstrip(".")
+        for number in range(1, 100_000):
+            folder = self.runs_folder / f"{name} {number}"
+            if not (folder.exists() or store.workspace_of(folder).exists() or folder in taken):
+                break
+        return folder

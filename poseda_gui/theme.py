@@ -1,0 +1,84 @@
+"""Light and dark colours."""
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QGuiApplication, QPalette
+from PySide6.QtWidgets import QApplication
+
+
+@dataclass(frozen=True)
+class Colours:
+    window: str
+    card: str
+    line: str
+    text: str
+    muted: str
+    accent: str
+    good: str
+    bad: str
+    left: str = "#3d8bfd"
+    right: str = "#f58a1f"
+
+
+LIGHT = Colours("#f1f3f7", "#ffffff", "#d9dde5", "#1d2330", "#636c7c", "#2563d9", "#17823b", "#cc2936")
+DARK = Colours("#15181e", "#1f232b", "#363c48", "#e6e9ef", "#9aa3b2", "#4c8dff", "#4cc777", "#ff6b73")
+colours = LIGHT
+
+_SHEET = """
+QFrame#card {{ background: {card}; border: 1px solid {line}; border-radius: 8px; }}
+QFrame#banner {{ background: {card}; border: 1px solid {accent}; border-radius: 6px; }}
+QFrame#banner[error="true"] {{ border-color: {bad}; }}
+QLabel[kind="title"] {{ font-weight: 600; }}
+QLabel[kind="headline"] {{ font-size: 15pt; font-weight: 600; }}
+QLabel[kind="muted"] {{ color: {muted}; }}
+QLabel[kind="problem"] {{ color: {bad}; }}
+QPushButton {{ background: {card}; border: 1px solid {line}; border-radius: 5px; padding: 4px 10px; }}
+QPushButton:hover, QPushButton:focus {{ border-color: {accent}; }}
+QPushButton:checked {{ background: {line}; }}
+QPushButton:disabled {{ color: {muted}; background: {window}; }}
+QPushButton#primary:enabled {{ background: {accent}; border-color: {accent}; color: white; font-weight: 600; }}
+QTabWidget::pane {{ border: none; }}
+QTabBar::tab {{ padding: 7px 14px; margin-bottom: 6px; color: {muted}; border-bottom: 2px solid transparent; }}
+QTabBar::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
+QTreeView, QTableView, QListView, QScrollArea {{ border: none; }}
+QHeaderView::section {{ background: {card}; color: {muted}; border: none; border-bottom: 1px solid {line}; padding: 3px 5px; }}
+QHeaderView {{ background: {card}; }}
+QProgressBar {{ background: {line}; border: none; border-radius: 3px; max-height: 6px; }}
+QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
+QSplitter::handle {{ background: transparent; }}
+QStatusBar {{ color: {muted}; }}
+"""
+
+
+def apply(name: str) -> None:
+    """`name` is light, dark or system."""
+    global colours
+    system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+    colours = DARK if name == "dark" or (name == "system" and system_is_dark) else LIGHT
+    palette, role = QPalette(QColor(colours.card), QColor(colours.window)), QPalette.ColorRole
+    for colour, roles in (
+        (colours.card, (role.Base, role.Button, role.ToolTipBase)),
+        (colours.window, (role.Window, role.AlternateBase)),
+        (colours.text, (role.Text, role.WindowText, role.ButtonText, role.ToolTipText)),
+        (colours.muted, (role.PlaceholderText,)),
+        (colours.accent, (role.Highlight, role.Link, role.Accent)),
+        ("#ffffff", (role.HighlightedText,)),
+    ):
+        for each in roles:
+            palette.setColor(each, QColor(colour))
+    for each in (role.Text, role.WindowText, role.ButtonText):
+        palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.muted))
+    application = QApplication.instance()
+    assert isinstance(application, QApplication)
+    if not application.styleSheet():
+        application.setStyle("Fusion")
+    application.setPalette(palette)
+    if (sheet := _SHEET.format(**vars(colours))) != application.styleSheet():
+        application.setStyleSheet(sheet)
+
+
+def faded(colour: str, opacity: float) -> QColor:
+    result = QColor(colour)
+    result.setAlphaF(min(1.0, max(0.0, opacity)))
+    return result

@@ -1,0 +1,151 @@
+"""The queue of runs, trained one at a time on a thread."""
+
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from poseda.config import RunConfig
+from poseda.data.load import load_dataset
+from poseda.data.recording import Dataset
+from poseda.errors import Cancelled, Interrupted
+from poseda.runs import store
+from poseda.runs.run import Point, Run
+from poseda.training.events import Monitor, Progress
+from poseda_gui.jobs import Job
+from poseda_gui.session import Session
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    data: Dataset | str
+    config: RunConfig
+    folder: Path
+    saved_model: Path | None = None
+
+
+class LiveMonitor(Monitor):
+    """Written by the training thread, and read by the GUI's timer: a step costs no signal."""
+
+    def __init__(self) -> None:
+        self.latest = Progress("starting", 0, 1)
+        self.points: list[Point] = []
+        self.unpaused = threading.Event()
+        self.unpaused.set()
+        self.stopping = False
+        self.ending: type[Exception] | None = None
+        self._last_step = time.monotonic()
+        self._step_seconds: float | None = None
+
+    def progress(self, progress: Progress) -> None:
+        if progress.stage == self.latest.stage and progress.done == self.latest.done + 1:
+            took = time.monotonic() - self._last_step
+            self._step_seconds = took if self._step_seconds is None else 0.98 * self._step_seconds + 0.02 * took
+        self.latest = progress
+        self.unpaused.wait()
+        self._last_step = time.monotonic()
+        if self.ending:
+            raise self.ending
+
+    def point(self, point: Point) -> None:
+        self.points.append(point)
+
+    def should_stop(self) -> bool:
+        return self.stopping
+
+    @property
+    def seconds_left(self) -> float | None:
+        return self._step_seconds and self._step_seconds * (self.latest.total - self.latest.done)
+
+
+class Trainer(QObject):
+    state_changed = Signal()
+    progressed = Signal()
+    started = Signal()
+    finished = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.session = session
+        # The first order is the one in training.
+        self.queue: list[Order] = []
+        self.monitor = LiveMonitor()
+        self._timer = QTimer(self, interval=400)
+        self._timer.timeout.connect(self.progressed)
+
+    @property
+    def paused(self) -> bool:
+        return not self.monitor.unpaused.is_set()
+
+    def submit(self, dataset: Dataset, config: RunConfig, saved_model: Path | None = None) -> None:
+        name = f"{'synthetic ' * dataset.synthetic}{config.target} {config.method}"
+        folder = self.session.preferences.new_run_folder(name, [order.folder for order in self.queue])
+        self._enqueue(Order(dataset, config, folder, saved_model))
+
+    def resume(self, workspace: Path) -> None:
+        request = store.read_request(workspace)
+        saved = Path(request.adapted_from) if request.adapted_from else None
+        self._enqueue(Order(request.data_location, request.config, workspace.with_suffix(""), saved))
+
+    def withdraw(self, order: Order) -> None:
+        if order in self.queue[1:]:
+            self.queue.remove(order)
+            self.state_changed.emit()
+
+    def set_paused(self, paused: bool) -> None:
+        (self.monitor.unpaused.clear if paused else self.monitor.unpaused.set)()
+        self.state_changed.emit()
+
+    def stop_and_keep(self) -> None:
+        self.monitor.stopping = True
+        self.set_paused(False)
+
+    def cancel(self) -> None:
+        self.monitor.ending = Cancelled
+        self.set_paused(False)
+
+    def interrupt(self) -> None:
+        """For closing: the run stays on disk, to be resumed."""
+        self.monitor.ending = self.monitor.ending or Interrupted
+        self.monitor.unpaused.set()
+        self._timer.stop()
+
+    def _enqueue(self, order: Order) -> None:
+        self.queue.append(order)
+        if len(self.queue) == 1:
+            self._start()
+        self.state_changed.emit()
+
+    def _start(self) -> None:
+        order, monitor = self.queue[0], LiveMonitor()
+        self.monitor = monitor
+
+        def work(job: Job) -> Run:
+            from poseda.training.experiment import train
+
+            dataset = load_dataset(order.data) if isinstance(order.data, str) else order.data
+            return train(dataset, order.config, order.folder, monitor, saved_model=order.saved_model)
+
+        def failed(cause: str) -> None:
+            self.session.jobs.failed.emit(f"{order.folder.name}: {cause}")
+            self._next(None)
+
+        self.session.jobs.start("training", work, self._next, failed)
+        self._timer.start()
+        self.started.emit()
+
+    def _next(self, run: Run | None) -> None:
+        order = self.queue.pop(0)
+        self._timer.stop()
+        if run and order.data is self.session.dataset:
+            self.session.show_run(run)
+        elif run:
+            self.session.open_run(run.folder)
+        if self.queue:
+            self._start()
+        self.state_changed.emit()
+        self.session.runs_changed.emit()
+        if run:
+            self.finished.emit()

@@ -1,0 +1,1 @@
+"""Figures and players that the pages are made of."""

@@ -1,0 +1,98 @@
+"""Training curves: accuracies in one plot, and each loss in its own."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+import pyqtgraph as pg
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QWidget
+
+from poseda.palette import class_colour
+from poseda.runs.run import SOURCE_VALIDATION, TARGET_WATCHED, Point
+from poseda_gui import theme
+from poseda_gui.session import Session
+from poseda_gui.views.bars import Legend
+from poseda_gui.widgets import column
+
+_ACCURACY = "per-class accuracy"
+_MOST_POINTS = 400
+
+
+def style_plot(plot: pg.PlotItem, title: str) -> None:
+    plot.setTitle(title, color=theme.colours.muted, size="9pt")
+    plot.setMenuEnabled(False)
+    plot.hideButtons()
+    for side in ("left", "bottom"):
+        plot.getAxis(side).setPen(theme.colours.line)
+        plot.getAxis(side).setTextPen(theme.colours.muted)
+        plot.getAxis(side).setStyle(maxTickLevel=1, maxTextLevel=0)
+
+
+class Curves(QWidget):
+    """Of one run, coloured by curve; or of several, coloured by run."""
+
+    def __init__(self, session: Session, losses_below: bool = True) -> None:
+        super().__init__()
+        self.canvas, self.legend, self.losses_below = pg.GraphicsLayoutWidget(), Legend(), losses_below
+        self.setLayout(column(self.canvas, self.legend, grow=self.canvas))
+        self.histories: Mapping[str, Sequence[Point]] = {}
+        self.total_steps = 0
+        self.plots: dict[str, pg.PlotItem] = {}
+        self.lines: dict[tuple[str, str, str], pg.PlotCurveItem] = {}
+        session.theme_changed.connect(self._restyle)
+        self._restyle()
+
+    def _restyle(self) -> None:
+        self.canvas.setBackground(theme.colours.card)
+        for title, plot in self.plots.items():
+            style_plot(plot, title)
+
+    def show_histories(self, histories: Mapping[str, Sequence[Point]], total_steps: int = 0) -> None:
+        """Call again as they grow: only the curves that changed are drawn anew."""
+        series: dict[tuple[str, str, str], list[tuple[int, float]]] = defaultdict(list)
+        for run, history in histories.items():
+            for point in history:
+                series[run, point.stage, point.name].append((point.step, point.value))
+        titles = list(dict.fromkeys([_ACCURACY, *(_plot_of(name) for _, _, name in series)]))
+        if titles != list(self.plots) or list(histories) != list(self.histories) or not set(self.lines) <= set(series):
+            self._arrange(titles)
+        self.histories = histories
+        entries = {}
+        for (run, stage, name), values in series.items():
+            several, watched = len(histories) > 1, name == TARGET_WATCHED
+            colour = class_colour(list(histories).index(run) if several else int(watched))
+            if several or _plot_of(name) == _ACCURACY:
+                entries[run if several else name] = colour
+            if (run, stage, name) not in self.lines:
+                pen = pg.mkPen(colour, width=2, style=Qt.PenStyle.DashLine if watched else Qt.PenStyle.SolidLine)
+                self.lines[run, stage, name] = pg.PlotCurveItem(pen=pen, antialias=True)
+                self.plots[_plot_of(name)].addItem(self.lines[run, stage, name])
+            line, values = self.lines[run, stage, name], values[:: len(values) // _MOST_POINTS + 1]
+            if len(values) != len(line.getData()[0]):
+                line.setData(*map(list, zip(*values, strict=True)))
+        if len(histories) > 1:
+            entries["(solid: source validation; dashed: target, watched only)"] = "transparent"
+        if entries != self.legend.entries:
+            self.legend.show_entries(entries)
+        if total_steps and total_steps != self.total_steps:
+            self.total_steps = total_steps
+            for plot in self.plots.values():
+                plot.setXRange(0, total_steps, padding=0.02)
+
+    def _arrange(self, titles: list[str]) -> None:
+        for plot in self.plots.values():
+            self.canvas.removeItem(plot)
+            plot.close()
+            plot.deleteLater()
+        self.plots, self.lines, self.total_steps = {}, {}, 0
+        for index, title in enumerate(titles):
+            place = (1, index - 1, 1, 1) if index else (0, 0, 1, max(1, len(titles) - 1))
+            self.plots[title] = self.canvas.addPlot(*(place if self.losses_below else (0, index, 1, 1)))
+            self.plots[title].setMouseEnabled(False, False)
+        self.plots[_ACCURACY].setYRange(0, 1)
+        self.plots[_ACCURACY].showGrid(y=True, alpha=0.5)
+        self._restyle()
+
+
+def _plot_of(name: str) -> str:
+    return _ACCURACY if name in (SOURCE_VALIDATION, TARGET_WATCHED) else f"{name} loss"

@@ -1,0 +1,146 @@
+"""The session's recording in 3D, with its timeline and controls."""
+
+from dataclasses import replace
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QShowEvent
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from poseda import projection
+from poseda.runs.run import Role
+from poseda.windows import sample_positions, tile_recording
+from poseda_gui.jobs import Job
+from poseda_gui.session import Session
+from poseda_gui.views.stage import Actor, Stage
+from poseda_gui.views.timeline import TimelineView
+from poseda_gui.widgets import ElidedLabel, button, column, combo, row, tip
+
+SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0)
+_NO_OVERLAY, _INFLUENCE, _LINKS = "No overlay", "Joints that mattered", "Learned joint links"
+_NEIGHBOURS = 2
+
+
+class Player(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.clock = session, session.clock
+        self.stage, self.timeline, self.time = Stage(), TimelineView(session), ElidedLabel("muted")
+        self.actor: Actor | None = None
+        # Nearest source windows as (actor, start, end), and what they and the overlay were found for.
+        self.neighbours: list[tuple[Actor, float, float]] = []
+        self._neighbours_of: int | None = None
+        self._overlay_of: object = None
+        self.play = button("Play", self.clock.toggle, "Space. Arrows step a frame, or a second with Shift; + and − set the speed.")
+        self.play.setMinimumWidth(62)
+        self.speed = combo([f"{speed:g}×" for speed in SPEEDS], help="Playback speed")
+        self.speed.activated.connect(lambda index: self.clock.set_speed(SPEEDS[index]))
+        self.overlay = combo([_NO_OVERLAY], self._refresh, "Red marks the joints whose motion supports the prediction; green, STS-GCN's strongest links.")
+        self.beside = QCheckBox("Nearest source", toolTip=tip("Play the source windows that the model finds most alike beside this one."))
+        self.beside.toggled.connect(self._refresh)
+        controls = row(self.play, self.speed, self.time, self.beside, self.overlay, grow=self.time)
+        self.setLayout(column(self.stage, self.timeline, controls, grow=self.stage))
+        for signal in (session.recording_changed, session.timelines_changed, self.clock.state_changed):
+            signal.connect(self._recast)
+        session.run_changed.connect(self._offer_overlays)
+        self.clock.moved.connect(self._refresh)
+        self._offer_overlays()
+        self._recast()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self._refresh()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        recording, key = self.session.recording, event.key()
+        if recording and key in (Qt.Key.Key_Left, Qt.Key.Key_Right):
+            step = 1.0 if event.modifiers() & Qt.KeyboardModifier.ShiftModifier else 1 / recording.rate
+            self.clock.set_playing(False)
+            self.clock.seek(self.clock.seconds + (step if key == Qt.Key.Key_Right else -step))
+        elif key in (Qt.Key.Key_Plus, Qt.Key.Key_Equal, Qt.Key.Key_Minus):
+            faster = -1 if key == Qt.Key.Key_Minus else 1
+            self.clock.set_speed(SPEEDS[min(max(SPEEDS.index(self.clock.speed) + faster, 0), len(SPEEDS) - 1)])
+        elif key == Qt.Key.Key_Home:
+            self.clock.seek(0)
+        else:
+            super().keyPressEvent(event)
+
+    def _offer_overlays(self) -> None:
+        run = self.session.run
+        self._neighbours_of, self.neighbours = None, []
+        self.overlay.clear()
+        self.overlay.addItems([_NO_OVERLAY, _INFLUENCE, *[_LINKS] * bool(run and run.summary.config.backbone == "stsgcn")])
+        self.overlay.setVisible(run is not None)
+        self.beside.setVisible(bool(run and run.summary.sources))
+
+    def _recast(self) -> None:
+        recording, loop = self.session.recording, self.clock.loop
+        facing = loop[0] if loop else 0.0
+        if recording and (not self.actor or self.actor.recording is not recording or (loop and facing != self.actor.reference_seconds)):
+            self.actor = Actor(recording, facing)
+        self._overlay_of = None
+        self.play.setText("Pause" if self.clock.playing else "Play")
+        self.speed.setCurrentIndex(SPEEDS.index(self.clock.speed))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if not self.isVisible() or self.actor is None or self.actor.recording is not self.session.recording:
+            return
+        seconds, recording, dataset = self.clock.seconds, self.actor.recording, self.session.dataset
+        self.time.setText(f"{seconds:.1f} / {self.clock.duration:.1f} s")
+        self.actor.caption = recording.name + " (synthetic)" * bool(dataset and dataset.synthetic)
+        self._update_overlay(self.actor)
+        cast = [(self.actor, seconds)]
+        if self.beside.isChecked() and self.session.run and (playing := self.session.row_at_playhead()) is not None:
+            if playing != self._neighbours_of:
+                self._find_neighbours(playing)
+            start, end = self.session.run.windows.start[playing], self.session.run.windows.end[playing]
+            share = min(max((seconds - start) / (end - start), 0.0), 1.0)
+            cast += [(actor, first + share * (last - first)) for actor, first, last in self.neighbours]
+        self.stage.show_cast(cast)
+
+    def _find_neighbours(self, playing: int) -> None:
+        assert self.session.run is not None
+        run, table = self.session.run, self.session.run.windows
+        self._neighbours_of, self.neighbours = playing, []
+        candidates = np.flatnonzero((table.role == Role.SOURCE) & (table.recording != table.recording[playing]))
+        ranked = projection.nearest(table.embeddings, playing, candidates)
+        # One window from each recording: its neighbours in time would look the same.
+        for found in ranked[np.sort(np.unique(table.recording[ranked], return_index=True)[1])][:_NEIGHBOURS]:
+            if recording := self.session.recording_at(table.recording[found]):
+                caption = f"source {recording.subject}{' (synthetic)' * run.summary.synthetic}\n{run.summary.classes[table.label[found]]}"
+                self.neighbours.append((Actor(recording, table.start[found], caption), table.start[found], table.end[found]))
+
+    def _update_overlay(self, actor: Actor) -> None:
+        kind, model, timeline = self.overlay.currentText(), self.session.models.get(False), self.session.timelines.get(False)
+        moment = sum(self.clock.loop) / 2 if self.clock.loop else self.clock.seconds
+        window = timeline.nearest(moment) if timeline and kind == _INFLUENCE else None
+        if (kind, window, model is None) == self._overlay_of:
+            return
+        self._overlay_of = kind, window, model is None
+        actor.links, actor.glow = [], actor.glow if kind == _INFLUENCE else None
+        self.session.jobs.cancel("overlay")
+        if model is None or timeline is None or kind == _NO_OVERLAY:
+            return
+        from poseda.model import explain
+
+        # The joint of the shown skeleton that stands for each of the model's.
+        ours, theirs = model.spec.body.skeleton, actor.recording.skeleton
+        shown = {ours.roles[role]: theirs.roles[role] for role in ours.roles if role in theirs.roles}
+        shown |= {joint: theirs.names.index(name) for joint, name in enumerate(ours.names) if name in theirs.names}
+        if window is None:
+            actor.links = [(shown[a], shown[b], strength) for a, b, strength in explain.joint_links(model) if a in shown and b in shown]
+            return
+        first, last = (round(edge[window] * actor.recording.rate) for edge in (timeline.start, timeline.end))
+
+        def work(job: Job) -> np.ndarray:
+            excerpt = model.spec.body.adopt(replace(actor.recording, positions=actor.recording.positions[first : last + 1], gaps=()))
+            importance = explain.joint_importance(model, sample_positions(tile_recording(excerpt, model.spec.window), [excerpt])[0])
+            glow = np.zeros(len(theirs))
+            glow[list(shown.values())] = importance[list(shown)] / (importance.max() or 1)
+            return glow
+
+        def done(glow: np.ndarray) -> None:
+            actor.glow = glow
+            self.stage.update()
+
+        self.session.jobs.start("overlay", work, done)

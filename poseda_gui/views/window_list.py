@@ -1,0 +1,71 @@
+"""The selected windows as a list."""
+
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
+
+from poseda_gui.session import Session
+from poseda_gui.widgets import ElidedLabel, as_row_list, button, column, row
+
+_HEADINGS = ("Recording", "At (s)", "True", "Predicted", "Sure")
+Index = QModelIndex | QPersistentModelIndex
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.session = session
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.session.selection)
+
+    def columnCount(self, parent: Index | None = None) -> int:
+        return len(_HEADINGS)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        return _HEADINGS[section] if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal else None
+
+    def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role != Qt.ItemDataRole.DisplayRole or (run := self.session.run) is None:
+            return None
+        table, window, classes = run.windows, self.session.selection[index.row()], (*run.summary.classes, "")
+        chances, name = table.probabilities[window], run.recordings[table.recording[window]].name
+        return (name, f"{table.start[window]:.1f}", classes[table.label[window]], classes[chances.argmax()], f"{chances.max():.0%}")[index.column()]
+
+
+class WindowList(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self.rows, self.table, self.title = session, _Rows(session), QTableView(), ElidedLabel("title")
+        self.table.setModel(self.rows)
+        as_row_list(self.table)
+        self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        header = self.table.horizontalHeader()
+        header.setStretchLastSection(False)
+        for index in range(len(_HEADINGS)):
+            header.setSectionResizeMode(index, QHeaderView.ResizeMode.Fixed if index in (1, 4) else QHeaderView.ResizeMode.Stretch)
+            header.resizeSection(index, 48)
+        self.table.selectionModel().currentRowChanged.connect(self._play)
+        self.next_mistake = button("Next mistake", session.next_mistake, "M")
+        self.confident = button("Most confident mistakes", session.select_confident_mistakes, "Shift+M")
+        self.setLayout(column(self.title, self.table, row(self.next_mistake, self.confident, None), grow=self.table))
+        session.selection_changed.connect(self._refresh)
+        session.clock.state_changed.connect(self._follow_focus)
+
+    def _refresh(self) -> None:
+        self.rows.beginResetModel()
+        self.rows.endResetModel()
+        title, count = self.session.selection_title, len(self.session.selection)
+        self.title.setText(f"{title}: {count:,} window{'s' * (count != 1)}" if title else "Click a cell or a point, or draw a lasso")
+        for control in (self.next_mistake, self.confident):
+            control.setEnabled(bool(len(self.session.mistakes())))
+
+    def _play(self, index: QModelIndex) -> None:
+        if index.isValid() and (window := int(self.session.selection[index.row()])) != self.session.focus:
+            self.session.play_window(window)
+
+    def _follow_focus(self) -> None:
+        for place in np.flatnonzero(self.session.selection == self.session.focus)[:1]:
+            self.table.selectRow(int(place))

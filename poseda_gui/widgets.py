@@ -1,0 +1,178 @@
+"""Small parts that every page uses."""
+
+import html
+from collections.abc import Callable, Iterable
+
+from PySide6.QtCore import QEvent, QSize, Qt
+from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtWidgets import (
+    QAbstractItemView,
+    QBoxLayout,
+    QComboBox,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QPushButton,
+    QSizePolicy,
+    QSplitter,
+    QStackedWidget,
+    QTableView,
+    QVBoxLayout,
+    QWidget,
+)
+
+Part = QWidget | QLayout | None
+
+
+def label(text: str = "", kind: str = "", wrap: bool = False) -> QLabel:
+    """Always plain text: names come from users' files."""
+    widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+    widget.setProperty("kind", kind)
+    return widget
+
+
+class ElidedLabel(QLabel):
+    """One line that gives way, and so never widens the window."""
+
+    def __init__(self, kind: str = "") -> None:
+        super().__init__(textFormat=Qt.TextFormat.PlainText)
+        self.setProperty("kind", kind)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+
+    def event(self, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ToolTip:
+            self.setToolTip(tip(self.text()))
+        return super().event(event)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.drawText(self.rect(), self.alignment(), self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width()))
+
+
+def tip(text: str) -> str:
+    """Tool tips are read as HTML."""
+    return "<p>" + html.escape(text).replace("\n", "<br>") + "</p>" if text else ""
+
+
+def button(text: str, clicked: Callable[[], object], help: str = "", primary: bool = False) -> QPushButton:
+    widget = QPushButton(text)
+    widget.setToolTip(tip(help))
+    widget.setObjectName("primary" if primary else "")
+    widget.clicked.connect(lambda: clicked())
+    return widget
+
+
+def combo(items: Iterable[str], changed: Callable[[], object] | None = None, help: str = "") -> QComboBox:
+    widget = QComboBox()
+    widget.addItems(list(items))
+    widget.setToolTip(tip(help))
+    if changed:
+        widget.currentIndexChanged.connect(lambda _: changed())
+    return widget
+
+
+def _fill(layout: QBoxLayout, parts: Iterable[Part], grow: Part) -> None:
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(6)
+    for part in parts:
+        if part is None:
+            layout.addStretch(1)
+        elif isinstance(part, QLayout):
+            layout.addLayout(part, int(part is grow))
+        else:
+            layout.addWidget(part, int(part is grow))
+
+
+def row(*parts: Part, grow: Part = None) -> QHBoxLayout:
+    """None stands for stretchable space."""
+    _fill(layout := QHBoxLayout(), parts, grow)
+    return layout
+
+
+def column(*parts: Part, grow: Part = None) -> QVBoxLayout:
+    _fill(layout := QVBoxLayout(), parts, grow)
+    return layout
+
+
+def holder(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def card(layout: QLayout) -> QFrame:
+    frame = QFrame()
+    frame.setObjectName("card")
+    layout.setContentsMargins(10, 8, 10, 8)
+    frame.setLayout(layout)
+    return frame
+
+
+def splitter(name: str, parts: dict[QWidget, int], vertical: bool = False) -> QSplitter:
+    """Parts with their shares of the room. The window remembers the sizes under `name`."""
+    widget = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=8)
+    widget.setObjectName(name)
+    for part in parts:
+        widget.addWidget(part)
+    widget.setSizes([1000 * share for share in parts.values()])
+    return widget
+
+
+def as_row_list(table: QTableView) -> None:
+    table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+    table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
+    table.setShowGrid(False)
+    table.setWordWrap(False)
+    table.verticalHeader().hide()
+    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 7)
+    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
+    table.horizontalHeader().setHighlightSections(False)
+    table.horizontalHeader().setStretchLastSection(True)
+
+
+class Placeholder(QStackedWidget):
+    """Shows its content, or what to do to get some."""
+
+    def __init__(self, content: QWidget, headline: str, advice: str, *buttons: QWidget) -> None:
+        super().__init__()
+        texts = [label(headline, "headline"), label(advice, "muted", wrap=True)]
+        for text in texts:
+            text.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.addWidget(card(column(None, *texts, row(None, *buttons, None), None)))
+        self.addWidget(content)
+
+    def show_content(self, shown: bool) -> None:
+        self.setCurrentIndex(int(shown))
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(200, 120)
+
+
+class Banner(QFrame):
+    """A message that waits without blocking the window."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.message = label(wrap=True)
+        self.message.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self._action: Callable[[], object] = self.hide
+        self.action_button = button("", self._act)
+        self.setLayout(layout := row(self.message, self.action_button, button("Dismiss", self.hide), grow=self.message))
+        layout.setContentsMargins(10, 5, 6, 5)
+        self.hide()
+
+    def tell(self, text: str, error: bool = False, action: tuple[str, Callable[[], object]] | None = None) -> None:
+        self.message.setText(text)
+        self.setProperty("error", error)
+        self.style().polish(self)
+        self.action_button.setVisible(action is not None)
+        if action:
+            self.action_button.setText(action[0])
+            self._action = action[1]
+        self.show()
+
+    def _act(self) -> None:
+        self.hide()
+        self._action()
