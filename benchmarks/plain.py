@@ -10,7 +10,9 @@ from poseda.backbones.stsgcn import StsGcn
 
 
 def _conv_norm(width_in: int, width_out: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:
-    return nn.Sequential(nn.Conv2d(width_in, width_out, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(width_out))
+    return nn.Sequential(
+        nn.Conv2d(width_in, width_out, kernel, stride, kernel // 2, bias=False), nn.BatchNorm2d(width_out)
+    )
 
 
 class PlainGraphLayer(nn.Module):

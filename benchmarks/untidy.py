@@ -24,7 +24,9 @@ Rebuild = Callable[[list[Recording], np.random.Generator], list[Recording]]
 
 def _piece(take: Recording, start: int, frames: int) -> Recording:
     positions = take.positions[start : start + frames]
-    return replace(take, positions=positions, digest=digest_of(positions), segments=(Segment(0, len(positions), take.actions[0]),))
+    return replace(
+        take, positions=positions, digest=digest_of(positions), segments=(Segment(0, len(positions), take.actions[0]),)
+    )
 
 
 def _excerpt(take: Recording, seconds: float, random: np.random.Generator) -> Recording:
@@ -113,11 +115,19 @@ def main() -> None:
             for target in dataset.subjects:
                 out = options.out / "untidy" / f"{kind}-{protocol}-{target}"
                 if not store.is_run(out):
-                    train(rebuilt(dataset, target, kind), RunConfig(target, protocol=protocol), out, shared=options.out / "shared")
+                    train(
+                        rebuilt(dataset, target, kind),
+                        RunConfig(target, protocol=protocol),
+                        out,
+                        shared=options.out / "shared",
+                    )
                 summary = store.read_summary(out)
                 scores.append((summary.baseline.balanced_accuracy, summary.adapted.balanced_accuracy))
             before, after = np.array(scores).T
-            print(f"| {kind} | {protocol} | {before.mean():.3f} | {after.mean():.3f} | {(after - before).min():+.3f} |", flush=True)
+            print(
+                f"| {kind} | {protocol} | {before.mean():.3f} | {after.mean():.3f} | {(after - before).min():+.3f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -50,7 +50,9 @@ def export_open_run(session: Session, export: Export, path: Path) -> None:
         if (result := subprocess.run(command, capture_output=True, text=True, check=False)).returncode:
             raise PosedaError((result.stderr.strip() or "The ONNX export failed.").splitlines()[-1])
 
-    session.jobs.start(f"export {path}", work, lambda _: session.notice.emit(f"Wrote {path}"), status=f"Writing {path.name}…")
+    session.jobs.start(
+        f"export {path}", work, lambda _: session.notice.emit(f"Wrote {path}"), status=f"Writing {path.name}…"
+    )
 
 
 def export_gif(session: Session, camera: Camera, path: Path) -> None:
@@ -68,11 +70,15 @@ def export_gif(session: Session, camera: Camera, path: Path) -> None:
         for seconds in np.arange(start, end, 1 / _GIF_RATE).tolist():
             job.check()
             image = _gif_frame(actor, timeline, seconds, camera)
-            frames.append(Image.frombytes("RGBA", (_GIF_SIZE, _GIF_SIZE), bytes(image.constBits())).convert("RGB").quantize(64))
+            frames.append(
+                Image.frombytes("RGBA", (_GIF_SIZE, _GIF_SIZE), bytes(image.constBits())).convert("RGB").quantize(64)
+            )
         with replacing(path) as scratch:
             frames[0].save(scratch, "GIF", save_all=True, append_images=frames[1:], duration=1000 // _GIF_RATE, loop=0)
 
-    session.jobs.start(f"export {path}", work, lambda _: session.notice.emit(f"Wrote {path}"), status=f"Writing {path.name}…")
+    session.jobs.start(
+        f"export {path}", work, lambda _: session.notice.emit(f"Wrote {path}"), status=f"Writing {path.name}…"
+    )
 
 
 def _gif_frame(actor: Actor, timeline: Timeline | None, seconds: float, camera: Camera) -> QImage:

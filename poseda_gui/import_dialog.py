@@ -6,14 +6,32 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QDialog, QDoubleSpinBox, QFormLayout, QLineEdit, QTableWidget, QTableWidgetItem, QWidget
+from PySide6.QtWidgets import (
+    QComboBox,
+    QDialog,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLineEdit,
+    QTableWidget,
+    QTableWidgetItem,
+    QWidget,
+)
 
 from poseda.data.known_skeletons import KNOWN_SKELETONS
 from poseda.data.layout import Layout, find_layout
 from poseda.data.load import read_layout
 from poseda.data.recording import Dataset
 from poseda.data.roles import LIMB_ROLES
-from poseda.data.settings import MAX_RATE, METRES_PER_UNIT, UP_AXES, ImportSettings, TypeSettings, load_settings, save_settings, settings_file_for
+from poseda.data.settings import (
+    MAX_RATE,
+    METRES_PER_UNIT,
+    UP_AXES,
+    ImportSettings,
+    TypeSettings,
+    load_settings,
+    save_settings,
+    settings_file_for,
+)
 from poseda.errors import DataError, PosedaError
 from poseda_gui.clock import Clock
 from poseda_gui.jobs import Job
@@ -40,13 +58,18 @@ class ImportDialog(QDialog):
             self.settings = ImportSettings()
         self.clock, self.stage = Clock(self), Stage()
         self.clock.moved.connect(self._animate)
-        self.file, self.pattern = QComboBox(), QLineEdit(self.settings.pattern, placeholderText="automatic, or {subject}/{action}_*")
+        self.file, self.pattern = (
+            QComboBox(),
+            QLineEdit(self.settings.pattern, placeholderText="automatic, or {subject}/{action}_*"),
+        )
         self.file.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.units = self._choice({name: name for name in METRES_PER_UNIT})
         self.up = self._choice({axis.upper(): axis for axis in UP_AXES})
         self.mirrored = self._choice({"right-handed": False, "left-handed (mirror)": True})
         self.skeleton = self._choice({**{name: name for name in KNOWN_SKELETONS}, _OWN_NAMES: _OWN_NAMES})
-        self.rate = QDoubleSpinBox(maximum=MAX_RATE, suffix=" a second", specialValueText="automatic", keyboardTracking=False)
+        self.rate = QDoubleSpinBox(maximum=MAX_RATE, suffix=" a second")
+        self.rate.setSpecialValueText("automatic")
+        self.rate.setKeyboardTracking(False)
         self.joints = QTableWidget(0, 2)
         as_row_list(self.joints)
         self.joints.setEditTriggers(QTableWidget.EditTrigger.DoubleClicked | QTableWidget.EditTrigger.AnyKeyPressed)
@@ -55,12 +78,22 @@ class ImportDialog(QDialog):
         self.reading, self.problem = label(kind="muted", wrap=True), label(kind="problem", wrap=True)
         self.save = button("Save and reload", self._save, "The command line reads these answers too.", primary=True)
         form = QFormLayout()
-        fields = {"File": self.file, "Name pattern": self.pattern, "Units": self.units, "Up axis": self.up, "Axes": self.mirrored}
+        fields = {
+            "File": self.file,
+            "Name pattern": self.pattern,
+            "Units": self.units,
+            "Up axis": self.up,
+            "Axes": self.mirrored,
+        }
         for title, field in (fields | {"Frames": self.rate, "Joint names": self.skeleton}).items():
             form.addRow(title, field)
-        side = card(column(form, label("Answers hold for every file of this type.", "muted"), self.joints, grow=self.joints))
+        side = card(
+            column(form, label("Answers hold for every file of this type.", "muted"), self.joints, grow=self.joints)
+        )
         side.setFixedWidth(380)
-        advice = label("The person should stand upright, face you, and have a blue left side. Floor tiles are 50 cm.", wrap=True)
+        advice = label(
+            "The person should stand upright, face you, and have a blue left side. Floor tiles are 50 cm.", wrap=True
+        )
         preview = card(column(advice, self.stage, self.reading, self.problem, grow=self.stage))
         cancel = button("Cancel", self.reject)
         for control in (cancel, self.save):
@@ -84,13 +117,20 @@ class ImportDialog(QDialog):
 
     def _list_files(self, layout: Layout) -> None:
         for file in layout.files:
-            self.file.addItem(str(file.relative_to(layout.root) if file.is_relative_to(layout.root) else file), str(file))
+            self.file.addItem(
+                str(file.relative_to(layout.root) if file.is_relative_to(layout.root) else file), str(file)
+            )
         self._show_answers()
 
     def _show_answers(self) -> None:
         own = self.settings.for_file(Path(self.file.currentData()))
         joints = _OWN_NAMES if isinstance(own.joints, tuple) else own.joints
-        for choice, value in ((self.units, own.units), (self.up, own.up), (self.mirrored, own.mirrored), (self.skeleton, joints)):
+        for choice, value in (
+            (self.units, own.units),
+            (self.up, own.up),
+            (self.mirrored, own.mirrored),
+            (self.skeleton, joints),
+        ):
             choice.setCurrentIndex(0 if value is None else choice.findData(value))
         self.rate.blockSignals(True)
         self.rate.setValue(own.rate or 0)
@@ -106,13 +146,24 @@ class ImportDialog(QDialog):
             return
         joints = self.skeleton.currentData()
         if joints == _OWN_NAMES:
-            joints = tuple(self.joints.model().index(place, 0).data().strip() for place in range(self.joints.rowCount())) or None
+            joints = (
+                tuple(self.joints.model().index(place, 0).data().strip() for place in range(self.joints.rowCount()))
+                or None
+            )
         try:
-            own = TypeSettings(self.units.currentData(), self.up.currentData(), self.rate.value() or None, self.mirrored.currentData(), joints)
+            own = TypeSettings(
+                self.units.currentData(),
+                self.up.currentData(),
+                self.rate.value() or None,
+                self.mirrored.currentData(),
+                joints,
+            )
         except DataError as error:
             self._refuse(str(error))
             return
-        self.settings = ImportSettings(self.pattern.text().strip(), {**self.settings.types, Path(self.file.currentData()).suffix.lower(): own})
+        self.settings = ImportSettings(
+            self.pattern.text().strip(), {**self.settings.types, Path(self.file.currentData()).suffix.lower(): own}
+        )
         self._preview()
 
     def _preview(self) -> None:
@@ -123,8 +174,17 @@ class ImportDialog(QDialog):
             if chosen not in layout.files:
                 raise DataError(f"{chosen.name} does not fit the pattern.")
             alone = read_layout(replace(layout, files={chosen: layout.files[chosen]}, problems=[]), settings)
-            alike = [chosen, *[file for file in layout.files if file.suffix == chosen.suffix and file != chosen][: _PREVIEW_FILES - 1]]
-            return read_layout(replace(layout, files={file: layout.files[file] for file in alike}), settings) if alone.notes else alone
+            alike = [
+                chosen,
+                *[file for file in layout.files if file.suffix == chosen.suffix and file != chosen][
+                    : _PREVIEW_FILES - 1
+                ],
+            ]
+            return (
+                read_layout(replace(layout, files={file: layout.files[file] for file in alike}), settings)
+                if alone.notes
+                else alone
+            )
 
         self.session.jobs.start("preview", work, self._show_preview, self._refuse)
 
@@ -133,9 +193,18 @@ class ImportDialog(QDialog):
         skeleton, self.actor = recording.skeleton, Actor(recording)
         self.problem.setText("")
         self.save.setEnabled(True)
-        facts = f"Subject {recording.subject}; {', '.join(recording.actions) or 'unlabelled'}; {recording.seconds:.1f} s at {recording.rate:g} frames a second."
+        actions = ", ".join(recording.actions) or "unlabelled"
+        facts = f"Subject {recording.subject}; {actions}; {recording.seconds:.1f} s at {recording.rate:g} Hz."
         missing = [role for role in LIMB_ROLES if role not in skeleton.roles]
-        self.reading.setText("\n".join([facts, *dataset.notes[:3], *[f"To use another skeleton's model, also name: {', '.join(missing)}."] * bool(missing)]))
+        self.reading.setText(
+            "\n".join(
+                [
+                    facts,
+                    *dataset.notes[:3],
+                    *[f"To use another skeleton's model, also name: {', '.join(missing)}."] * bool(missing),
+                ]
+            )
+        )
         roles = {joint: role.replace("_", " ") for role, joint in skeleton.roles.items()}
         self.joints.blockSignals(True)
         self.joints.setRowCount(len(skeleton))
@@ -164,7 +233,9 @@ class ImportDialog(QDialog):
     def _save(self) -> None:
         existing = settings_file_for(self.path)
         try:
-            save_settings(existing.parent if existing else self.path if self.path.is_dir() else self.path.parent, self.settings)
+            save_settings(
+                existing.parent if existing else self.path if self.path.is_dir() else self.path.parent, self.settings
+            )
         except PosedaError as error:
             self.problem.setText(str(error))
             return

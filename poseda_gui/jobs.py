@@ -14,7 +14,9 @@ from poseda.errors import Cancelled, Interrupted, PosedaError
 class Job(QThread):
     """Runs `work(job)`, which calls `check` now and then and may set `status`."""
 
-    def __init__(self, work: Callable[["Job"], Any], done: Callable[[Any], None], failed: Callable[[str], None], status: str) -> None:
+    def __init__(
+        self, work: Callable[["Job"], Any], done: Callable[[Any], None], failed: Callable[[str], None], status: str
+    ) -> None:
         super().__init__()
         self.work, self.done, self.failed, self.status = work, done, failed, status
         self.cancelled = threading.Event()
@@ -108,7 +110,9 @@ class Jobs(QObject):
             job.failed(job.error)
 
     def _tell_status(self) -> None:
-        self.status_changed.emit("   ".join(job.status for job in self._running if job.status and not job.cancelled.is_set()))
+        self.status_changed.emit(
+            "   ".join(job.status for job in self._running if job.status and not job.cancelled.is_set())
+        )
 
     def _tick(self) -> None:
         self._tell_status()

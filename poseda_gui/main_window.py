@@ -35,23 +35,44 @@ class MainWindow(QMainWindow):
         self.trainer = trainer = Trainer(session)
         self.theme_name = str(session.preferences.value("theme", "system"))
         theme.apply(self.theme_name)
-        self.sidebar, self.banner, self.scoreboard, self.tabs = Sidebar(session, trainer), Banner(), Scoreboard(session), QTabWidget()
+        self.sidebar, self.banner, self.scoreboard, self.tabs = (
+            Sidebar(session, trainer),
+            Banner(),
+            Scoreboard(session),
+            QTabWidget(),
+        )
         self.playback, self.training = PlaybackPage(session), TrainingPage(session, trainer)
         self.explore, self.compare = ExplorePage(session), ComparePage(session)
         self.runs, self.study = RunsPage(session, trainer), StudyPage(session)
         self.demo_button = button("Try the synthetic demo", lambda: self.open_path("demo"))
         welcome = "Open Human3.6M or a folder of your own recordings (BVH, TRC, CSV, NumPy, Kinect), or drop it here."
         self.placeholders: dict[QWidget, Placeholder] = {
-            self.playback: Placeholder(self.playback, "Welcome to poseda", welcome, button("Open folder…", self.ask_folder, primary=True), self.demo_button),
-            self.training: Placeholder(self.training, "Nothing is training", "Click a subject to make it the target, tick the sources, and press Train."),
+            self.playback: Placeholder(
+                self.playback,
+                "Welcome to poseda",
+                welcome,
+                button("Open folder…", self.ask_folder, primary=True),
+                self.demo_button,
+            ),
+            self.training: Placeholder(
+                self.training,
+                "Nothing is training",
+                "Click a subject to make it the target, tick the sources, and press Train.",
+            ),
             self.explore: Placeholder(self.explore, "No run to explore", _NEEDS_RUN),
             self.compare: Placeholder(self.compare, "Nothing to compare yet", _NEEDS_RUN),
         }
-        pages = {"Playback": self.playback, "Training": self.training, "Explore": self.explore, "Before and after": self.compare}
+        pages = {
+            "Playback": self.playback,
+            "Training": self.training,
+            "Explore": self.explore,
+            "Before and after": self.compare,
+        }
         for title, page in (pages | {"Runs": self.runs, "Study": self.study}).items():
             self.tabs.addTab(self.placeholders.get(page, page), title)
         main = splitter("main", {self.sidebar: 5, holder(column(self.scoreboard, self.tabs, grow=self.tabs)): 17})
         main.setStretchFactor(1, 1)
+        main.setSizes([310, 1000])
         self.setCentralWidget(holder(layout := column(self.banner, main, grow=main)))
         layout.setContentsMargins(8, 4, 8, 0)
         self.menus = Menus(self)
@@ -76,7 +97,11 @@ class MainWindow(QMainWindow):
 
     def _warm_up(self) -> None:
         """torch takes seconds to import. Its objects live for good, so the collector need never visit them."""
-        self.session.jobs.start("imports", lambda job: [import_module(name) for name in ("poseda.training.experiment", "torch._dynamo")], lambda _: gc.freeze())
+        self.session.jobs.start(
+            "imports",
+            lambda job: [import_module(name) for name in ("poseda.training.experiment", "torch._dynamo")],
+            lambda _: gc.freeze(),
+        )
 
     def show_page(self, page: QWidget) -> None:
         self.tabs.setCurrentWidget(self.placeholders.get(page, page))
@@ -117,7 +142,11 @@ class MainWindow(QMainWindow):
 
     def _data_opened(self) -> None:
         dataset = self.session.dataset
-        if dataset and not dataset.synthetic and (remarks := [*(f"Left out {problem}" for problem in dataset.problems), *dataset.notes]):
+        if (
+            dataset
+            and not dataset.synthetic
+            and (remarks := [*(f"Left out {problem}" for problem in dataset.problems), *dataset.notes])
+        ):
             more = f"  (and {len(remarks) - 1} more, under the button above the subjects)" * (len(remarks) > 1)
             self.banner.tell(remarks[0] + more, bool(dataset.problems), ("Import settings…", self.review_import))
 

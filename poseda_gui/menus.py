@@ -30,7 +30,12 @@ class Menus:
 
         file = bar.addMenu("&File")
         self._add(file, "Open folder…", window.ask_folder, "Ctrl+O")
-        self._add(file, "Open file…", lambda: window.open_path(dialogs.ask_file(window, "Open a recording, manifest or checkpoint")), "Ctrl+Shift+O")
+        self._add(
+            file,
+            "Open file…",
+            lambda: window.open_path(dialogs.ask_file(window, "Open a recording, manifest or checkpoint")),
+            "Ctrl+Shift+O",
+        )
         self._add(file, "Open the synthetic demo", lambda: window.open_path("demo"), "Ctrl+D")
         self.recent = file.addMenu("Recent data")
         self.recent.aboutToShow.connect(self._list_recent)
@@ -54,12 +59,19 @@ class Menus:
 
         self.export = bar.addMenu("&Export")
         for title, export in exports.RUN_EXPORTS.items():
-            self._add(self.export, f"{title} ({export.suffix})…", partial(self._export_run, title), "Ctrl+E" * (title == "Checkpoint"))
+            self._add(
+                self.export,
+                f"{title} ({export.suffix})…",
+                partial(self._export_run, title),
+                "Ctrl+E" * (title == "Checkpoint"),
+            )
         self._add(self.export, "Playback (.gif)…", self._export_gif)
 
         view = bar.addMenu("&View")
         for index in range(window.tabs.count()):
-            self._add(view, window.tabs.tabText(index), partial(window.tabs.setCurrentIndex, index), f"Ctrl+{index + 1}")
+            self._add(
+                view, window.tabs.tabText(index), partial(window.tabs.setCurrentIndex, index), f"Ctrl+{index + 1}"
+            )
         view.addSeparator()
         themes = QActionGroup(window)
         for name in ("system", "light", "dark"):
@@ -69,9 +81,20 @@ class Menus:
 
         about = bar.addMenu("&Help")
         self._add(about, "Mouse and keys", lambda: QMessageBox.information(window, "Mouse and keys", _CONTROLS), "F1")
-        self._add(about, "About poseda", lambda: QMessageBox.about(window, "poseda", f"poseda {version('poseda')}\nRuns are kept in {session.preferences.runs_folder}"))
+        self._add(
+            about,
+            "About poseda",
+            lambda: QMessageBox.about(
+                window, "poseda", f"poseda {version('poseda')}\nRuns are kept in {session.preferences.runs_folder}"
+            ),
+        )
 
-        for signal in (session.dataset_changed, session.run_changed, session.recording_changed, window.trainer.state_changed):
+        for signal in (
+            session.dataset_changed,
+            session.run_changed,
+            session.recording_changed,
+            window.trainer.state_changed,
+        ):
             signal.connect(self._enable)
         self._enable()
 

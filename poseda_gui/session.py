@@ -63,7 +63,11 @@ class Session(QObject):
 
     def open_data(self, location: str) -> None:
         self.jobs.start(
-            "data", lambda job: _load(location, job), self._show_dataset, lambda cause: self.data_failed.emit(location, cause), "Reading…"
+            "data",
+            lambda job: _load(location, job),
+            self._show_dataset,
+            lambda cause: self.data_failed.emit(location, cause),
+            "Reading…",
         )
 
     def _show_dataset(self, dataset: Dataset) -> None:
@@ -119,12 +123,18 @@ class Session(QObject):
         self._find_timelines()
 
     def _match_recordings(self) -> None:
-        """By content, so that a run finds its recordings wherever the data has moved."""
+        """By name and content; failing that by either, as files are renamed and parsing can differ in the last bit."""
         loaded = self.dataset.recordings if self.dataset else ()
-        by_digest = {item.digest: item for item in loaded}
-        exact = {(item.digest, item.subject): item for item in loaded}
-        wanted = self.run.recordings if self.run else ()
-        self._run_recordings = [exact.get((item.digest, item.subject), by_digest.get(item.digest)) for item in wanted]
+        by_name, by_digest = (
+            {(item.subject, item.name): item for item in loaded},
+            {item.digest: item for item in loaded},
+        )
+        same_place = self.run and self.dataset and self.dataset.location == self.run.summary.data_location
+        self._run_recordings = []
+        for wanted in self.run.recordings if self.run else ():
+            named = by_name.get((wanted.subject, wanted.name))
+            trusted = named and (same_place or named.digest == wanted.digest)
+            self._run_recordings.append(named if trusted else by_digest.get(wanted.digest))
 
     def recording_at(self, index: int) -> Recording | None:
         """The loaded recording that the run knows by this index."""
@@ -132,7 +142,11 @@ class Session(QObject):
 
     @property
     def recording_index(self) -> int | None:
-        return self._run_recordings.index(self.recording) if self.recording and self.recording in self._run_recordings else None
+        return (
+            self._run_recordings.index(self.recording)
+            if self.recording and self.recording in self._run_recordings
+            else None
+        )
 
     def show_recording(self, recording: Recording, loop: tuple[float, float] | None = None) -> None:
         changed, self.recording = recording is not self.recording, recording
@@ -169,7 +183,11 @@ class Session(QObject):
             return self.focus
         table = self.run.windows
         rows = np.flatnonzero(table.recording == index)
-        return int(rows[np.abs(table.start[rows] + table.end[rows] - 2 * self.clock.seconds).argmin()]) if len(rows) else None
+        return (
+            int(rows[np.abs(table.start[rows] + table.end[rows] - 2 * self.clock.seconds).argmin()])
+            if len(rows)
+            else None
+        )
 
     def select(self, rows: np.ndarray, title: str) -> None:
         """Select windows, and play the first."""
@@ -201,7 +219,10 @@ class Session(QObject):
     def select_confident_mistakes(self) -> None:
         if self.run:
             rows = self.mistakes()
-            self.select(rows[np.argsort(-self.run.windows.probabilities[rows].max(axis=1), kind="stable")], "Mistakes, most confident first")
+            self.select(
+                rows[np.argsort(-self.run.windows.probabilities[rows].max(axis=1), kind="stable")],
+                "Mistakes, most confident first",
+            )
 
     def next_mistake(self) -> None:
         """Skips the windows that overlap the one playing, as they show the same moment."""
@@ -210,7 +231,9 @@ class Session(QObject):
             return
         table, index = self.run.windows, self.recording_index or 0
         after = self.clock.loop[1] if self.clock.loop else self.clock.seconds
-        later = rows[(table.recording[rows] > index) | ((table.recording[rows] == index) & (table.start[rows] >= after))]
+        later = rows[
+            (table.recording[rows] > index) | ((table.recording[rows] == index) & (table.start[rows] >= after))
+        ]
         if not np.array_equal(self.selection, rows):
             self.select(rows, "Mistakes")
         self.play_window(int((later if len(later) else rows)[0]))
@@ -258,5 +281,7 @@ def _lay_out(run: Run, kind: str, job: Job) -> dict[bool, Layout]:
     layouts = {}
     for baseline in (False, True):
         embeddings = run.windows.embeddings_of(baseline)[rows]
-        layouts[baseline] = Layout(rows, projection.pca(embeddings) if kind == "PCA" else projection.tsne(embeddings, job.check), description)
+        layouts[baseline] = Layout(
+            rows, projection.pca(embeddings) if kind == "PCA" else projection.tsne(embeddings, job.check), description
+        )
     return layouts

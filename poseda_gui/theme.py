@@ -42,7 +42,13 @@ QTabWidget::pane {{ border: none; }}
 QTabBar::tab {{ padding: 7px 14px; margin-bottom: 6px; color: {muted}; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
 QTreeView, QTableView, QListView, QScrollArea {{ border: none; }}
-QHeaderView::section {{ background: {card}; color: {muted}; border: none; border-bottom: 1px solid {line}; padding: 3px 5px; }}
+QHeaderView::section {{
+    background: {card}; color: {muted}; border: none; border-bottom: 1px solid {line}; padding: 3px 5px;
+}}
+QTreeView::item {{ padding: 3px 0; }}
+QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
+    border: 1px solid {muted}; border-radius: 2px; width: 11px; height: 11px;
+}}
 QHeaderView {{ background: {card}; }}
 QProgressBar {{ background: {line}; border: none; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}

@@ -47,7 +47,11 @@ class ElidedLabel(QLabel):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            painter.drawText(self.rect(), self.alignment(), self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width()))
+            painter.drawText(
+                self.rect(),
+                self.alignment(),
+                self.fontMetrics().elidedText(self.text(), Qt.TextElideMode.ElideRight, self.width()),
+            )
 
 
 def tip(text: str) -> str:
@@ -111,7 +115,9 @@ def card(layout: QLayout) -> QFrame:
 
 def splitter(name: str, parts: dict[QWidget, int], vertical: bool = False) -> QSplitter:
     """Parts with their shares of the room. The window remembers the sizes under `name`."""
-    widget = QSplitter(Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=8)
+    widget = QSplitter(
+        Qt.Orientation.Vertical if vertical else Qt.Orientation.Horizontal, childrenCollapsible=False, handleWidth=8
+    )
     widget.setObjectName(name)
     for part in parts:
         widget.addWidget(part)

@@ -30,4 +30,6 @@ def accuracy(true: np.ndarray, predicted: np.ndarray) -> float | None:
 
 def balanced_accuracy(true: np.ndarray, predicted: np.ndarray) -> float | None:
     """The mean recall of the classes that occur."""
-    return float(np.mean([np.mean(predicted[true == label] == label) for label in np.unique(true)])) if len(true) else None
+    return (
+        float(np.mean([np.mean(predicted[true == label] == label) for label in np.unique(true)])) if len(true) else None
+    )

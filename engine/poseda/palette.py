@@ -4,7 +4,8 @@ import colorsys
 
 # Spread in lightness as well as hue, and visible on both white and near-black.
 _DISTINCT = (
-    "#2f6fe4 #f58a1f #23a347 #e0303c #9b59e0 #8f5b34 #f48fd0 #8c929b #e6cf1d #1cc8e0 #9bdc4f #d425a8 #0d7d78 #a9bcff #858a12"
+    "#2f6fe4 #f58a1f #23a347 #e0303c #9b59e0 #8f5b34 #f48fd0 #8c929b "
+    "#e6cf1d #1cc8e0 #9bdc4f #d425a8 #0d7d78 #a9bcff #858a12"
 ).split(" ")
 NO_CLASS = "#b8bcc4"
 

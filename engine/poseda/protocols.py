@@ -21,7 +21,9 @@ class TargetSplit:
     scored: Windows
 
 
-def choose_recordings(dataset: Dataset, config: RunConfig, source_free: bool = False) -> tuple[list[Recording], list[Recording]]:
+def choose_recordings(
+    dataset: Dataset, config: RunConfig, source_free: bool = False
+) -> tuple[list[Recording], list[Recording]]:
     """The sources' and the target's recordings, each motion once.
 
     They are ordered by content, so no file name can reach the weights.
@@ -33,13 +35,17 @@ def choose_recordings(dataset: Dataset, config: RunConfig, source_free: bool = F
     targets = [own[digest] for digest in sorted(own)]
     if source_free:
         return [], targets
-    names = [dataset.subject_named(name) for name in config.sources] or [name for name in dataset.subjects if name != target]
+    names = [dataset.subject_named(name) for name in config.sources] or [
+        name for name in dataset.subjects if name != target
+    ]
     labelled = {item.digest: item for item in reversed(dataset.of(*names)) if item.segments and item.digest not in own}
     for name in names if config.sources else ():
         if not any(item.segments for item in dataset.of(name)):
             raise ConfigError(f"{name} has no labels, so it can be a target but not a source.")
     if len({action for recording in labelled.values() for action in recording.actions}) < 2:
-        raise ConfigError("Training needs labelled recordings of at least two actions from people other than the target.")
+        raise ConfigError(
+            "Training needs labelled recordings of at least two actions from people other than the target."
+        )
     return [labelled[digest] for digest in sorted(labelled)], targets
 
 
@@ -105,7 +111,9 @@ def _paper(groups: list[list[Span]], recordings: Sequence[Recording], shape: Win
         lengths = [int(np.ceil(member.seconds * _SRNN_RATE - 1e-6)) for member in members]
         if min(lengths) <= 166:
             short = members[int(np.argmin(lengths))].name
-            raise ConfigError(f"The paper protocol needs recordings of 7 s or more, and {short} is shorter. Choose held-out.")
+            raise ConfigError(
+                f"The paper protocol needs recordings of 7 s or more, and {short} is shorter. Choose held-out."
+            )
         for span, member, ends in zip(takes, members, srnn_ends(lengths).T, strict=True):
             scale, step = member.rate / _SRNN_RATE, shape.step(member.rate)
             clear = np.ones(len(member), bool)
@@ -119,7 +127,9 @@ def _paper(groups: list[list[Span]], recordings: Sequence[Recording], shape: Win
     return TargetSplit(adapt, Windows(index.astype(int), starts, steps, lows, highs, shape.frames))
 
 
-def labelled_share(spans: Sequence[Span], recordings: Sequence[Recording], share: float, shape: WindowShape) -> list[Span]:
+def labelled_share(
+    spans: Sequence[Span], recordings: Sequence[Recording], share: float, shape: WindowShape
+) -> list[Span]:
     """The first `share` of each action's adaptation frames, as someone labelling in order would do."""
     by_action: dict[tuple[str, ...], list[Span]] = defaultdict(list)
     for span in spans:

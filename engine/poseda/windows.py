@@ -67,7 +67,14 @@ class Windows:
         return len(self.start)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Windows":
-        return Windows(self.recording[chosen], self.start[chosen], self.step[chosen], self.low[chosen], self.high[chosen], self.frames)
+        return Windows(
+            self.recording[chosen],
+            self.start[chosen],
+            self.step[chosen],
+            self.low[chosen],
+            self.high[chosen],
+            self.frames,
+        )
 
     def __add__(self, other: "Windows") -> "Windows":
         recording, start, step, low, high = map(np.concatenate, zip(astuple(self)[:5], astuple(other)[:5], strict=True))
@@ -104,7 +111,9 @@ def tile(spans: Iterable[Span], recordings: Sequence[Recording], shape: WindowSh
         tracked = np.ones(span.end - span.start, bool)
         for start, end in recording.gaps:
             tracked[max(0, start - span.start) : max(0, end - span.start)] = False
-        parts = [(span.start + start, span.start + end - 1) for start, end in runs_of(tracked) if end - 1 - start >= reach]
+        parts = [
+            (span.start + start, span.start + end - 1) for start, end in runs_of(tracked) if end - 1 - start >= reach
+        ]
         is_clip = shape.whole_clips and len(tracked) <= _LONGEST_CLIP * shape.seconds * recording.rate
         if span == whole(span.recording, recording) and (is_clip or not parts):
             stretched = (len(tracked) - 1) / (shape.frames - 1)

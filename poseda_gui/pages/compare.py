@@ -26,7 +26,10 @@ class ComparePage(QWidget):
         self.after_card = FigureCard(session, "", self.after, self.colouring)
         self.difference_card = FigureCard(session, "Change in confusion, in points: green is better", self.difference)
         self.gains_card = FigureCard(session, "", self.gains)
-        self.recordings, self.timeline = combo((), help="The recording whose timelines are shown"), TimelineView(session)
+        self.recordings, self.timeline = (
+            combo((), help="The recording whose timelines are shown"),
+            TimelineView(session),
+        )
         self.recordings.setFixedWidth(170)
         self.recordings.activated.connect(self._choose_recording)
         top = splitter("compare-top", {self.before_card: 1, self.after_card: 1})
@@ -59,7 +62,9 @@ class ComparePage(QWidget):
         summary, colours = run.summary, theme.colours
         self.difference_card.setVisible(summary.labelled)
         self.colouring.setCurrentText("action" if summary.labelled else "predicted")
-        self.gains_card.title.setText(f"{'Recall' if summary.labelled else 'Predicted share'} by action, before and after")
+        self.gains_card.title.setText(
+            f"{'Recall' if summary.labelled else 'Predicted share'} by action, before and after"
+        )
         if summary.labelled:
             before, after = (class_scores(run.windows.confusion(baseline)).recall for baseline in (True, False))
         else:
@@ -69,7 +74,15 @@ class ComparePage(QWidget):
         for index in np.argsort(before - after)[: np.isfinite(after).sum()]:
             old, new = float(before[index]), float(after[index])
             colour = colours.accent if not summary.labelled else colours.good if new >= old else colours.bad
-            bars.append(Bar(summary.classes[index], old / full, new / full, colour, f"{100 * old:.0f} → {100 * new:.0f}  ({100 * (new - old):+.0f})"))
+            bars.append(
+                Bar(
+                    summary.classes[index],
+                    old / full,
+                    new / full,
+                    colour,
+                    f"{100 * old:.0f} → {100 * new:.0f}  ({100 * (new - old):+.0f})",
+                )
+            )
         self.gains.show_bars(bars)
         self.recordings.clear()
         scored = np.unique(run.windows.recording[run.windows.role == Role.SCORED]).tolist()

@@ -18,7 +18,7 @@ class ExplorePage(QWidget):
         super().__init__()
         self.session = session
         self.embedding, self.confusion, self.shares = EmbeddingView(session), ConfusionView(session), Bars()
-        self.list, self.player = WindowList(session), Player(session)
+        self.list, self.player = WindowList(session), Player(session, compact=True)
         self.projection = projection_choice(session)
         self.colouring = combo(COLOURINGS, lambda: self.embedding.colour_by(self.colouring.currentText()), "Colour by")
         self.units = combo(("% of row", "counts"), lambda: self.confusion.show_counts(bool(self.units.currentIndex())))
@@ -29,7 +29,7 @@ class ExplorePage(QWidget):
         self.scores.addWidget(FigureCard(session, "Predicted shares: the target has no labels to score", self.shares))
         top = splitter("explore-top", {self.embedding_card: 1, self.scores: 1})
         bottom = splitter("explore-bottom", {card(column(self.list)): 1, card(column(self.player)): 1})
-        self.setLayout(column(splitter("explore", {top: 11, bottom: 8}, vertical=True)))
+        self.setLayout(column(splitter("explore", {top: 11, bottom: 9}, vertical=True)))
         session.run_changed.connect(self._show_run)
         session.layouts_changed.connect(lambda: self.embedding_card.title.setText(self.embedding.description))
 
@@ -39,5 +39,8 @@ class ExplorePage(QWidget):
             self.scores.setCurrentIndex(int(not summary.labelled))
             self.colouring.setCurrentText("action" if summary.labelled else "predicted")
             self.shares.show_bars(
-                [Bar(action, 0, shares[index] / max(shares), class_colour(index), f"{shares[index]:.0%}") for index, action in enumerate(summary.classes)]
+                [
+                    Bar(action, 0, shares[index] / max(shares), class_colour(index), f"{shares[index]:.0%}")
+                    for index, action in enumerate(summary.classes)
+                ]
             )

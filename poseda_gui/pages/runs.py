@@ -20,7 +20,19 @@ from poseda_gui.views.curves import Curves
 from poseda_gui.views.figure import FigureCard
 from poseda_gui.widgets import as_row_list, button, card, column, label, row, splitter, tip
 
-_HEADINGS = ("Name", "Data", "Target", "Method", "Backbone", "Protocol", "Window", "Source only", "Adapted", "Gain", "When")
+_HEADINGS = (
+    "Name",
+    "Data",
+    "Target",
+    "Method",
+    "Backbone",
+    "Protocol",
+    "Window",
+    "Source only",
+    "Adapted",
+    "Gain",
+    "When",
+)
 _SORT_KEY = Qt.ItemDataRole.UserRole + 1
 
 
@@ -36,20 +48,30 @@ class _Cell(QTableWidgetItem):
 
 def _cells(summary: Summary) -> list[_Cell]:
     config, before, after = summary.config, summary.baseline.balanced_accuracy, summary.adapted.balanced_accuracy
-    method = config.method + ", source-free" * bool(summary.adapted_from) + f", {config.target_labels:.0%} labels" * bool(config.target_labels)
+    method = (
+        config.method
+        + ", source-free" * bool(summary.adapted_from)
+        + f", {config.target_labels:.0%} labels" * bool(config.target_labels)
+    )
     window = "clips" if summary.window.whole_clips else f"{summary.window.seconds:g} s"
-    cells = [_Cell(text) for text in (summary.data_title, config.target, method, config.backbone, config.protocol, window)]
+    cells = [
+        _Cell(text) for text in (summary.data_title, config.target, method, config.backbone, config.protocol, window)
+    ]
     if before is None or after is None:
         cells += [_Cell("–"), _Cell("–"), _Cell("–")]
     else:
-        cells += [_Cell(f"{before:.3f}", before), _Cell(f"{after:.3f}", after), _Cell(f"{after - before:+.3f}", after - before)]
+        cells += [
+            _Cell(f"{before:.3f}", before),
+            _Cell(f"{after:.3f}", after),
+            _Cell(f"{after - before:+.3f}", after - before),
+        ]
     when = datetime.fromisoformat(summary.created).astimezone()
     return [*cells, _Cell(f"{when:%Y-%m-%d %H:%M}" + ", stopped early" * summary.stopped_early, when.timestamp())]
 
 
 def incomparable(summaries: list[Summary]) -> str:
     """Why these runs' scores should not be ranked against each other; empty if they may be."""
-    aspects = {
+    aspects: dict[str, set[object]] = {
         "protocols": {summary.config.protocol for summary in summaries},
         "windows": {str(summary.window) for summary in summaries},
         "data": {summary.data_fingerprint for summary in summaries},
@@ -74,13 +96,37 @@ class RunsPage(QWidget):
         self.warning, self.curves = label(kind="problem", wrap=True), Curves(session)
         self.open = button("Open", self._open)
         self.rename = button("Rename…", self._ask_name)
-        self.load_settings = button("Load settings", lambda: session.settings_loaded.emit(self._summary().config), "Put this run's settings in the form")
-        self.copy_command = button("Copy command", lambda: QGuiApplication.clipboard().setText(equivalent_command(self._summary())))
+        self.load_settings = button(
+            "Load settings",
+            lambda: session.settings_loaded.emit(self._summary().config),
+            "Put this run's settings in the form",
+        )
+        self.copy_command = button(
+            "Copy command", lambda: QGuiApplication.clipboard().setText(equivalent_command(self._summary()))
+        )
         self.delete = button("Move to trash", self._delete)
-        controls = row(self.open, self.rename, self.load_settings, self.copy_command, self.delete, None, label("Select several to compare", "muted"))
+        controls = row(
+            self.open,
+            self.rename,
+            self.load_settings,
+            self.copy_command,
+            self.delete,
+            None,
+            label("Select several to compare", "muted"),
+        )
         overlay = FigureCard(session, "Curves of the selected runs", self.curves, caption=self._caption)
-        lower = splitter("runs-lower", {overlay: 3, card(column(label("Settings that differ", "title"), self.differences)): 2})
-        self.setLayout(column(splitter("runs", {card(column(self.table, self.warning, controls, grow=self.table)): 4, lower: 5}, vertical=True)))
+        lower = splitter(
+            "runs-lower", {overlay: 3, card(column(label("Settings that differ", "title"), self.differences)): 2}
+        )
+        self.setLayout(
+            column(
+                splitter(
+                    "runs",
+                    {card(column(self.table, self.warning, controls, grow=self.table)): 4, lower: 5},
+                    vertical=True,
+                )
+            )
+        )
         for signal in (session.runs_changed, trainer.state_changed):
             signal.connect(self._list)
 
@@ -94,13 +140,17 @@ class RunsPage(QWidget):
         return self.summaries[self.selected()[0]]
 
     def _caption(self) -> str:
-        return "; ".join(dict.fromkeys(self.summaries[folder].conditions for folder in self.selected() if folder in self.summaries))
+        return "; ".join(
+            dict.fromkeys(self.summaries[folder].conditions for folder in self.selected() if folder in self.summaries)
+        )
 
     def _list(self) -> None:
         if not self.isVisible():
             return
         chosen, self.summaries = self.selected(), {}
-        rows = {order.folder: [_Cell("queued" if place else "training")] for place, order in enumerate(self.trainer.queue)}
+        rows = {
+            order.folder: [_Cell("queued" if place else "training")] for place, order in enumerate(self.trainer.queue)
+        }
         for folder in self.session.preferences.run_folders():
             if folder.suffix == store.UNFINISHED:
                 if folder.with_suffix("") not in rows:
@@ -127,9 +177,9 @@ class RunsPage(QWidget):
         self.table.setSortingEnabled(True)
         self.table.resizeColumnsToContents()
         model, flags = self.table.selectionModel(), self.table.selectionModel().SelectionFlag
-        for index in (self.table.model().index(place, 0) for place in range(len(rows))):
-            if Path(index.data(Qt.ItemDataRole.UserRole)) in chosen:
-                model.select(index, flags.Select | flags.Rows)
+        for first in (self.table.model().index(place, 0) for place in range(len(rows))):
+            if Path(first.data(Qt.ItemDataRole.UserRole)) in chosen:
+                model.select(first, flags.Select | flags.Rows)
         self._compare()
 
     def _compare(self) -> None:
@@ -142,7 +192,10 @@ class RunsPage(QWidget):
         self.delete.setEnabled(bool(chosen))
         self.warning.setText(incomparable(list(finished.values())))
         self.warning.setVisible(bool(self.warning.text()))
-        settings = [{**asdict(summary.config), "data": summary.data_title, "sources": summary.sources} for summary in finished.values()]
+        settings = [
+            {**asdict(summary.config), "data": summary.data_title, "sources": summary.sources}
+            for summary in finished.values()
+        ]
         names = [name for name in (settings[0] if settings else ()) if len({own[name] for own in settings}) > 1]
         self.differences.setRowCount(len(names))
         self.differences.setColumnCount(len(finished) + 1)
@@ -151,7 +204,11 @@ class RunsPage(QWidget):
             for place, text in enumerate([name, *(format_setting(own[name]) for own in settings)]):
                 self.differences.setItem(index, place, QTableWidgetItem(text))
         self.differences.resizeColumnsToContents()
-        self.session.jobs.start("histories", lambda job: {folder.name: store.read_run(folder).history for folder in finished}, self.curves.show_histories)
+        self.session.jobs.start(
+            "histories",
+            lambda job: {folder.name: store.read_run(folder).history for folder in finished},
+            self.curves.show_histories,
+        )
 
     def _open(self) -> None:
         for folder in self.selected()[:1]:
@@ -170,7 +227,9 @@ class RunsPage(QWidget):
 
     def _rename(self, folder: Path, name: str) -> None:
         if not name or name.startswith(".") or name.endswith(store.UNFINISHED) or set(name) & set('/\\:*?"<>|'):
-            raise PosedaError('A run\'s name is its folder\'s, so it cannot be empty, start with a dot, or hold / \\ : * ? " < > |.')
+            raise PosedaError(
+                "A run's name is its folder's, so it cannot be empty, start with a dot, or hold / \\ : * ? \" < > |."
+            )
         renamed = folder.with_name(name)
         if renamed.exists() or any(order.folder == renamed for order in self.trainer.queue):
             raise PosedaError(f"There is already a run named {name}.")

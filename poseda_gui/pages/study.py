@@ -19,6 +19,8 @@ from poseda_gui.views.curves import style_plot
 from poseda_gui.views.figure import FigureCard
 from poseda_gui.widgets import Placeholder, as_row_list, button, card, column, holder, label, row, tip
 
+_HINT = "Double-click a score to open its run."
+
 
 class StudyPage(QWidget):
     def __init__(self, session: Session) -> None:
@@ -34,18 +36,34 @@ class StudyPage(QWidget):
         self._timer = QTimer(self, interval=500)
         self._timer.timeout.connect(self._poll)
         self.plan = button("Work out the cost", self._plan, primary=True)
-        self.start = button("Start", self._start_or_stop, "Finished runs are reused, so starting again resumes.", primary=True)
+        self.start = button(
+            "Start", self._start_or_stop, "Finished runs are reused, so starting again resumes.", primary=True
+        )
         self.export = button("Export…", self._export, "As CSV, Markdown or LaTeX")
-        self.cost, self.caption, self.bar = label(wrap=True), label(kind="muted", wrap=True), QProgressBar(textVisible=False)
+        self.cost, self.caption, self.bar = (
+            label(wrap=True),
+            label(kind="muted", wrap=True),
+            QProgressBar(textVisible=False),
+        )
         self.table = QTableWidget()
         as_row_list(self.table)
         self.table.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectItems)
         self.table.cellActivated.connect(self._open_cell)
         self.curve = pg.PlotWidget(labels={"bottom": "share of target labels", "left": "per-class accuracy"})
         self.curve_card = FigureCard(session, "", self.curve, caption=self.caption.text)
-        report = card(column(row(self.cost, self.start, self.export, grow=self.cost), self.bar, self.table, self.caption, grow=self.table))
+        report = card(
+            column(
+                row(self.cost, self.start, self.export, grow=self.cost),
+                self.bar,
+                self.table,
+                self.caption,
+                grow=self.table,
+            )
+        )
         self.content = Placeholder(
-            holder(column(report, self.curve_card)), "No study yet", "Choose a ready study or a grid, and work out its cost. Nothing runs until you start it."
+            holder(column(report, self.curve_card)),
+            "No study yet",
+            "Choose a ready study or a grid, and work out its cost. Nothing runs until you start it.",
         )
         side = card(column(self.form, None, self.plan))
         side.setFixedWidth(270)
@@ -77,7 +95,7 @@ class StudyPage(QWidget):
             return cost.describe(workers) if cost.cells else ""
 
         def done(cost: str) -> None:
-            self.cost.setText(cost or "Every run has finished. Double-click a score to open its run.")
+            self.cost.setText(cost or f"Every run has finished. {_HINT}")
             self.start.setEnabled(bool(cost))
 
         self.session.jobs.start("cost", work, done, self.cost.setText)
@@ -86,7 +104,12 @@ class StudyPage(QWidget):
         if self.running or self.results is None:
             self._stopping.set()
             return
-        study, folder, workers, scheduler = self.results.study, self.folder, self.form.workers.value(), self.form.scheduler.text().strip()
+        study, folder, workers, scheduler = (
+            self.results.study,
+            self.folder,
+            self.form.workers.value(),
+            self.form.scheduler.text().strip(),
+        )
         self._stopping.clear()
         self.failures = {}
         self._set_running(True)
@@ -95,7 +118,9 @@ class StudyPage(QWidget):
             self._ended_cells.append((cell.name, failure))
 
         def work(job: Job) -> None:
-            runner.run_study(study, folder, ended, lambda: self._stopping.is_set() or job.cancelled.is_set(), workers, scheduler)
+            runner.run_study(
+                study, folder, ended, lambda: self._stopping.is_set() or job.cancelled.is_set(), workers, scheduler
+            )
 
         def failed(cause: str) -> None:
             self._set_running(False)
@@ -112,7 +137,7 @@ class StudyPage(QWidget):
         if not running:
             self.start.setEnabled(self.bar.value() < self.bar.maximum())
             failed = f" {len(self.failures)} failed: point at one to see why." * bool(self.failures)
-            self.cost.setText(f"{self.bar.value()} of {self.bar.maximum()} runs have finished.{failed} Double-click a score to open its run.")
+            self.cost.setText(f"{self.bar.value()} of {self.bar.maximum()} runs have finished.{failed} {_HINT}")
 
     def _poll(self) -> None:
         if self._ended_cells and self.results:
@@ -156,8 +181,12 @@ class StudyPage(QWidget):
             self.curve.setBackground(theme.colours.card)
             self.curve.clear()
             style_plot(self.curve.getPlotItem(), "solid: trained with target labels; dashed: adapted without any")
-            self.curve.plot(shares, scores, pen=pg.mkPen(theme.colours.left, width=2), symbol="o", symbolSize=7, antialias=True)
-            self.curve.plot([0, shares[-1]], [adapted] * 2, pen=pg.mkPen(theme.colours.right, width=2, style=Qt.PenStyle.DashLine))
+            self.curve.plot(
+                shares, scores, pen=pg.mkPen(theme.colours.left, width=2), symbol="o", symbolSize=7, antialias=True
+            )
+            self.curve.plot(
+                [0, shares[-1]], [adapted] * 2, pen=pg.mkPen(theme.colours.right, width=2, style=Qt.PenStyle.DashLine)
+            )
 
     def _open_cell(self, row_index: int, column_index: int) -> None:
         folders = [run_folder(self.folder, cell) for cell in self._cells_at(row_index, column_index)]
@@ -165,6 +194,8 @@ class StudyPage(QWidget):
             self.session.open_run(finished)
 
     def _export(self) -> None:
-        if self.results and (path := dialogs.ask_save_path(self, "table.csv", "CSV (*.csv);;Markdown (*.md);;LaTeX (*.tex)")):
+        if self.results and (
+            path := dialogs.ask_save_path(self, "table.csv", "CSV (*.csv);;Markdown (*.md);;LaTeX (*.tex)")
+        ):
             with dialogs.reporting(self.session):
                 self.results.save(path)

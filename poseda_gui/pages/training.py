@@ -13,7 +13,13 @@ from poseda_gui.widgets import ElidedLabel, button, card, column, holder, row
 
 def clock_time(seconds: float) -> str:
     minutes, seconds = divmod(round(seconds), 60)
-    return f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
+    return (
+        f"{minutes // 60} h {minutes % 60} min"
+        if minutes >= 60
+        else f"{minutes} min {seconds} s"
+        if minutes
+        else f"{seconds} s"
+    )
 
 
 class TrainingPage(QWidget):
@@ -26,7 +32,12 @@ class TrainingPage(QWidget):
         self.cancel = button("Cancel", trainer.cancel, "Throw this run away")
         self.controls, self.curves = holder(row(self.pause, self.stop, self.cancel)), Curves(session)
         texts = column(self.title, self.stage)
-        figure = FigureCard(session, "Curves by step. Target accuracy is only watched: it never steers training", self.curves, caption=self._caption)
+        figure = FigureCard(
+            session,
+            "Curves by step. Target accuracy is only watched: it never steers training",
+            self.curves,
+            caption=self._caption,
+        )
         self.setLayout(column(card(column(row(texts, self.controls, grow=texts), self.bar)), figure, grow=figure))
         for signal in (trainer.state_changed, trainer.progressed, session.run_changed):
             signal.connect(self._refresh)
@@ -47,9 +58,17 @@ class TrainingPage(QWidget):
             order, progress, left = queue[0], monitor.latest, monitor.seconds_left
             config, data = order.config, order.data if isinstance(order.data, str) else order.data.title
             network = "a saved model" if order.saved_model else BACKBONES[config.backbone].title
-            self.title.setText(f"{METHODS[config.method].title} on {network}: {data}, target {config.target}, {config.protocol}")
-            facts = [progress.stage.capitalize(), f"step {progress.done:,} of {progress.total:,}" * (progress.total > 1)]
-            facts += ["paused" if self.trainer.paused else f"about {clock_time(left)} left" if left else "", f"{len(queue) - 1} queued" * (len(queue) > 1)]
+            self.title.setText(
+                f"{METHODS[config.method].title} on {network}: {data}, target {config.target}, {config.protocol}"
+            )
+            facts = [
+                progress.stage.capitalize(),
+                f"step {progress.done:,} of {progress.total:,}" * (progress.total > 1),
+            ]
+            facts += [
+                "paused" if self.trainer.paused else f"about {clock_time(left)} left" if left else "",
+                f"{len(queue) - 1} queued" * (len(queue) > 1),
+            ]
             self.stage.setText("  ·  ".join(filter(None, facts)))
             self.pause.setText("Resume" if self.trainer.paused else "Pause")
             self.bar.setValue(100 * progress.done // progress.total)
@@ -58,4 +77,6 @@ class TrainingPage(QWidget):
             self.title.setText(run.folder.name)
             stages = ", then ".join(dict.fromkeys(point.stage for point in run.history)).capitalize()
             self.stage.setText(f"{stages}  ·  {clock_time(run.summary.seconds)}")
-            self.curves.show_histories({str(run.folder): run.history}, max((point.step for point in run.history), default=0))
+            self.curves.show_histories(
+                {str(run.folder): run.history}, max((point.step for point in run.history), default=0)
+            )

@@ -32,7 +32,9 @@ class SettingsForm(QWidget):
             (self.main if about["group"] == "Model" else rest).addRow(title, self.fields[name])
         rest.setContentsMargins(0, 0, 0, 0)
         self.help, self.rest = label(kind="muted", wrap=True), holder(rest)
-        self.more = QToolButton(text="More settings", checkable=True, autoRaise=True, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.more = QToolButton(autoRaise=True, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.more.setText("More settings")
+        self.more.setCheckable(True)
         self.more.toggled.connect(self._unfold)
         self.setLayout(column(self.main, self.help, self.more, self.rest, None))
         self._unfold(False)
@@ -44,7 +46,11 @@ class SettingsForm(QWidget):
             for value in choices:
                 entry = _ENTRIES.get(name, {}).get(value)
                 choice.addItem(entry.title if entry else value, value)
-                choice.setItemData(choice.count() - 1, tip(entry.summary if entry else PROTOCOLS.get(value, "") * (name == "protocol")), Qt.ItemDataRole.ToolTipRole)
+                choice.setItemData(
+                    choice.count() - 1,
+                    tip(entry.summary if entry else PROTOCOLS.get(value, "") * (name == "protocol")),
+                    Qt.ItemDataRole.ToolTipRole,
+                )
             choice.activated.connect(self._apply_preset if name == "preset" else self._edited)
             return choice
         if isinstance(SETTINGS[name].default, bool):

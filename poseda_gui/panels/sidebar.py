@@ -25,14 +25,18 @@ class Sidebar(QWidget):
         self.session, self.trainer = session, trainer
         self.title, self.subjects, self.form = ElidedLabel("title"), SubjectTree(session), SettingsForm()
         self.notes = button("", self._show_notes, "What was left out, assumed or repaired")
-        self.start_from = combo(("The ticked sources", "The open run's model", "A checkpoint…"), help="A saved model adapts without its source data.")
+        self.start_from = combo(
+            ("The ticked sources", "The open run's model", "A checkpoint…"),
+            help="A saved model adapts without its source data.",
+        )
         self.start_from.activated.connect(self._choose_start)
         self.checkpoint: Path | None = None
         self.form.main.insertRow(0, "Start from", self.start_from)
         self.verdict, self.problem = label(kind="muted", wrap=True), label(kind="problem", wrap=True)
         self.train = button("Train", self._submit, "Ctrl+T", primary=True)
         self.train.setMinimumHeight(32)
-        scroll = QScrollArea(widgetResizable=True, horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        scroll = QScrollArea(widgetResizable=True)
+        scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(self.form)
         self.form.setAutoFillBackground(False)
         scroll.viewport().setAutoFillBackground(False)
@@ -64,7 +68,9 @@ class Sidebar(QWidget):
         self._validate()
 
     def _choose_start(self, index: int) -> None:
-        if index == FROM_FILE and (file := dialogs.ask_file(self, "Open a checkpoint", "poseda checkpoint (*.safetensors)")):
+        if index == FROM_FILE and (
+            file := dialogs.ask_file(self, "Open a checkpoint", "poseda checkpoint (*.safetensors)")
+        ):
             self.checkpoint = Path(file)
         elif index == FROM_FILE and self.checkpoint is None:
             self.start_from.setCurrentIndex(FROM_SOURCES)
@@ -84,7 +90,9 @@ class Sidebar(QWidget):
     def _show_notes(self) -> None:
         if dataset := self.session.dataset:
             lines = [*(f"Left out {problem}" for problem in dataset.problems), *dataset.notes]
-            box = QMessageBox(QMessageBox.Icon.NoIcon, dataset.title, "\n\n".join(lines[:8]), QMessageBox.StandardButton.Close, self)
+            box = QMessageBox(
+                QMessageBox.Icon.NoIcon, dataset.title, "\n\n".join(lines[:8]), QMessageBox.StandardButton.Close, self
+            )
             box.setTextFormat(Qt.TextFormat.PlainText)
             box.setDetailedText("\n".join(lines) * (len(lines) > 8))
             box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -108,10 +116,17 @@ class Sidebar(QWidget):
             return
         for name in ("backbone", "preset"):
             self.form.fields[name].setEnabled(saved is None)
-        self._tell(verdict=f"Adapts {saved.name} to {config.target}, without the source data." if saved else self.verdict.text())
+        self._tell(
+            verdict=f"Adapts {saved.name} to {config.target}, without the source data."
+            if saved
+            else self.verdict.text()
+        )
         if not saved:
             self.session.jobs.start(
-                "plan", lambda job: _describe(make_plan(dataset, config)), self._tell, lambda cause: self._tell(problem=cause, ready=False)
+                "plan",
+                lambda job: _describe(make_plan(dataset, config)),
+                self._tell,
+                lambda cause: self._tell(problem=cause, ready=False),
             )
 
     def _tell(self, verdict: str = "", problem: str = "", ready: bool = True) -> None:
@@ -121,7 +136,9 @@ class Sidebar(QWidget):
         self.train.setEnabled(ready)
 
     def _name_button(self) -> None:
-        self.train.setText("Add to queue" if self.trainer.queue else "Adapt" if self.start_from.currentIndex() else "Train")
+        self.train.setText(
+            "Add to queue" if self.trainer.queue else "Adapt" if self.start_from.currentIndex() else "Train"
+        )
 
     def _submit(self) -> None:
         if self.session.dataset:

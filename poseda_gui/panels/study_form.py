@@ -38,7 +38,8 @@ class StudyForm(QWidget):
         self.backbones = _tick_list(list(BACKBONES), RunConfig.backbone, len(BACKBONES))
         self.vary = QLineEdit(placeholderText="contrastive=false,true …")
         self.targets, self.seeds = QLineEdit(placeholderText="each in turn"), QLineEdit("0")
-        self.steps = QSpinBox(maximum=10**7, singleStep=100, specialValueText="as the preset says")
+        self.steps = QSpinBox(maximum=10**7, singleStep=100)
+        self.steps.setSpecialValueText("as the preset says")
         self.workers = QSpinBox(minimum=1, maximum=256, value=default_workers())
         self.scheduler = QLineEdit(placeholderText="none: this computer")
         self.hint = label("Other settings come from the side bar.", "muted", wrap=True)
@@ -58,9 +59,15 @@ class StudyForm(QWidget):
         if self.kind.currentText() == _OWN_GRID:
             if not (_ticked(self.methods) and _ticked(self.backbones)):
                 raise ConfigError("Tick at least one method and one backbone.")
-            options = [f"method={_ticked(self.methods)}", f"backbone={_ticked(self.backbones)}", *self.vary.text().replace(", ", ",").split()]
+            options = [
+                f"method={_ticked(self.methods)}",
+                f"backbone={_ticked(self.backbones)}",
+                *self.vary.text().replace(", ", ",").split(),
+            ]
             rows = grid(parse_options(options))
-            settings = {name: value for name, value in self.session.settings.items() if name not in ("target", "sources")}
+            settings = {
+                name: value for name, value in self.session.settings.items() if name not in ("target", "sources")
+            }
         else:
             rows, settings = READY_STUDIES[self.kind.currentText()], {}
         if self.steps.value():

@@ -53,8 +53,8 @@ class SubjectTree(QTreeWidget):
         self.changed.emit()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and self.currentItem():
-            self._clicked(self.currentItem(), NAME)
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and (item := self.currentItem()):
+            self._clicked(item, NAME)
         else:
             super().keyPressEvent(event)
 
@@ -67,11 +67,20 @@ class SubjectTree(QTreeWidget):
             own = dataset.of(name)
             actions = len(actions_of(own))
             self._labelled |= {name} if actions else set()
-            item = QTreeWidgetItem([name, f"{f'{actions} actions' if actions else 'unlabelled'}, {_duration(sum(r.seconds for r in own))}"])
+            item = QTreeWidgetItem(
+                [name, f"{f'{actions} actions' if actions else 'unlabelled'}, {_duration(sum(r.seconds for r in own))}"]
+            )
             item.setToolTip(NAME, tip(f"Click to make {name} the target"))
             item.setToolTip(CONTENT, tip(_time_by_action(own)))
             for recording in own:
-                child = QTreeWidgetItem(item, [recording.name.rpartition("/")[2], ", ".join(recording.actions) or "unlabelled", _duration(recording.seconds)])
+                child = QTreeWidgetItem(
+                    item,
+                    [
+                        recording.name.rpartition("/")[2],
+                        ", ".join(recording.actions) or "unlabelled",
+                        _duration(recording.seconds),
+                    ],
+                )
                 child.setToolTip(NAME, tip(recording.name))
                 child.setData(NAME, Qt.ItemDataRole.UserRole, dataset.recordings.index(recording))
             self.subjects[name] = item
@@ -104,7 +113,9 @@ class SubjectTree(QTreeWidget):
             self.session.show_recording(self.session.dataset.of(self.target)[0])
 
     def _ticked(self, item: QTreeWidgetItem, place: int) -> None:
-        (self._unticked.discard if item.checkState(ROLE) == Qt.CheckState.Checked else self._unticked.add)(item.text(NAME))
+        (self._unticked.discard if item.checkState(ROLE) == Qt.CheckState.Checked else self._unticked.add)(
+            item.text(NAME)
+        )
         self.changed.emit()
 
 

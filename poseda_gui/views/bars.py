@@ -33,7 +33,10 @@ class Bars(Canvas):
     def draw(self, painter: QPainter) -> None:
         height = min(24.0, self.height() / max(1, len(self.bars)))
         set_text_size(painter, min(12, height - 2))
-        left = min(max((painter.fontMetrics().horizontalAdvance(bar.name) for bar in self.bars), default=0) + 8, 0.45 * self.width())
+        left = min(
+            max((painter.fontMetrics().horizontalAdvance(bar.name) for bar in self.bars), default=0) + 8,
+            0.45 * self.width(),
+        )
         left = max(left, min(104, 0.45 * self.width()))
         width = self.width() - left - self.text_width - 4
         for index, bar in enumerate(self.bars):
@@ -41,8 +44,17 @@ class Bars(Canvas):
             write(painter, QRectF(0, top, left - 6, height), bar.name, theme.colours.text)
             painter.fillRect(QRectF(left, top + 0.22 * height, width, 0.56 * height), QColor(theme.colours.window))
             length = max(1.5, abs(bar.end - bar.start) * width)
-            painter.fillRect(QRectF(left + min(bar.start, bar.end) * width, top + 0.22 * height, length, 0.56 * height), QColor(bar.colour))
-            write(painter, QRectF(left + width, top, self.text_width + 4, height), bar.text, theme.colours.muted, Qt.AlignmentFlag.AlignRight)
+            painter.fillRect(
+                QRectF(left + min(bar.start, bar.end) * width, top + 0.22 * height, length, 0.56 * height),
+                QColor(bar.colour),
+            )
+            write(
+                painter,
+                QRectF(left + width, top, self.text_width + 4, height),
+                bar.text,
+                theme.colours.muted,
+                Qt.AlignmentFlag.AlignRight,
+            )
 
 
 class Legend(Canvas):

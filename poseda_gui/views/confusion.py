@@ -47,7 +47,10 @@ class ConfusionView(Canvas):
 
     def cell_box(self, true: int, predicted: int) -> QRectF:
         left, count = min(112.0, 0.24 * self.width()), len(self.classes)
-        width, height = (self.width() - left - _RECALL_WIDTH) / count, (self.height() - _HEADER_HEIGHT) / (count + (not self.difference))
+        width, height = (
+            (self.width() - left - _RECALL_WIDTH) / count,
+            (self.height() - _HEADER_HEIGHT) / (count + (not self.difference)),
+        )
         return QRectF(left + predicted * width, _HEADER_HEIGHT + true * height, width, height)
 
     def _cell_at(self, point: QPointF) -> tuple[int, int] | None:
@@ -67,7 +70,9 @@ class ConfusionView(Canvas):
         shares = values / self.counts.sum(axis=1, keepdims=True).clip(1)
         strength = np.abs(shares) / (max(np.abs(shares).max(), 0.1) if self.difference else 1)
         set_text_size(painter, min(11, first.height() - 2, first.width() / 2.1))
-        painter.fillRect(first.united(self.cell_box(len(values) - 1, len(values) - 1)), theme.faded(colours.window, 0.6))
+        painter.fillRect(
+            first.united(self.cell_box(len(values) - 1, len(values) - 1)), theme.faded(colours.window, 0.6)
+        )
         for true, predicted in np.argwhere(values).tolist():
             colour, box = colours.accent, self.cell_box(true, predicted)
             if self.difference:
@@ -76,7 +81,9 @@ class ConfusionView(Canvas):
             number = int(values[true, predicted]) if self.in_counts else round(100 * shares[true, predicted])
             if number and box.height() >= 8 and box.width() >= 12:
                 ink = colours.card if strength[true, predicted] > 0.55 else colours.text
-                write(painter, box.adjusted(-6, 0, 6, 0), f"{number:+d}" if self.difference else str(number), ink, _CENTRE)
+                write(
+                    painter, box.adjusted(-6, 0, 6, 0), f"{number:+d}" if self.difference else str(number), ink, _CENTRE
+                )
         if not self.difference:
             self._draw_scores(painter)
         if self.chosen:
@@ -95,7 +102,9 @@ class ConfusionView(Canvas):
             painter.save()
             painter.translate(box.center().x(), _HEADER_HEIGHT - 4)
             painter.rotate(-45)
-            write(painter, QRectF(0, -7, min(74.0, 1.3 * (self.width() - box.center().x())), 14), name, theme.colours.text)
+            write(
+                painter, QRectF(0, -7, min(74.0, 1.3 * (self.width() - box.center().x())), 14), name, theme.colours.text
+            )
             painter.restore()
 
     def _draw_scores(self, painter: QPainter) -> None:
@@ -103,10 +112,15 @@ class ConfusionView(Canvas):
         for index in range(count):
             beside = self.cell_box(index, count)
             beside.setWidth(_RECALL_WIDTH)
-            for box, value in ((beside, scores.recall[index]), (self.cell_box(count, index).adjusted(-6, 0, 6, 0), scores.precision[index])):
+            for box, value in (
+                (beside, scores.recall[index]),
+                (self.cell_box(count, index).adjusted(-6, 0, 6, 0), scores.precision[index]),
+            ):
                 write(painter, box, "–" if np.isnan(value) else f"{100 * value:.0f}", muted, _CENTRE)
         corner = self.cell_box(count, count)
-        write(painter, QRectF(0, corner.y(), self.cell_box(0, 0).x() - 9, corner.height()), "precision %", muted, _RIGHT)
+        write(
+            painter, QRectF(0, corner.y(), self.cell_box(0, 0).x() - 9, corner.height()), "precision %", muted, _RIGHT
+        )
         write(painter, QRectF(corner.x(), corner.y(), _RECALL_WIDTH, corner.height()), "↑recall", muted, _CENTRE)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -116,13 +130,16 @@ class ConfusionView(Canvas):
         inside = table.predicted() == cell[1]
         if self.difference:
             inside = inside != (table.predicted(baseline=True) == cell[1])
-        title = f"{self.classes[cell[0]]} predicted as {self.classes[cell[1]]}" + " by only one of the models" * self.difference
+        title = (
+            f"{self.classes[cell[0]]} predicted as {self.classes[cell[1]]}"
+            + " by only one of the models" * self.difference
+        )
         self.session.select(table.scored[(inside & (table.label == cell[0]))[table.scored]], title)
         self.chosen = cell
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (cell := self._cell_at(QPointF(event.pos()))):
             names = f"{self.classes[cell[0]]} predicted as {self.classes[cell[1]]}"
-            counts = f"{self.counts[cell]} of {self.counts[cell[0]].sum()} windows (source only: {self.baseline_counts[cell]})"
+            counts = f"{self.counts[cell]} of {self.counts[cell[0]].sum()} (source only: {self.baseline_counts[cell]})"
             QToolTip.showText(event.globalPos(), tip(f"{names}\n{counts}"))
         return super().event(event)

@@ -31,12 +31,13 @@ def style_plot(plot: pg.PlotItem, title: str) -> None:
 class Curves(QWidget):
     """Of one run, coloured by curve; or of several, coloured by run."""
 
-    def __init__(self, session: Session, losses_below: bool = True) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
-        self.canvas, self.legend, self.losses_below = pg.GraphicsLayoutWidget(), Legend(), losses_below
+        self.canvas, self.legend = pg.GraphicsLayoutWidget(), Legend()
         self.setLayout(column(self.canvas, self.legend, grow=self.canvas))
         self.histories: Mapping[str, Sequence[Point]] = {}
         self.total_steps = 0
+        self._stages: set[str] = set()
         self.plots: dict[str, pg.PlotItem] = {}
         self.lines: dict[tuple[str, str, str], pg.PlotCurveItem] = {}
         session.theme_changed.connect(self._restyle)
@@ -67,6 +68,8 @@ class Curves(QWidget):
                 pen = pg.mkPen(colour, width=2, style=Qt.PenStyle.DashLine if watched else Qt.PenStyle.SolidLine)
                 self.lines[run, stage, name] = pg.PlotCurveItem(pen=pen, antialias=True)
                 self.plots[_plot_of(name)].addItem(self.lines[run, stage, name])
+            if not several and stage not in self._stages:
+                self._mark_stage(stage, values[0][0])
             line, values = self.lines[run, stage, name], values[:: len(values) // _MOST_POINTS + 1]
             if len(values) != len(line.getData()[0]):
                 line.setData(*map(list, zip(*values, strict=True)))
@@ -79,15 +82,21 @@ class Curves(QWidget):
             for plot in self.plots.values():
                 plot.setXRange(0, total_steps, padding=0.02)
 
+    def _mark_stage(self, stage: str, step: int) -> None:
+        self._stages.add(stage)
+        name = pg.TextItem(stage, theme.colours.muted, anchor=(0, 1))
+        name.setPos(step, 0)
+        self.plots[_ACCURACY].addItem(name, ignoreBounds=True)
+
     def _arrange(self, titles: list[str]) -> None:
         for plot in self.plots.values():
             self.canvas.removeItem(plot)
             plot.close()
             plot.deleteLater()
-        self.plots, self.lines, self.total_steps = {}, {}, 0
+        self.plots, self.lines, self._stages, self.total_steps = {}, {}, set(), 0
         for index, title in enumerate(titles):
             place = (1, index - 1, 1, 1) if index else (0, 0, 1, max(1, len(titles) - 1))
-            self.plots[title] = self.canvas.addPlot(*(place if self.losses_below else (0, index, 1, 1)))
+            self.plots[title] = self.canvas.addPlot(*place)
             self.plots[title].setMouseEnabled(False, False)
         self.plots[_ACCURACY].setYRange(0, 1)
         self.plots[_ACCURACY].showGrid(y=True, alpha=0.5)

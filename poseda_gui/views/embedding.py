@@ -32,7 +32,9 @@ def colour_groups(run: Run, rows: np.ndarray, colouring: str, baseline: bool) ->
         legend = {"right": theme.colours.accent, "wrong": theme.colours.bad, "source or unlabelled": NO_CLASS}
         return np.where(source | (true < 0), 2, true != predicted), legend
     groups = true if colouring == "action" else predicted
-    legend = {action: class_colour(index) for index, action in enumerate(classes)} | ({"(no label)": NO_CLASS} if groups.min() < 0 else {})
+    legend = {action: class_colour(index) for index, action in enumerate(classes)} | (
+        {"(no label)": NO_CLASS} if groups.min() < 0 else {}
+    )
     return groups, legend
 
 
@@ -123,14 +125,18 @@ class EmbeddingView(QWidget):
             return
         groups, legend = colour_groups(run, placed.rows, self.colouring, self.baseline)
         source = run.windows.role[placed.rows] == Role.SOURCE
-        strong = np.isin(placed.rows, self.session.selection) if len(self.session.selection) else np.ones(len(source), bool)
-        brushes = np.array([[pg.mkBrush(theme.faded(colour, opacity)) for opacity in (0.13, 0.85)] for colour in legend.values()])
+        strong = (
+            np.isin(placed.rows, self.session.selection) if len(self.session.selection) else np.ones(len(source), bool)
+        )
+        brushes = np.array(
+            [[pg.mkBrush(theme.faded(colour, opacity)) for opacity in (0.13, 0.85)] for colour in legend.values()]
+        )
         order = np.argsort(2 * strong + ~source, kind="stable")
         self.dots.setData(
             pos=placed.points[order],
             brush=brushes[groups, strong.astype(int)][order],
             symbol=np.where(source, "+", "o")[order].tolist(),
-            size=6,
+            size=5,
         )
         self.legend.show_entries(legend | ({"(+ source, ● target)": "transparent"} if source.any() else {}))
         if placed is not self._drawn:
@@ -140,13 +146,20 @@ class EmbeddingView(QWidget):
 
     def _follow_playhead(self) -> None:
         run, placed = self.session.run, self.placed
-        if not self.isVisible() or run is None or placed is None or (playing := self.session.row_at_playhead()) == self.playing:
+        if (
+            not self.isVisible()
+            or run is None
+            or placed is None
+            or (playing := self.session.row_at_playhead()) == self.playing
+        ):
             return
         self.playing, table = playing, run.windows
         # t-SNE may have left that very window out, so one that overlaps it stands in.
         near = np.zeros(0, int)
         if playing is not None:
-            apart = np.abs(table.start[placed.rows] - table.start[playing]) + 1e6 * (table.recording[placed.rows] != table.recording[playing])
+            apart = np.abs(table.start[placed.rows] - table.start[playing]) + 1e6 * (
+                table.recording[placed.rows] != table.recording[playing]
+            )
             near = np.flatnonzero((apart == apart.min()) & (apart < table.end[playing] - table.start[playing]))[:1]
         self.playhead.setData(pos=placed.points[near])
 
@@ -158,5 +171,7 @@ class EmbeddingView(QWidget):
 
     def select_inside(self, outline: QPolygonF) -> None:
         if self.placed is not None:
-            inside = [outline.containsPoint(QPointF(*point), Qt.FillRule.OddEvenFill) for point in self.placed.points.tolist()]
+            inside = [
+                outline.containsPoint(QPointF(*point), Qt.FillRule.OddEvenFill) for point in self.placed.points.tolist()
+            ]
             self.session.select(self.placed.rows[inside], "Inside the lasso")

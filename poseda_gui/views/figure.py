@@ -30,7 +30,9 @@ class Canvas(QWidget):
         raise NotImplementedError
 
 
-def write(painter: QPainter, box: QRectF, text: str, colour: str, align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft) -> None:
+def write(
+    painter: QPainter, box: QRectF, text: str, colour: str, align: Qt.AlignmentFlag = Qt.AlignmentFlag.AlignLeft
+) -> None:
     """One line, centred vertically and shortened to fit."""
     painter.setPen(QColor(colour))
     shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, int(box.width()) + 1)
@@ -44,13 +46,20 @@ def set_text_size(painter: QPainter, pixels: float) -> None:
 
 
 class FigureCard(QFrame):
-    def __init__(self, session: Session, title: str, figure: QWidget, *controls: Part, caption: Callable[[], str] | None = None) -> None:
+    def __init__(
+        self, session: Session, title: str, figure: QWidget, *controls: Part, caption: Callable[[], str] | None = None
+    ) -> None:
         super().__init__()
         self.setObjectName("card")
         self.session, self.figure, self.title = session, figure, ElidedLabel("title")
         self.caption = caption or (lambda: session.run.summary.conditions if session.run else "")
         self.title.setText(title)
-        header = row(self.title, *controls, button("Save…", self._ask_and_save, "Save this figure as PNG or SVG"), grow=self.title)
+        header = row(
+            self.title,
+            *controls,
+            button("Save…", self._ask_and_save, "Save this figure as PNG or SVG"),
+            grow=self.title,
+        )
         self.setLayout(layout := column(header, figure, grow=figure))
         layout.setContentsMargins(10, 6, 8, 8)
 

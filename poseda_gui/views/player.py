@@ -22,21 +22,26 @@ _NEIGHBOURS = 2
 
 
 class Player(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, compact: bool = False) -> None:
         super().__init__()
         self.session, self.clock = session, session.clock
-        self.stage, self.timeline, self.time = Stage(), TimelineView(session), ElidedLabel("muted")
+        self.stage, self.timeline, self.time = Stage(), TimelineView(session, not compact), ElidedLabel("muted")
         self.actor: Actor | None = None
         # Nearest source windows as (actor, start, end), and what they and the overlay were found for.
         self.neighbours: list[tuple[Actor, float, float]] = []
         self._neighbours_of: int | None = None
         self._overlay_of: object = None
-        self.play = button("Play", self.clock.toggle, "Space. Arrows step a frame, or a second with Shift; + and − set the speed.")
+        self.play = button(
+            "Play", self.clock.toggle, "Space. Arrows step a frame, or a second with Shift; + and − set the speed."
+        )
         self.play.setMinimumWidth(62)
         self.speed = combo([f"{speed:g}×" for speed in SPEEDS], help="Playback speed")
         self.speed.activated.connect(lambda index: self.clock.set_speed(SPEEDS[index]))
-        self.overlay = combo([_NO_OVERLAY], self._refresh, "Red marks the joints whose motion supports the prediction; green, STS-GCN's strongest links.")
-        self.beside = QCheckBox("Nearest source", toolTip=tip("Play the source windows that the model finds most alike beside this one."))
+        self.overlay = combo(
+            [_NO_OVERLAY], self._refresh, "Red: joints that support the prediction. Green: STS-GCN's strongest links."
+        )
+        self.beside = QCheckBox("Nearest source")
+        self.beside.setToolTip(tip("Play the source windows that the model finds most alike beside this one."))
         self.beside.toggled.connect(self._refresh)
         controls = row(self.play, self.speed, self.time, self.beside, self.overlay, grow=self.time)
         self.setLayout(column(self.stage, self.timeline, controls, grow=self.stage))
@@ -68,14 +73,18 @@ class Player(QWidget):
         run = self.session.run
         self._neighbours_of, self.neighbours = None, []
         self.overlay.clear()
-        self.overlay.addItems([_NO_OVERLAY, _INFLUENCE, *[_LINKS] * bool(run and run.summary.config.backbone == "stsgcn")])
+        self.overlay.addItems(
+            [_NO_OVERLAY, _INFLUENCE, *[_LINKS] * bool(run and run.summary.config.backbone == "stsgcn")]
+        )
         self.overlay.setVisible(run is not None)
         self.beside.setVisible(bool(run and run.summary.sources))
 
     def _recast(self) -> None:
         recording, loop = self.session.recording, self.clock.loop
         facing = loop[0] if loop else 0.0
-        if recording and (not self.actor or self.actor.recording is not recording or (loop and facing != self.actor.reference_seconds)):
+        if recording and (
+            not self.actor or self.actor.recording is not recording or (loop and facing != self.actor.reference_seconds)
+        ):
             self.actor = Actor(recording, facing)
         self._overlay_of = None
         self.play.setText("Pause" if self.clock.playing else "Play")
@@ -107,11 +116,18 @@ class Player(QWidget):
         # One window from each recording: its neighbours in time would look the same.
         for found in ranked[np.sort(np.unique(table.recording[ranked], return_index=True)[1])][:_NEIGHBOURS]:
             if recording := self.session.recording_at(table.recording[found]):
-                caption = f"source {recording.subject}{' (synthetic)' * run.summary.synthetic}\n{run.summary.classes[table.label[found]]}"
-                self.neighbours.append((Actor(recording, table.start[found], caption), table.start[found], table.end[found]))
+                action = run.summary.classes[table.label[found]]
+                caption = f"source {recording.subject}{' (synthetic)' * run.summary.synthetic}\n{action}"
+                self.neighbours.append(
+                    (Actor(recording, table.start[found], caption), table.start[found], table.end[found])
+                )
 
     def _update_overlay(self, actor: Actor) -> None:
-        kind, model, timeline = self.overlay.currentText(), self.session.models.get(False), self.session.timelines.get(False)
+        kind, model, timeline = (
+            self.overlay.currentText(),
+            self.session.models.get(False),
+            self.session.timelines.get(False),
+        )
         moment = sum(self.clock.loop) / 2 if self.clock.loop else self.clock.seconds
         window = timeline.nearest(moment) if timeline and kind == _INFLUENCE else None
         if (kind, window, model is None) == self._overlay_of:
@@ -128,13 +144,21 @@ class Player(QWidget):
         shown = {ours.roles[role]: theirs.roles[role] for role in ours.roles if role in theirs.roles}
         shown |= {joint: theirs.names.index(name) for joint, name in enumerate(ours.names) if name in theirs.names}
         if window is None:
-            actor.links = [(shown[a], shown[b], strength) for a, b, strength in explain.joint_links(model) if a in shown and b in shown]
+            actor.links = [
+                (shown[a], shown[b], strength)
+                for a, b, strength in explain.joint_links(model)
+                if a in shown and b in shown
+            ]
             return
         first, last = (round(edge[window] * actor.recording.rate) for edge in (timeline.start, timeline.end))
 
         def work(job: Job) -> np.ndarray:
-            excerpt = model.spec.body.adopt(replace(actor.recording, positions=actor.recording.positions[first : last + 1], gaps=()))
-            importance = explain.joint_importance(model, sample_positions(tile_recording(excerpt, model.spec.window), [excerpt])[0])
+            excerpt = model.spec.body.adopt(
+                replace(actor.recording, positions=actor.recording.positions[first : last + 1], gaps=())
+            )
+            importance = explain.joint_importance(
+                model, sample_positions(tile_recording(excerpt, model.spec.window), [excerpt])[0]
+            )
             glow = np.zeros(len(theirs))
             glow[list(shown.values())] = importance[list(shown)] / (importance.max() or 1)
             return glow

@@ -31,7 +31,9 @@ class Scoreboard(QFrame):
         self.figure.setText(f"{before:.1%} → {after:.1%}" if adapted else f"{after:.1%}")
         meaning = f"{name.capitalize()}, source only" + f" → {summary.config.method}" * bool(adapted)
         if not summary.labelled:
-            distance = "".join(f"; domain distance {old:.3f} → {new:.3f}" for title, old, new in measures if title == "domain distance")
+            distance = "".join(
+                f"; domain distance {old:.3f} → {new:.3f}" for title, old, new in measures if title == "domain distance"
+            )
             meaning += f" (not accuracy). The two agree on {summary.agreement:.0%}{distance}"
         self.meaning.setText(f"{run.folder.name}:  {meaning}")
         self.conditions.setText(" ".join([summary.conditions + ".", *summary.notes]))

@@ -50,6 +50,16 @@ class Actor:
         return float(np.median(positions[:: len(positions) // 200 + 1, :, 2].min(axis=1)))
 
     @cached_property
+    def sides(self) -> list[str]:
+        """Rigs start each collarbone at the neck, and the bone that leads there is the spine."""
+        pose, named = self.pose(0), self.recording.skeleton.sides
+        central = pose[[not side for side in named]]
+        return [
+            "" if (np.abs(central - joint).max(axis=1) < 1e-3).any() else side
+            for joint, side in zip(pose, named, strict=True)
+        ]
+
+    @cached_property
     def facing(self) -> float:
         hips = self.recording.skeleton.joints_of("left_hip", "right_hip")
         if not hips:
@@ -61,14 +71,19 @@ class Actor:
 def draw_actor(painter: QPainter, box: QRectF, actor: Actor, seconds: float, camera: Camera) -> None:
     colours, skeleton = theme.colours, actor.recording.skeleton
     pose, focus, yaw = actor.pose(seconds), actor.focus(seconds), actor.facing + camera.yaw
-    toward = np.array([math.cos(yaw) * math.cos(camera.pitch), math.sin(yaw) * math.cos(camera.pitch), math.sin(camera.pitch)])
+    toward = np.array(
+        [math.cos(yaw) * math.cos(camera.pitch), math.sin(yaw) * math.cos(camera.pitch), math.sin(camera.pitch)]
+    )
     across = np.array([-math.sin(yaw), math.cos(yaw), 0])
     axes = np.stack([across, np.cross(across, toward), toward], axis=1)
     scale = camera.zoom * min(box.height() / 2.35, box.width() / 1.5)
 
     def project(points: np.ndarray) -> np.ndarray:
         view = (points - focus) @ axes
-        return view[..., :2] * (scale / np.maximum(1 - view[..., 2:] / _CAMERA_METRES, 0.05)) + (box.center().x(), box.center().y())
+        return view[..., :2] * (scale / np.maximum(1 - view[..., 2:] / _CAMERA_METRES, 0.05)) + (
+            box.center().x(),
+            box.center().y(),
+        )
 
     def pen(colour: QColor | str, width: float) -> None:
         painter.setPen(QPen(QColor(colour), width, c=Qt.PenCapStyle.RoundCap))
@@ -92,7 +107,7 @@ def draw_actor(painter: QPainter, box: QRectF, actor: Actor, seconds: float, cam
                 painter.drawPoint(spot)
     side_colours = {"left": colours.left, "right": colours.right, "": colours.muted}
     for parent, child in bones[np.argsort(pose[bones].sum(axis=1) @ toward)].tolist():
-        pen(side_colours[skeleton.sides[child]], width)
+        pen(side_colours[actor.sides[child]], width)
         painter.drawLine(spots[parent], spots[child])
     pen(colours.text, width * 0.75)
     painter.drawPoints(spots)
@@ -108,9 +123,13 @@ def _floor_lines(focus: np.ndarray, height: float) -> np.ndarray:
     """A grid fixed to the world, cut to a disc around the person."""
     lines = []
     for axis in (0, 1):
-        for offset in np.arange(-_FLOOR_METRES + (_FLOOR_METRES - focus[axis]) % _TILE_METRES, _FLOOR_METRES, _TILE_METRES).tolist():
+        for offset in np.arange(
+            -_FLOOR_METRES + (_FLOOR_METRES - focus[axis]) % _TILE_METRES, _FLOOR_METRES, _TILE_METRES
+        ).tolist():
             half = math.sqrt(max(0.0, _FLOOR_METRES**2 - offset**2))
-            lines.append([(offset, -half, 0), (offset, half, 0)] if axis == 0 else [(-half, offset, 0), (half, offset, 0)])
+            lines.append(
+                [(offset, -half, 0), (offset, half, 0)] if axis == 0 else [(-half, offset, 0), (half, offset, 0)]
+            )
     return np.array(lines) + np.array([focus[0], focus[1], height])
 
 

@@ -20,9 +20,9 @@ def action_colour(session: Session, action: str | None) -> str:
 
 
 class TimelineView(Canvas):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, with_baseline: bool = True) -> None:
         super().__init__()
-        self.session = session
+        self.session, self.with_baseline = session, with_baseline
         self.lanes: dict[str, list[tuple[float, float, str]]] = {}
         self._backdrop = QPixmap()
         self.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -34,9 +34,15 @@ class TimelineView(Canvas):
 
     def _refresh(self) -> None:
         recording, timelines = self.session.recording, self.session.timelines
-        self.lanes = {"true": [(start / recording.rate, end / recording.rate, action) for start, end, action in recording.segments] if recording else []}
-        for name, baseline in (("source only", True), ("adapted", False)):
-            if baseline in timelines:
+        self.lanes = {
+            "true": [
+                (start / recording.rate, end / recording.rate, action) for start, end, action in recording.segments
+            ]
+            if recording
+            else []
+        }
+        for name, baseline in (("source only", True), ("predicted", False)):
+            if baseline in timelines and (self.with_baseline or not baseline):
                 self.lanes[name] = [stretch[:3] for stretch in timelines[baseline].segments()]
         self.setFixedHeight(len(self.lanes) * _LANE_HEIGHT + 2)
         self._backdrop = QPixmap()
@@ -53,12 +59,22 @@ class TimelineView(Canvas):
         for lane, (name, stretches) in enumerate(self.lanes.items()):
             top, height = lane * _LANE_HEIGHT + 2, _LANE_HEIGHT - 2
             write(painter, QRectF(0, top, _LABEL_WIDTH - 4, height), name, theme.colours.muted)
-            painter.fillRect(QRectF(_LABEL_WIDTH, top, self.width() - _LABEL_WIDTH - 2, height), QColor(theme.colours.line))
+            painter.fillRect(
+                QRectF(_LABEL_WIDTH, top, self.width() - _LABEL_WIDTH - 2, height), QColor(theme.colours.line)
+            )
             for start, end, action in stretches:
-                box, colour = QRectF(self._x(start), top, self._x(end) - self._x(start), height), QColor(action_colour(self.session, action))
+                box, colour = (
+                    QRectF(self._x(start), top, self._x(end) - self._x(start), height),
+                    QColor(action_colour(self.session, action)),
+                )
                 painter.fillRect(box, colour)
                 if box.width() > painter.fontMetrics().horizontalAdvance(action) + 8:
-                    write(painter, box.adjusted(4, 0, 0, 0), action, "black" if colour.lightnessF() > 0.6 or colour.greenF() > 0.7 else "white")
+                    write(
+                        painter,
+                        box.adjusted(4, 0, 0, 0),
+                        action,
+                        "black" if colour.lightnessF() > 0.6 or colour.greenF() > 0.7 else "white",
+                    )
 
     def paintEvent(self, event: QPaintEvent) -> None:
         """Only the playhead moves, so the lanes are drawn once."""
@@ -73,7 +89,11 @@ class TimelineView(Canvas):
             clock = self.session.clock
             painter.setPen(QPen(QColor(theme.colours.text), 1))
             if clock.loop:
-                painter.drawRect(QRectF(self._x(clock.loop[0]), 0, self._x(clock.loop[1]) - self._x(clock.loop[0]), self.height() - 1))
+                painter.drawRect(
+                    QRectF(
+                        self._x(clock.loop[0]), 0, self._x(clock.loop[1]) - self._x(clock.loop[0]), self.height() - 1
+                    )
+                )
             painter.setPen(QPen(QColor(theme.colours.text), 2))
             painter.drawLine(QLineF(self._x(clock.seconds), 0, self._x(clock.seconds), self.height()))
 
@@ -85,6 +105,11 @@ class TimelineView(Canvas):
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
             seconds = self._seconds(event.x())
-            found = [f"{name}: {action}" for name, lane in self.lanes.items() for start, end, action in lane if start <= seconds < end]
+            found = [
+                f"{name}: {action}"
+                for name, lane in self.lanes.items()
+                for start, end, action in lane
+                if start <= seconds < end
+            ]
             QToolTip.showText(event.globalPos(), tip("\n".join(found)))
         return super().event(event)

@@ -10,7 +10,11 @@ from poseda_gui.session import Session
 from poseda_gui.views.bars import Bar, Bars
 from poseda_gui.widgets import ElidedLabel, column, label
 
-_USE = {Role.SOURCE: "A source recording: trained on.", Role.TARGET: "Not scored: open to adaptation.", Role.SCORED: "A scored window."}
+_USE = {
+    Role.SOURCE: "A source recording: trained on.",
+    Role.TARGET: "Not scored: open to adaptation.",
+    Role.SCORED: "A scored window.",
+}
 
 
 class Verdict(QWidget):
@@ -20,7 +24,17 @@ class Verdict(QWidget):
         self.true, self.predicted, self.before = ElidedLabel("headline"), ElidedLabel("headline"), ElidedLabel("muted")
         self.bars, self.use = Bars(), label(kind="muted", wrap=True)
         self.bars.setFixedHeight(5 * 24)
-        self.setLayout(column(label("True", "muted"), self.true, label("Predicted", "muted"), self.predicted, self.before, self.bars, self.use))
+        self.setLayout(
+            column(
+                label("True", "muted"),
+                self.true,
+                label("Predicted", "muted"),
+                self.predicted,
+                self.before,
+                self.bars,
+                self.use,
+            )
+        )
         session.clock.moved.connect(self._refresh)
         session.timelines_changed.connect(self._refresh)
 
@@ -47,6 +61,11 @@ class Verdict(QWidget):
         mark = "" if true is None else "  ✓" if true.casefold() == classes[best[0]].casefold() else "  ✗"
         self.predicted.setText(classes[best[0]] + mark)
         self.before.setText(f"source only: {classes[session.timelines[True].probabilities[window].argmax()]}")
-        self.bars.show_bars([Bar(classes[index], 0, float(chances[index]), class_colour(index), f"{chances[index]:.0%}") for index in best])
+        self.bars.show_bars(
+            [
+                Bar(classes[index], 0, float(chances[index]), class_colour(index), f"{chances[index]:.0%}")
+                for index in best
+            ]
+        )
         playing = session.row_at_playhead()
         self.use.setText("Not part of the run." if playing is None else _USE[Role(session.run.windows.role[playing])])

@@ -25,14 +25,24 @@ class _Rows(QAbstractTableModel):
         return len(_HEADINGS)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        return _HEADINGS[section] if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal else None
+        return (
+            _HEADINGS[section]
+            if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
+            else None
+        )
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role != Qt.ItemDataRole.DisplayRole or (run := self.session.run) is None:
             return None
         table, window, classes = run.windows, self.session.selection[index.row()], (*run.summary.classes, "")
         chances, name = table.probabilities[window], run.recordings[table.recording[window]].name
-        return (name, f"{table.start[window]:.1f}", classes[table.label[window]], classes[chances.argmax()], f"{chances.max():.0%}")[index.column()]
+        return (
+            name,
+            f"{table.start[window]:.1f}",
+            classes[table.label[window]],
+            classes[chances.argmax()],
+            f"{chances.max():.0%}",
+        )[index.column()]
 
 
 class WindowList(QWidget):
@@ -45,7 +55,9 @@ class WindowList(QWidget):
         header = self.table.horizontalHeader()
         header.setStretchLastSection(False)
         for index in range(len(_HEADINGS)):
-            header.setSectionResizeMode(index, QHeaderView.ResizeMode.Fixed if index in (1, 4) else QHeaderView.ResizeMode.Stretch)
+            header.setSectionResizeMode(
+                index, QHeaderView.ResizeMode.Fixed if index in (1, 4) else QHeaderView.ResizeMode.Stretch
+            )
             header.resizeSection(index, 48)
         self.table.selectionModel().currentRowChanged.connect(self._play)
         self.next_mistake = button("Next mistake", session.next_mistake, "M")
@@ -58,7 +70,9 @@ class WindowList(QWidget):
         self.rows.beginResetModel()
         self.rows.endResetModel()
         title, count = self.session.selection_title, len(self.session.selection)
-        self.title.setText(f"{title}: {count:,} window{'s' * (count != 1)}" if title else "Click a cell or a point, or draw a lasso")
+        self.title.setText(
+            f"{title}: {count:,} window{'s' * (count != 1)}" if title else "Click a cell or a point, or draw a lasso"
+        )
         for control in (self.next_mistake, self.confident):
             control.setEnabled(bool(len(self.session.mistakes())))
 

@@ -72,7 +72,11 @@ class PRelu(nn.PReLU):
     """With one slope. torch's own backward pass is several times slower on a CPU."""
 
     def forward(self, hidden: Tensor) -> Tensor:
-        return _LeakyRelu.apply(hidden, self.weight) if hidden.is_cpu and hidden.requires_grad and self.training else super().forward(hidden)
+        return (
+            _LeakyRelu.apply(hidden, self.weight)
+            if hidden.is_cpu and hidden.requires_grad and self.training
+            else super().forward(hidden)
+        )
 
 
 class _LeakyRelu(torch.autograd.Function):

@@ -24,7 +24,9 @@ class _Spatial(nn.Module):
         single = [length == 1 for length in _strided(size, stride)]
         kernel = [length if alone else 3 for length, alone in zip(size, single, strict=True)]
         self.stride, self.padding = stride, [0 if alone else 1 for alone in single]
-        self.weight = nn.Parameter(nn.Conv2d(width, width, 3).weight.detach()[..., : kernel[0], : kernel[1]].permute(0, 2, 3, 1).contiguous())
+        self.weight = nn.Parameter(
+            nn.Conv2d(width, width, 3).weight.detach()[..., : kernel[0], : kernel[1]].permute(0, 2, 3, 1).contiguous()
+        )
         self.norm = nn.BatchNorm1d(width)
 
     def forward(self, hidden: Tensor) -> Tensor:

@@ -30,7 +30,9 @@ class GraphLayer(nn.Module):
         self.narrows = width_out < width_in
 
     def forward(self, hidden: Tensor) -> Tensor:
-        main = self.main.normalise(self._mix(self.main.linear(hidden))) if self.narrows else self.main(self._mix(hidden))
+        main = (
+            self.main.normalise(self._mix(self.main.linear(hidden))) if self.narrows else self.main(self._mix(hidden))
+        )
         return self.activation(self.dropout(main, self.residual(hidden)))
 
     def _mix(self, hidden: Tensor) -> Tensor:
@@ -45,7 +47,9 @@ class StsGcn(Backbone):
         widths = (shape.channels, *_HIDDEN_WIDTHS[: graph_layers - 1], 3)
         self.graph = nn.Sequential(*(GraphLayer(shape, *pair) for pair in pairwise(widths)))
         self.frame_layers = nn.ModuleList(
-            nn.Sequential(nn.Conv2d(shape.frames, shape.frames, 3, padding=1, bias=False), nn.BatchNorm2d(shape.frames), PRelu())
+            nn.Sequential(
+                nn.Conv2d(shape.frames, shape.frames, 3, padding=1, bias=False), nn.BatchNorm2d(shape.frames), PRelu()
+            )
             for _ in range(4)
         )
 

@@ -22,8 +22,12 @@ class TemporalNet(Backbone):
         for index, (kernel, stride) in enumerate(zip(self.kernels, (2, 2, 1), strict=True), 1):
             frames = hidden.shape[1]
             padded = nn.functional.pad(hidden, (0, 0, 1, 1))
-            taps = torch.arange(0, frames, stride, device=hidden.device)[:, None] + torch.arange(3, device=hidden.device)
-            hidden = self._activate(index, kernel(padded.index_select(1, taps.flatten()).reshape(-1, len(taps), 3 * _WIDTH)))
+            taps = torch.arange(0, frames, stride, device=hidden.device)[:, None] + torch.arange(
+                3, device=hidden.device
+            )
+            hidden = self._activate(
+                index, kernel(padded.index_select(1, taps.flatten()).reshape(-1, len(taps), 3 * _WIDTH))
+            )
         return torch.cat([hidden.mean(dim=1), hidden.amax(dim=1)], dim=1)
 
     def _activate(self, layer: int, hidden: Tensor) -> Tensor:

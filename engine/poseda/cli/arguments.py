@@ -45,10 +45,14 @@ def build_parser() -> ArgumentParser:
     predict.add_argument("--out", metavar="FILE.csv", type=Path, help="by default the table is printed")
     predict.add_argument("--segments", action="store_true", help="a row for each run of one action, not each window")
 
-    export = command("export", "use:export", "Write a run's model (.onnx, .safetensors), report (.html) or table (.csv).")
+    export = command(
+        "export", "use:export", "Write a run's model (.onnx, .safetensors), report (.html) or table (.csv)."
+    )
     export.add_argument("model", metavar="RUN", type=Path, help=_MODEL_HELP)
     export.add_argument("--out", metavar="FILE", type=Path, required=True)
-    export.add_argument("--table", choices=("predictions", "segments", "embeddings"), default="predictions", help="for .csv")
+    export.add_argument(
+        "--table", choices=("predictions", "segments", "embeddings"), default="predictions", help="for .csv"
+    )
 
     study = command("study", "study:study", "Run a grid of targets, settings and seeds; run it again to resume.")
     study.add_argument("data", metavar="DATA", help=_DATA_HELP)
@@ -82,7 +86,10 @@ def _add_settings(parser: ArgumentParser, names: tuple[str, ...]) -> None:
 def settings_from(options: Namespace) -> dict[str, Any]:
     typed = dict(pair.partition("=")[::2] for pair in options.set)
     typed |= {name: text for name in _FLAGS if (text := getattr(options, name, None)) is not None}
-    return {**(read_toml(options.config) if options.config else {}), **{name: parse_setting(name, text) for name, text in typed.items()}}
+    return {
+        **(read_toml(options.config) if options.config else {}),
+        **{name: parse_setting(name, text) for name, text in typed.items()},
+    }
 
 
 def equivalent_command(summary: Summary) -> str:

@@ -28,7 +28,9 @@ def open_data(location: str) -> Dataset:
 def info(options: Namespace) -> None:
     dataset = open_data(options.data)
     if options.json:
-        facts = {name: getattr(dataset, name) for name in ("title", "subjects", "actions", "synthetic", "problems", "notes")}
+        facts = {
+            name: getattr(dataset, name) for name in ("title", "subjects", "actions", "synthetic", "problems", "notes")
+        }
         counts = {"recordings": len(dataset.recordings), "frames": sum(map(len, dataset.recordings))}
         print(json.dumps({**facts, **counts, "fingerprint": dataset.fingerprint}))
         return
@@ -36,7 +38,8 @@ def info(options: Namespace) -> None:
     for subject in dataset.subjects:
         own = dataset.of(subject)
         actions, minutes = len(actions_of(own)), sum(recording.seconds for recording in own) / 60
-        print(f"  {subject:<10} {len(own):>4} recordings {minutes:>7.1f} min  {f'{actions} actions' if actions else 'unlabelled'}")
+        labels = f"{actions} actions" if actions else "unlabelled"
+        print(f"  {subject:<10} {len(own):>4} recordings {minutes:>7.1f} min  {labels}")
     print("Actions:", ", ".join(dataset.actions) or "none")
 
 

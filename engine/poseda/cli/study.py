@@ -20,7 +20,9 @@ def study(options: Namespace) -> int:
     named = {"method": options.methods, "backbone": options.backbones}
     varied = parse_options([*(f"{name}={text}" for name, text in named.items() if text), *options.vary])
     if options.ready and (varied or options.source_free):
-        raise ConfigError("A ready study has its own rows, so --methods, --backbones, --vary and --source-free do not apply.")
+        raise ConfigError(
+            "A ready study has its own rows, so --methods, --backbones, --vary and --source-free do not apply."
+        )
     dataset = open_data(options.data)
     rows = READY_STUDIES[options.ready] if options.ready else grid(varied, options.source_free)
     plan = design_study(dataset, rows, options.targets or "", options.seeds, settings_from(options))
@@ -48,7 +50,10 @@ def study(options: Namespace) -> int:
         failures = runner.run_study(plan, options.out, finished, workers=options.workers, scheduler=options.scheduler)
     results = save_tables()
     if options.json:
-        scores = [{"row": row.row.label, "balanced_accuracy": row.by_target(), "baseline": row.by_target(True)} for row in results.rows]
+        scores = [
+            {"row": row.row.label, "balanced_accuracy": row.by_target(), "baseline": row.by_target(True)}
+            for row in results.rows
+        ]
         print(json.dumps({"conditions": results.caption, "rows": scores, "failures": failures}))
     else:
         print(results.markdown())

@@ -33,7 +33,11 @@ def train(options: Namespace) -> None:
 
     with tqdm(unit="step", leave=False, mininterval=0.5, delay=0.2) as bar:
         run = experiment.train(dataset, config, options.out, _Bar(bar), saved_model=saved_model)
-    print(json.dumps({**run.summary.report(), "run": str(run.folder)}) if options.json else f"{_describe(run.summary)}\nSaved in {run.folder}")
+    print(
+        json.dumps({**run.summary.report(), "run": str(run.folder)})
+        if options.json
+        else f"{_describe(run.summary)}\nSaved in {run.folder}"
+    )
 
 
 def _describe(summary: Summary) -> str:

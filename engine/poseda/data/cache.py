@@ -22,9 +22,16 @@ _DATASETS_KEPT = 8
 def entry_for(files: Iterable[Path], *context: object) -> Path:
     """A folder whose name changes with any file, with `context`, and with the code that reads them."""
     code = sorted(Path(__file__).parent.rglob("*.py"))
-    stamps = [(str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns) for file in files if file.exists() for stat in [file.stat()]]
+    stamps = [
+        (str(file), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+        for file in files
+        if file.exists()
+        for stat in [file.stat()]
+    ]
     key = hashlib.sha256(repr((stamps, context)).encode() + b"".join(file.read_bytes() for file in code))
-    return Path(os.environ.get("POSEDA_CACHE") or platformdirs.user_cache_dir("poseda"), "datasets", key.hexdigest()[:24])
+    return Path(
+        os.environ.get("POSEDA_CACHE") or platformdirs.user_cache_dir("poseda"), "datasets", key.hexdigest()[:24]
+    )
 
 
 def fetch(entry: Path) -> Dataset | None:
@@ -37,10 +44,14 @@ def fetch(entry: Path) -> Dataset | None:
             size = frames * len(skeletons[skeleton]) * 3
             positions = values[offset : offset + size].reshape(frames, len(skeletons[skeleton]), 3)
             labels = tuple(Segment(*segment) for segment in segments)
-            recordings.append(Recording(name, subject, positions, rate, skeletons[skeleton], digest, labels, tuple(map(tuple, gaps))))
+            recordings.append(
+                Recording(name, subject, positions, rate, skeletons[skeleton], digest, labels, tuple(map(tuple, gaps)))
+            )
             offset += size
         entry.touch()
-        return Dataset(index["title"], index["location"], tuple(recordings), tuple(index["problems"]), tuple(index["notes"]))
+        return Dataset(
+            index["title"], index["location"], tuple(recordings), tuple(index["problems"]), tuple(index["notes"])
+        )
     except (OSError, ValueError, KeyError):
         return None
 
@@ -52,7 +63,16 @@ def store(entry: Path, dataset: Dataset) -> None:
         **{name: getattr(dataset, name) for name in ("title", "location", "problems", "notes")},
         "skeletons": [skeleton.to_json() for skeleton in skeletons],
         "recordings": [
-            (item.name, item.subject, len(item), item.rate, skeletons.index(item.skeleton), item.digest, item.segments, item.gaps)
+            (
+                item.name,
+                item.subject,
+                len(item),
+                item.rate,
+                skeletons.index(item.skeleton),
+                item.digest,
+                item.segments,
+                item.gaps,
+            )
             for item in dataset.recordings
         ],
     }

@@ -39,14 +39,23 @@ _ACTIONS: dict[str, tuple[float, Callable[[np.ndarray], Angles]]] = {
     "jogging": (1.2, lambda phase: _gait(phase, 0.48, 1.3, 1.1, 1.5)),
     "waving": (1.0, lambda phase: {"right_raise": 2.2 + 0.35 * np.sin(phase), "right_elbow": 0.6}),
     "phoning": (0.3, lambda phase: {"right_reach": 0.7, "right_raise": 0.4, "right_elbow": 2.3 + 0.1 * np.sin(phase)}),
-    "drinking": (0.3, lambda phase: {"right_reach": 0.3 + 0.6 * _pulse(phase), "right_elbow": 1.6 + 0.7 * _pulse(phase)}),
+    "drinking": (
+        0.3,
+        lambda phase: {"right_reach": 0.3 + 0.6 * _pulse(phase), "right_elbow": 1.6 + 0.7 * _pulse(phase)},
+    ),
     "squatting": (
         0.4,
-        lambda phase: {"lean": 0.5 * _pulse(phase), **_both(hip=1.3 * _pulse(phase), knee=1.9 * _pulse(phase), reach=_pulse(phase))},
+        lambda phase: {
+            "lean": 0.5 * _pulse(phase),
+            **_both(hip=1.3 * _pulse(phase), knee=1.9 * _pulse(phase), reach=_pulse(phase)),
+        },
     ),
     "lifting": (
         0.35,
-        lambda phase: {"lean": 0.9 * _pulse(phase), **_both(hip=0.7 * _pulse(phase), knee=_pulse(phase), reach=_pulse(phase))},
+        lambda phase: {
+            "lean": 0.9 * _pulse(phase),
+            **_both(hip=0.7 * _pulse(phase), knee=_pulse(phase), reach=_pulse(phase)),
+        },
     ),
     "jumping jacks": (0.9, lambda phase: _both(**{"raise": 0.2 + 2.5 * _pulse(phase), "spread": 0.3 * _pulse(phase)})),
 }
@@ -61,10 +70,10 @@ def demo_dataset() -> Dataset:
         offsets = H36M_OFFSETS * random.uniform(0.88, 1.1)
         offsets[16:] *= random.uniform(0.92, 1.08)
         offsets[[16, 24]] = offsets[13]
-        posture = {name: random.normal(0, 0.15) for name in [*_LIMB_ANGLES, "lean"]}
+        posture = {name: random.normal(0, 0.3) for name in [*_LIMB_ANGLES, "lean"]}
         for action in _ACTIONS:
             # A person keeps their way of doing an action from one take to the next.
-            vigour = {name: random.uniform(0.55, 1.25) for name in [*posture, "tempo"]}
+            vigour = {name: random.uniform(0.45, 1.3) for name in [*posture, "tempo"]}
             for take in (1, 2):
                 positions = _perform(action, offsets, posture, vigour, random)
                 labels = (Segment(0, len(positions), action),)
@@ -85,7 +94,7 @@ def _perform(
 
     frequency, motion = _ACTIONS[action]
     given = motion(2 * np.pi * frequency * vigour["tempo"] ** 0.5 * time + drift(0.3) + random.uniform(0, 7))
-    angles = {name: given.get(name, 0) * vigour[name] + posture[name] + drift(0.08) for name in posture}
+    angles = {name: given.get(name, 0) * vigour[name] + posture[name] + drift(0.15) for name in posture}
     for name in ("hip", "knee"):
         # Legs that share a posture keep both feet near the floor.
         for side in ("left", "right"):

@@ -74,7 +74,9 @@ def _walk(root: Path) -> list[Path]:
             subfolders.clear()
             continue
         visited.add(real)
-        subfolders[:] = [name for name in subfolders if name[0] not in "._" and not _H36M_OTHER_FEATURES.fullmatch(name)]
+        subfolders[:] = [
+            name for name in subfolders if name[0] not in "._" and not _H36M_OTHER_FEATURES.fullmatch(name)
+        ]
         files += [file for name in names if _is_recording(file := Path(folder, name))]
     return sorted(files, key=lambda file: natural_key(str(file)))
 
@@ -97,7 +99,9 @@ def _is_recording(file: Path) -> bool:
 
 
 def _known_identity(file: Path) -> Identity | None:
-    return naming.kinect_identity(file) or (naming.h36m_identity(file) if file.suffix.lower() in _H36M_SUFFIXES else None)
+    return naming.kinect_identity(file) or (
+        naming.h36m_identity(file) if file.suffix.lower() in _H36M_SUFFIXES else None
+    )
 
 
 def _one_collection(files: list[Path], known: dict[Path, Identity], layout: Layout) -> list[Path]:

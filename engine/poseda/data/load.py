@@ -40,7 +40,9 @@ def load_dataset(location: str | Path, progress: Progress | None = None) -> Data
     path = Path(os.path.normpath(Path(location).expanduser().absolute()))
     settings = load_settings(path)
     layout = find_layout(path, settings.pattern)
-    entry = cache.entry_for([*layout.files, *filter(None, [layout.manifest])], path, settings, layout.notes, layout.problems)
+    entry = cache.entry_for(
+        [*layout.files, *filter(None, [layout.manifest])], path, settings, layout.notes, layout.problems
+    )
     dataset = cache.fetch(entry)
     if dataset is None:
         dataset = replace(read_layout(layout, settings, progress), location=str(path))

@@ -82,7 +82,9 @@ def _listings(table: Table, folder: Path) -> dict[Path, Listing]:
     in_frames = table.find("startframe", "endframe") is not None
     ranges = []
     for edge in ("start", "end"):
-        column = table.find(*[edge + unit for unit in (["frame"] if in_frames else ["", "s", "sec", "seconds", "time"])])
+        column = table.find(
+            *[edge + unit for unit in (["frame"] if in_frames else ["", "s", "sec", "seconds", "time"])]
+        )
         if column is None and (stray := [name for name in table.header if plain(name).startswith(edge)]):
             raise DataError(f"the units of {stray[0]!r} are unclear; use start and end, or start_frame and end_frame")
         ranges.append([math.nan] * len(table.rows) if column is None else table.numbers([column])[:, 0].tolist())

@@ -47,7 +47,9 @@ def kinect_identity(path: PurePath) -> Identity | None:
     if match := re.match(r"a(\d+)_s(\d+)_([te])\d+_skeleton", path.name, re.I):
         collection, actions = ("UTD-MHAD", _UTD_ACTIONS) if match[3] in "tT" else ("MSR Action3D", _MSR_ACTIONS)
         number = int(match[1])
-        return Identity(f"S{int(match[2])}", actions[number - 1] if 0 < number <= len(actions) else f"a{number}", collection)
+        return Identity(
+            f"S{int(match[2])}", actions[number - 1] if 0 < number <= len(actions) else f"a{number}", collection
+        )
     return None
 
 

@@ -77,8 +77,8 @@ def _joints(capture: Capture, settings: TypeSettings) -> Skeleton | tuple[str, .
 
 def _seen(positions: np.ndarray) -> np.ndarray:
     """Trackers write NaN or (0, 0, 0) for what they lost; a root-centred file keeps its root at zero."""
-    finite = np.isfinite(positions).all(axis=2)
-    zero = ~positions.any(axis=2)
+    finite = np.isfinite(positions).min(axis=2)
+    zero = (positions == 0).min(axis=2)
     tracked_frames = (finite & ~zero).any(axis=1)
     always_zero = zero[tracked_frames].all(axis=0)
     # Files that start with the root at the origin have not lost it.

@@ -76,7 +76,9 @@ class Body:
             raise DataError(f"{recording.name} cannot be matched to the model, as {unnamed} have no names. {advice}")
         lengths = _bone_lengths(recording.positions, self.skeleton)
         if np.abs(lengths / lengths.mean() - self.bone_lengths / self.bone_lengths.mean()).max() > _BONE_TOLERANCE:
-            raise DataError(f"The bones of {recording.name} do not fit: its joints seem to be in another order. {advice}")
+            raise DataError(
+                f"The bones of {recording.name} do not fit: its joints seem to be in another order. {advice}"
+            )
         return replace(recording, skeleton=self.skeleton)
 
 

@@ -28,7 +28,12 @@ class TypeSettings:
 
     def __post_init__(self) -> None:
         known = KNOWN_SKELETONS if isinstance(self.joints, str) else [self.joints]
-        for name, allowed in (("units", METRES_PER_UNIT), ("up", UP_AXES), ("mirrored", (True, False)), ("joints", known)):
+        for name, allowed in (
+            ("units", METRES_PER_UNIT),
+            ("up", UP_AXES),
+            ("mirrored", (True, False)),
+            ("joints", known),
+        ):
             if getattr(self, name) not in (None, *allowed):
                 raise DataError(f"{name} is {getattr(self, name)!r}; use one of {', '.join(map(str, allowed))}")
         if self.rate is not None and not MIN_RATE <= self.rate <= MAX_RATE:

@@ -15,7 +15,9 @@ def export_run(source: Path, out: Path, table: str = "predictions") -> None:
         from poseda.model.checkpoint import read_model, save_model
 
         if suffix == ".safetensors" and store.is_run(out.parent):
-            raise PosedaError(f"{out.parent} is a run, whose own models must stay as they are. Export to another folder.")
+            raise PosedaError(
+                f"{out.parent} is a run, whose own models must stay as they are. Export to another folder."
+            )
         model = read_model(store.model_file(source))
         if suffix == ".onnx":
             from poseda.export.onnx_model import save_onnx

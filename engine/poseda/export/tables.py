@@ -12,7 +12,9 @@ Rows = Iterator[list[object]]
 
 def window_rows(timeline: Timeline) -> Rows:
     yield ["start", "end", "action", "confidence", *(f"p({action})" for action in timeline.classes)]
-    for start, end, action, chances in zip(timeline.start, timeline.end, timeline.actions, timeline.probabilities, strict=True):
+    for start, end, action, chances in zip(
+        timeline.start, timeline.end, timeline.actions, timeline.probabilities, strict=True
+    ):
         yield [*_rounded([start, end], 3), action, *_rounded([chances.max(), *chances], 6)]
 
 
@@ -34,7 +36,15 @@ def _described(run: Run, rows: np.ndarray, headings: list[str], values: np.ndarr
         recording, times = run.recordings[table.recording[row]], _rounded([table.start[row], table.end[row]], 3)
         named = [classes[column[row]] for column in predictions]
         role = Role(table.role[row]).name.lower()
-        yield [recording.subject, recording.name, *times, role, *named, *_rounded(values[row], 6), run.summary.conditions]
+        yield [
+            recording.subject,
+            recording.name,
+            *times,
+            role,
+            *named,
+            *_rounded(values[row], 6),
+            run.summary.conditions,
+        ]
 
 
 def _predictions(run: Run) -> Rows:
@@ -44,14 +54,22 @@ def _predictions(run: Run) -> Rows:
 
 def _embeddings(run: Run) -> Rows:
     embeddings = run.windows.embeddings
-    return _described(run, np.arange(len(embeddings)), [f"e{index}" for index in range(embeddings.shape[1])], embeddings)
+    return _described(
+        run, np.arange(len(embeddings)), [f"e{index}" for index in range(embeddings.shape[1])], embeddings
+    )
 
 
 def _segments(run: Run) -> Rows:
     yield ["subject", "recording", "start", "end", "action", "confidence", "conditions"]
     for index in np.unique(run.windows.recording[run.windows.role != Role.SOURCE]):
         _, *rows = segment_rows(run.timeline(index))
-        yield from ([run.recordings[index].subject, run.recordings[index].name, *row, run.summary.conditions] for row in rows)
+        yield from (
+            [run.recordings[index].subject, run.recordings[index].name, *row, run.summary.conditions] for row in rows
+        )
 
 
-RUN_TABLES: dict[str, Callable[[Run], Rows]] = {"predictions": _predictions, "segments": _segments, "embeddings": _embeddings}
+RUN_TABLES: dict[str, Callable[[Run], Rows]] = {
+    "predictions": _predictions,
+    "segments": _segments,
+    "embeddings": _embeddings,
+}

@@ -17,7 +17,10 @@ class Adda(Method):
         self.discriminator = perceptron(self.model.encoder.features, 1)
 
     def make_optimisers(self) -> list[torch.optim.Optimizer]:
-        return [self.optimiser(part.parameters(), self.config.adda_rate) for part in (self.discriminator, self.model.encoder)]
+        return [
+            self.optimiser(part.parameters(), self.config.adda_rate)
+            for part in (self.discriminator, self.model.encoder)
+        ]
 
     def update(self, step: int, random: np.random.Generator) -> Losses:
         # The source encoder is frozen down to its batch-norm statistics.

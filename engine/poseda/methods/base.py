@@ -61,7 +61,9 @@ class Method(nn.Module):
     def optimiser(self, parameters: Iterable[nn.Parameter], rate: float) -> torch.optim.Optimizer:
         kind = torch.optim.AdamW if self.config.optimiser == "adamw" else torch.optim.Adam
         fused = self.model.device.type != "mps"
-        return kind([{"params": list(parameters), "peak_rate": rate}], rate, weight_decay=self.config.weight_decay, fused=fused)
+        return kind(
+            [{"params": list(parameters), "peak_rate": rate}], rate, weight_decay=self.config.weight_decay, fused=fused
+        )
 
     def precision(self) -> torch.autocast:
         return torch.autocast(self.model.device.type, torch.bfloat16, enabled=self.config.precision == "mixed")

@@ -52,7 +52,10 @@ class SelfTraining(Method):
         if self.config.mixup:
             partner = self.task.target.store.tensor(random.permutation(len(windows)))
             blend = self.task.target.store.tensor(random.uniform(0, _MAX_BLEND, (len(windows), 1)))
-            windows, labels = windows.lerp(windows[partner], blend[..., None, None]), labels.lerp(labels[partner], blend)
+            windows, labels = (
+                windows.lerp(windows[partner], blend[..., None, None]),
+                labels.lerp(labels[partner], blend),
+            )
         features = self.model.encoder(windows)
         logits, smoothing = self.model.head(features).float(), self.config.label_smoothing
         # Explaining rare actions by their prior keeps the model from unlearning those the target lacks.
@@ -60,7 +63,9 @@ class SelfTraining(Method):
         pseudo = nn.functional.cross_entropy(adjusted, labels[:count].lerp(shares, smoothing))
         losses = {"pseudo-label": self.config.adapt_weight * pseudo}
         if self.task.source is not None:
-            losses["classification"] = nn.functional.cross_entropy(logits[count:], labels[count:], label_smoothing=smoothing)
+            losses["classification"] = nn.functional.cross_entropy(
+                logits[count:], labels[count:], label_smoothing=smoothing
+            )
             losses |= self.contrastive(features[count:], source_labels)
         return losses
 
@@ -90,7 +95,9 @@ class SelfTraining(Method):
         if self.original is None:
             return
         window = self.model.spec.window
-        seen = self.labels.sum(dim=0) / (_AMPLE_CLIPS if window.whole_clips else _AMPLE_SECONDS / window.adaptation_stride)
+        seen = self.labels.sum(dim=0) / (
+            _AMPLE_CLIPS if window.whole_clips else _AMPLE_SECONDS / window.adaptation_stride
+        )
         trust = _MOST_TRUST * float(seen.clamp(max=1).mean())
         for tuned, original in zip(self.model.encoder.parameters(), self.original.parameters(), strict=True):
             tuned.lerp_(original, 1 - trust)

@@ -48,7 +48,9 @@ class FrameStore:
         return rows.view(*times.shape, *self.rows.shape[1:])
 
     def cut(self, windows: Windows) -> Tensor:
-        return self.sample(windows.recording, windows.start[:, None] + windows.step[:, None] * np.arange(windows.frames))
+        return self.sample(
+            windows.recording, windows.start[:, None] + windows.step[:, None] * np.arange(windows.frames)
+        )
 
 
 def _bone_reach(model: Recogniser) -> np.ndarray:
@@ -102,7 +104,9 @@ class Feed:
         was_training = model.training
         model.eval()
         starts = range(0, len(self), INFERENCE_BATCH)
-        features = torch.cat([model.embed(self.store.cut(self.windows[first : first + INFERENCE_BATCH])) for first in starts])
+        features = torch.cat(
+            [model.embed(self.store.cut(self.windows[first : first + INFERENCE_BATCH])) for first in starts]
+        )
         model.train(was_training)
         return model.head(features).float().log_softmax(dim=1).cpu().numpy()
 

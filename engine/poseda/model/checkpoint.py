@@ -23,7 +23,10 @@ def save_model(model: Recogniser, path: Path) -> None:
     described = {field.name: getattr(spec, field.name) for field in fields(spec) if field.name != "body"}
     described |= {"format": FORMAT, "window": asdict(spec.window), "skeleton": spec.body.skeleton.to_json()}
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in model.state_dict().items()}
-    tensors |= {"body.bone_lengths": torch.tensor(spec.body.bone_lengths), "body.posing": torch.tensor(spec.body.posing)}
+    tensors |= {
+        "body.bone_lengths": torch.tensor(spec.body.bone_lengths),
+        "body.posing": torch.tensor(spec.body.posing),
+    }
     write_bytes(path, save(tensors, {"poseda": json.dumps(described)}))
 
 

@@ -25,7 +25,9 @@ def joint_importance(model: Recogniser, window: np.ndarray) -> np.ndarray:
 
 def joint_links(model: Recogniser, count: int = 12) -> list[tuple[int, int, float]]:
     """STS-GCN's strongest links between joints, over all layers and frames; strengths run up to 1."""
-    layers = [layer.joint_links.detach().abs().mean(dim=0) for layer in model.modules() if isinstance(layer, GraphLayer)]
+    layers = [
+        layer.joint_links.detach().abs().mean(dim=0) for layer in model.modules() if isinstance(layer, GraphLayer)
+    ]
     if not layers:
         return []
     strength, inputs = torch.stack(layers).mean(dim=0).cpu().numpy(), model.spec.body.skeleton.inputs

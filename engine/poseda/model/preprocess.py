@@ -39,7 +39,9 @@ class Preprocess(nn.Module):
         self.usual_size = float(body.bone_lengths.sum())
         self.has_heading = bool(_anchors(skeleton)[1].any())
         mirror = skeleton.mirror or range(len(skeleton))
-        twins = [inputs.index(mirror[joint]) for joint in inputs] + [len(inputs) + row for row in range(3 * self.keeps_motion)]
+        twins = [inputs.index(mirror[joint]) for joint in inputs] + [
+            len(inputs) + row for row in range(3 * self.keeps_motion)
+        ]
         parents, children = np.array(skeleton.bones).T
         constants = {
             "anchors": _anchors(skeleton),

@@ -70,7 +70,12 @@ class Summary:
     def conditions(self) -> str:
         """What any figure from this run must be quoted with."""
         config = self.config
-        parts = [self.data_title, f"target {config.target}", config.protocol if self.labelled else "unlabelled", str(self.window)]
+        parts = [
+            self.data_title,
+            f"target {config.target}",
+            config.protocol if self.labelled else "unlabelled",
+            str(self.window),
+        ]
         parts += [f"supervised by {config.target_labels:.0%} of the target's labels"] * bool(config.target_labels)
         parts += ["source-free"] * bool(self.adapted_from) + ["stopped early"] * self.stopped_early
         return ", ".join(parts)
@@ -177,4 +182,6 @@ class Run:
 
     def timeline(self, recording: int, baseline: bool = False) -> Timeline:
         rows, table = self.target_rows(recording), self.windows
-        return Timeline(self.summary.classes, table.start[rows], table.end[rows], table.probabilities_of(baseline)[rows])
+        return Timeline(
+            self.summary.classes, table.start[rows], table.end[rows], table.probabilities_of(baseline)[rows]
+        )

@@ -47,7 +47,9 @@ def open_workspace(folder: Path, request: Request) -> Path:
         raise RunError(f"{folder} already exists. Choose another name, or remove it first.")
     workspace = workspace_of(folder)
     if (workspace / REQUEST_FILE).exists() and read_request(workspace) != request:
-        raise RunError(f"{workspace} holds an interrupted run with other settings or data. Remove it, or choose another name.")
+        raise RunError(
+            f"{workspace} holds an interrupted run with other settings or data. Remove it, or choose another name."
+        )
     write_text(workspace / REQUEST_FILE, json.dumps({"format": FORMAT, **asdict(request)}, indent=2))
     return workspace
 
@@ -66,7 +68,9 @@ def publish(workspace: Path, run: Run) -> None:
     write_bytes(workspace / "windows.safetensors", save(columns))
     write_text(workspace / "history.json", json.dumps({"recordings": run.recordings, "points": run.history}))
     checksums = {name: _checksum(workspace / name) for name in _CHECKED_FILES}
-    write_text(workspace / SUMMARY_FILE, json.dumps({"format": FORMAT, **asdict(run.summary), "sha256": checksums}, indent=2))
+    write_text(
+        workspace / SUMMARY_FILE, json.dumps({"format": FORMAT, **asdict(run.summary), "sha256": checksums}, indent=2)
+    )
     try:
         if run.folder.is_dir():
             run.folder.rmdir()
@@ -90,7 +94,8 @@ def read_summary(folder: Path) -> Summary:
         del stored["sha256"]
         stored |= {"config": RunConfig(**stored["config"]), "window": WindowShape(**stored["window"])}
         stored |= {name: Scores(**stored[name]) for name in ("adapted", "baseline")}
-        return Summary(**stored | {name: tuple(stored[name]) for name in ("classes", "sources", "notes")})
+        stored |= {name: tuple(stored[name]) for name in ("classes", "sources", "notes")}
+        return Summary(**stored)
     except _DAMAGE as error:
         raise RunError(f"{folder / SUMMARY_FILE} is damaged: {error}") from error
 
@@ -120,7 +125,9 @@ def model_file(path: Path, baseline: bool = False) -> Path:
 def _read_json(path: Path) -> dict[str, Any]:
     stored = json.loads(path.read_bytes())
     if (found := stored.pop("format")) > FORMAT:
-        raise RunError(f"{path.parent} was saved by a newer poseda (format {found}; this one reads {FORMAT}). Upgrade to open it.")
+        raise RunError(
+            f"{path.parent} was saved by a newer poseda (format {found}; this one reads {FORMAT}). Upgrade to open it."
+        )
     return stored
 
 

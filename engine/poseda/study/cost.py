@@ -29,7 +29,7 @@ class Cost(NamedTuple):
     def describe(self, workers: int) -> str:
         minutes = self.core_seconds / max(1, min(workers, self.cells)) / 60
         duration = f"{minutes / 60:.1f} h" if minutes > 120 else f"{max(1, round(minutes))} min"
-        return f"{self.cells} runs to do: roughly {duration} on {workers} CPU cores, and {self.gigabytes:.1f} GB of disk."
+        return f"Runs to do: {self.cells}. Roughly {duration} on {workers} CPU cores, and {self.gigabytes:.1f} GB."
 
 
 def estimate(study: Study, dataset: Dataset, folder: Path) -> Cost:
@@ -45,10 +45,14 @@ def estimate(study: Study, dataset: Dataset, folder: Path) -> Cost:
             except PosedaError:
                 continue
             joints = len(plan.vocabulary.body.skeleton.inputs)
-            shape = InputShape(plan.vocabulary.shape.frames, *((joints + 2, 6) if config.input == "motion" else (joints, 3)))
+            shape = InputShape(
+                plan.vocabulary.shape.frames, *((joints + 2, 6) if config.input == "motion" else (joints, 3))
+            )
             step, weights, features = _measure(config.backbone, shape, config.graph_layers, config.batch_size)
             from_scratch = (index == 0) + bool(config.target_labels)
-            seconds += step * (from_scratch * plan.steps + _STEP_WORK.get(config.method, 2.0) * plan.adapt_steps + _SCORING_STEPS)
+            seconds += step * (
+                from_scratch * plan.steps + _STEP_WORK.get(config.method, 2.0) * plan.adapt_steps + _SCORING_STEPS
+            )
             size += 4 * weights * (2 + (index == 0)) + 4 * features * 3 * len(plan.scored)
     return Cost(cells, seconds, size / 1e9)
 
@@ -63,4 +67,8 @@ def _measure(backbone: str, shape: InputShape, graph_layers: int, batch: int) ->
         started = time.perf_counter()
         network(windows).sum().backward()
         times.append(time.perf_counter() - started)
-    return 1.3 * min(times) * min(torch.get_num_threads(), 4) ** 0.7, sum(map(torch.numel, network.parameters())), network.features
+    return (
+        1.3 * min(times) * min(torch.get_num_threads(), 4) ** 0.7,
+        sum(map(torch.numel, network.parameters())),
+        network.features,
+    )

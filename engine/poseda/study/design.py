@@ -56,7 +56,11 @@ class Study:
 
     def cells(self) -> list[Cell]:
         """Each once, seed by seed, so that an unfinished study has whole rows."""
-        return list(dict.fromkeys(self.cell(row, target, seed) for seed in self.seeds for row in self.rows for target in self.targets))
+        return list(
+            dict.fromkeys(
+                self.cell(row, target, seed) for seed in self.seeds for row in self.rows for target in self.targets
+            )
+        )
 
 
 def grid(options: Mapping[str, Sequence[Any]], source_free: bool = False) -> tuple[Row, ...]:
@@ -66,7 +70,10 @@ def grid(options: Mapping[str, Sequence[Any]], source_free: bool = False) -> tup
     rows = []
     for values in product(*options.values()):
         settings = dict(zip(options, values, strict=True))
-        words = [value if name in ("method", "backbone") else f"{name}={format_setting(value)}" for name, value in settings.items()]
+        words = [
+            value if name in ("method", "backbone") else f"{name}={format_setting(value)}"
+            for name, value in settings.items()
+        ]
         rows.append(Row(", ".join(words + ["source-free"] * source_free) or "default", settings, source_free))
     return tuple(rows)
 

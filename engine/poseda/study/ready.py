@@ -8,17 +8,30 @@ from poseda.study.design import Row
 
 def _paper(label: str, published: float, method: str, backbone: str = "stsgcn", **settings: Any) -> Row:
     name = {"stsgcn": "STS-GCN", "resnet50": "ResNet-50"}[backbone]
-    return Row(f"{label}, {name}", {"preset": "paper", "method": method, "backbone": backbone, **settings}, published=published)
+    return Row(
+        f"{label}, {name}", {"preset": "paper", "method": method, "backbone": backbone, **settings}, published=published
+    )
 
 
-_NONE, _ADDA, _GRL_RESNET = _paper("none", 0.4470, "none"), _paper("ADDA", 0.4941, "adda"), _paper("GRL", 0.5228, "grl", "resnet50")
+_NONE, _ADDA, _GRL_RESNET = (
+    _paper("none", 0.4470, "none"),
+    _paper("ADDA", 0.4941, "adda"),
+    _paper("GRL", 0.5228, "grl", "resnet50"),
+)
 _MMD, _GRL = _paper("MMD", 0.4786, "mmd"), _paper("GRL", 0.5012, "grl")
 _ADDA_RESNET = _paper("ADDA", 0.5051, "adda", "resnet50")
 _CONTRASTIVE = _paper("ADDA + CL", 0.4849, "adda", contrastive=True)
 _CONTRASTIVE_RESNET = _paper("ADDA + CL", 0.5002, "adda", "resnet50", contrastive=True)
 
 _PAPER_TABLES = {
-    "paper-methods": [_NONE, _ADDA, _MMD, _GRL, _paper("DRCN", 0.4669, "drcn"), _paper("DRCN, both domains", 0.4689, "drcn-both")],
+    "paper-methods": [
+        _NONE,
+        _ADDA,
+        _MMD,
+        _GRL,
+        _paper("DRCN", 0.4669, "drcn"),
+        _paper("DRCN, both domains", 0.4689, "drcn-both"),
+    ],
     "paper-backbones": [_ADDA, _ADDA_RESNET, _MMD, _paper("MMD", 0.4959, "mmd", "resnet50"), _GRL, _GRL_RESNET],
     "paper-layers": [
         _paper(f"ADDA + CL, graph layers: {layers}", published, "adda", contrastive=True, graph_layers=layers)
@@ -48,7 +61,10 @@ READY_STUDIES: dict[str, tuple[Row, ...]] = {
     "paper": sum(_PAPER.values(), ()),
     "label-curve": (
         Row("adapted, no labels", {}),
-        *(Row(f"{share:.0%} labels", {"method": "none", "target_labels": share}) for share in (0.0, 0.1, 0.3, 0.6, 1.0)),
+        *(
+            Row(f"{share:.0%} labels", {"method": "none", "target_labels": share})
+            for share in (0.0, 0.1, 0.3, 0.6, 1.0)
+        ),
     ),
     "ingredients": (
         Row("self-training", {}),

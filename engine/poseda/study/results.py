@@ -21,7 +21,9 @@ class RowResult:
 
     def by_target(self, baseline: bool = False) -> dict[str, float]:
         return {
-            target: float(np.mean([(run.baseline if baseline else run.adapted).balanced_accuracy or 0.0 for run in runs]))
+            target: float(
+                np.mean([(run.baseline if baseline else run.adapted).balanced_accuracy or 0.0 for run in runs])
+            )
             for target, runs in self.runs.items()
             if runs
         }
@@ -68,7 +70,9 @@ class Results:
                     continue
             return [summary for summary in summaries if summary.labelled]
 
-        return cls(study, [RowResult(row, {target: finished(row, target) for target in study.targets}) for row in study.rows])
+        return cls(
+            study, [RowResult(row, {target: finished(row, target) for target in study.targets}) for row in study.rows]
+        )
 
     @property
     def caption(self) -> str:
@@ -98,7 +102,13 @@ class Results:
         for result in self.rows:
             scores, row = result.by_target(), result.row
             values = [scores.get(target, np.nan) for target in self.study.targets]
-            values += [result.mean(), result.spread, result.mean(baseline=True), *result.gain, *[row.published or np.nan] * published]
+            values += [
+                result.mean(),
+                result.spread,
+                result.mean(baseline=True),
+                *result.gain,
+                *[row.published or np.nan] * published,
+            ]
             label = f"{row.section}: {row.label}" if sections else row.label
             table.append([label, *("" if np.isnan(value) else f"{value:.3f}" for value in values)])
         return table
@@ -135,13 +145,17 @@ class Results:
         header, *rows = [" & ".join(map(_latex_text, row)) + r" \\" for row in self.cells()]
         columns = "l" + "r" * (len(self.cells()[0]) - 1)
         opening = [r"\begin{table}", rf"\caption{{{_latex_text(self.caption)}}}", rf"\begin{{tabular}}{{{columns}}}"]
-        return "\n".join([*opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}", ""])
+        return "\n".join(
+            [*opening, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}", ""]
+        )
 
     def save(self, path: Path) -> None:
         """As .csv, .tex or Markdown, by the suffix."""
         if path.suffix.lower() == ".csv":
             header, *rows = self.cells()
-            numbers = [[label, *(float(value) if value else "" for value in values), self.caption] for label, *values in rows]
+            numbers = [
+                [label, *(float(value) if value else "" for value in values), self.caption] for label, *values in rows
+            ]
             write_csv(path, [["row", *header[1:], "conditions"], *numbers])
         else:
             write_text(path, self.latex() if path.suffix.lower() == ".tex" else self.markdown())

@@ -96,7 +96,8 @@ def run_study(
             try:
                 while (running or (ready and not broken)) and not should_stop():
                     while ready and not broken and (scheduler or len(running) < workers):
-                        running[executor.submit(run_cell, study, ready[0], folder)] = ready.popleft()
+                        cell = ready.popleft()
+                        running[executor.submit(run_cell, study, cell, folder)] = cell
                     for future in wait(running, 0.2, FIRST_COMPLETED).done:
                         cell, crash = running.pop(future), future.exception()
                         broken |= isinstance(crash, BrokenExecutor)

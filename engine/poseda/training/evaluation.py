@@ -62,7 +62,15 @@ def tabulate(plan: Plan, model: Recogniser, baseline: Recogniser, between_batche
     rates = np.array([recording.rate for recording in plan.recordings])[windows.recording]
     roles = np.repeat(np.array(list(parts), np.int8), [len(part) for part in parts.values()])
     before = adapted if baseline is model else infer(baseline)
-    return WindowTable(windows.recording, windows.start / rates, (windows.end + 1) / rates, plan.labels(windows), roles, *adapted, *before)
+    return WindowTable(
+        windows.recording,
+        windows.start / rates,
+        (windows.end + 1) / rates,
+        plan.labels(windows),
+        roles,
+        *adapted,
+        *before,
+    )
 
 
 def _near(windows: Windows, others: Windows, plan: Plan) -> np.ndarray:
@@ -96,7 +104,10 @@ def _smoothed(table: WindowTable, probabilities: np.ndarray, rows: np.ndarray) -
     rows, clock = rows[np.argsort(clock)], np.sort(clock)
     running = np.vstack([np.zeros(probabilities.shape[1]), probabilities[rows].cumsum(axis=0, dtype=float)])
     sums = np.zeros(probabilities.shape)
-    sums[rows] = running[np.searchsorted(clock, clock + _SMOOTHING_SECONDS, "right")] - running[np.searchsorted(clock, clock - _SMOOTHING_SECONDS)]
+    sums[rows] = (
+        running[np.searchsorted(clock, clock + _SMOOTHING_SECONDS, "right")]
+        - running[np.searchsorted(clock, clock - _SMOOTHING_SECONDS)]
+    )
     return sums
 
 

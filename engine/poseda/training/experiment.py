@@ -54,13 +54,17 @@ def train(
     start_model = read_model(store.model_file(saved_model, baseline=True)) if saved_model else None
     if start_model:
         config = _source_free_config(start_model.spec, config, dataset)
-    plan = make_plan(dataset, config, start_model and _vocabulary(start_model.spec))
+    plan = make_plan(dataset, config, _vocabulary(start_model.spec) if start_model else None)
     device = choose_device(config.device)
     out = out.resolve()
-    request = store.Request(config, dataset.location, dataset.fingerprint, saved_model and str(saved_model.resolve()))
+    request = store.Request(
+        config, dataset.location, dataset.fingerprint, str(saved_model.resolve()) if saved_model else None
+    )
     workspace = store.open_workspace(out, request)
     try:
-        return _Experiment(dataset, plan, workspace, monitor or Monitor(), device, start_model).run(out, request, shared)
+        return _Experiment(dataset, plan, workspace, monitor or Monitor(), device, start_model).run(
+            out, request, shared
+        )
     except (Cancelled, TrainingError):
         store.discard(workspace)
         raise
@@ -68,7 +72,9 @@ def train(
         if not is_out_of_memory(error):
             raise
         store.discard(workspace)
-        raise TrainingError("Memory ran out. Lower the batch size, or choose a smaller backbone or fewer sources.") from error
+        raise TrainingError(
+            "Memory ran out. Lower the batch size, or choose a smaller backbone or fewer sources."
+        ) from error
 
 
 def _vocabulary(spec: ModelSpec) -> Vocabulary:
@@ -82,17 +88,31 @@ def _source_free_config(spec: ModelSpec, config: RunConfig, dataset: Dataset) ->
     if config.target_labels:
         raise ConfigError("Target labels can only be used together with the source data.")
     if any(recording.digest in spec.trained_on for recording in dataset.of(config.target)):
-        raise ConfigError(f"The model was trained on {config.target}'s labelled recordings, so that is not a new person.")
+        raise ConfigError(
+            f"The model was trained on {config.target}'s labelled recordings, so that is not a new person."
+        )
     fixed = {name: getattr(spec, name) for name in ("input", "backbone", "graph_layers", "shuffle_joints")}
     return replace(config, sources=(), contrastive=False, epochs=0, **fixed)
 
 
 class _Experiment:
     def __init__(
-        self, dataset: Dataset, plan: Plan, workspace: Path, monitor: Monitor, device: torch.device, saved: Recogniser | None
+        self,
+        dataset: Dataset,
+        plan: Plan,
+        workspace: Path,
+        monitor: Monitor,
+        device: torch.device,
+        saved: Recogniser | None,
     ) -> None:
         self.started = time.monotonic()
-        self.dataset, self.plan, self.config, self.workspace, self.monitor = dataset, plan, plan.config, workspace, monitor
+        self.dataset, self.plan, self.config, self.workspace, self.monitor = (
+            dataset,
+            plan,
+            plan.config,
+            workspace,
+            monitor,
+        )
         self.stages = self._stages(source_free=saved is not None)
         self.total = sum(stage.steps for stage in self.stages.values())
         self.history: list[Point] = []
@@ -181,12 +201,16 @@ class _Experiment:
     def _source_key(self) -> str:
         """Names everything that source training depends on."""
         sources = [(item.digest, item.rate, item.segments) for item in self.plan.recordings[: self.plan.source_count]]
-        return hashlib.sha256(repr((self.config.source_settings(), self.plan.vocabulary.shape, sources)).encode()).hexdigest()[:16]
+        return hashlib.sha256(
+            repr((self.config.source_settings(), self.plan.vocabulary.shape, sources)).encode()
+        ).hexdigest()[:16]
 
     def _train(self, name: str, kind: type[Method], start: Recogniser) -> Recogniser:
         plan, stage = self.plan, self.stages[name]
         labelled = plan.training if name == SOURCE_STAGE else plan.training + plan.supervision
-        source = LabelledFeed(self._feed(labelled), plan.labels(labelled), self.config.balanced) if len(labelled) else None
+        source = (
+            LabelledFeed(self._feed(labelled), plan.labels(labelled), self.config.balanced) if len(labelled) else None
+        )
         task = Task(self.config, stage.steps, source, self._feed(plan.adaptation), *self._continuity())
         with seeded(self.config.seed + 1):
             method = kind(copy.deepcopy(start), task)
@@ -206,13 +230,18 @@ class _Experiment:
         for index in np.unique(windows.recording):
             recording, rows = self.plan.recordings[index], windows.recording == index
             cuts = find_cuts(recording.positions) if self.config.pooling == "auto" else np.zeros(0)
-            stretch[rows], seconds[rows] = count + np.searchsorted(cuts, centres[rows], "right"), centres[rows] / recording.rate
+            stretch[rows], seconds[rows] = (
+                count + np.searchsorted(cuts, centres[rows], "right"),
+                centres[rows] / recording.rate,
+            )
             count += len(cuts) + 1
         return stretch, seconds
 
     def _scored_run(self, out: Path, request: store.Request, model: Recogniser, baseline: Recogniser) -> Run:
         plan, dataset = self.plan, self.dataset
-        table = evaluation.tabulate(plan, model, baseline, lambda: self.monitor.progress(Progress("scoring", self.total, self.total)))
+        table = evaluation.tabulate(
+            plan, model, baseline, lambda: self.monitor.progress(Progress("scoring", self.total, self.total))
+        )
         if not np.isfinite(table.probabilities).all():
             raise TrainingError("The model's outputs became NaN. Lower the learning rate and train again.")
         shown = table.role == Role.SCORED

@@ -19,7 +19,9 @@ def choose_device(wanted: str) -> torch.device:
 
 def is_out_of_memory(error: Exception) -> bool:
     """torch raises a plain RuntimeError for the CPU's and MPS's memory."""
-    return isinstance(error, MemoryError) or any(words in str(error) for words in ("out of memory", "allocate memory", "not enough memory"))
+    return isinstance(error, MemoryError) or any(
+        words in str(error) for words in ("out of memory", "allocate memory", "not enough memory")
+    )
 
 
 def keep_freed_memory() -> None:

@@ -18,6 +18,8 @@ from poseda.training import schedule, snapshot
 from poseda.training.events import Monitor, Progress
 
 SNAPSHOT_SECONDS = 10.0
+# A large model is slow to write, so it is written less often: this many write times apart.
+_SNAPSHOT_SPACING = 50
 _CURVE_POINTS = 100
 
 # Looks at a model, and returns the source validation loss (if any) and accuracies by curve name.
@@ -78,8 +80,7 @@ def train_stage(method: Method, stage: Stage, check: Check, monitor: Monitor, sn
             record(accuracies)
         if (started := time.monotonic()) >= next_snapshot:
             snapshot.take(method, vars(state), snapshot_file)
-            # A large model is slow to write, so it is written less often.
-            next_snapshot = time.monotonic() + max(SNAPSHOT_SECONDS, 50 * (time.monotonic() - started))
+            next_snapshot = time.monotonic() + max(SNAPSHOT_SECONDS, _SNAPSHOT_SPACING * (time.monotonic() - started))
         monitor.progress(Progress(stage.name, stage.before + state.step, stage.total))
     if 0 < state.step < stage.steps:
         method.finish()

@@ -18,7 +18,10 @@ def take(method: Method, progress: dict[str, Any], path: Path) -> None:
     for number, optimiser in enumerate(method.optimisers):
         for index, moments in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{name}": moment for name, moment in moments.items()}
-    write_bytes(path, save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, {"progress": json.dumps(progress)}))
+    write_bytes(
+        path,
+        save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, {"progress": json.dumps(progress)}),
+    )
 
 
 def restore(method: Method, path: Path) -> dict[str, Any]:

@@ -33,7 +33,9 @@ def read_npz(path: Path) -> list[Capture]:
     candidates = ["positions"] if "positions" in arrays else [name for name in arrays if arrays[name].ndim == 3]
     if len(candidates) != 1:
         raise DataError(f"it holds {sorted(arrays)[:6]}; name the (frames, joints, 3) array 'positions'")
-    names = next((arrays[key] for key in ("joint_names", "joints", "names") if key in arrays and key not in candidates), None)
+    names = next(
+        (arrays[key] for key in ("joint_names", "joints", "names") if key in arrays and key not in candidates), None
+    )
     rate = next((float(arrays[key].item()) for key in ("rate", "fps", "frame_rate") if key in arrays), None)
     joints = None if names is None else tuple(names.astype(str).ravel().tolist())
     return [Capture(_positions(arrays[candidates[0]]), joints, rate)]

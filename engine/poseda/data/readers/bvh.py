@@ -27,7 +27,9 @@ def read_bvh(path: Path) -> list[Capture]:
     if timing is None:
         raise DataError("it has no 'Frame Time:' line, so it is not a whole BVH file")
     header = "\n".join(lines[: timing + 1])
-    motion = re.search(r"\bmotion\s+frames\s*:\s*(\d{1,12})\s+frame\s+time\s*:\s*(\d*\.?\d+(?:e-?\d+)?)\s*$", header, re.I)
+    motion = re.search(
+        r"\bmotion\s+frames\s*:\s*(\d{1,12})\s+frame\s+time\s*:\s*(\d*\.?\d+(?:e-?\d+)?)\s*$", header, re.I
+    )
     if motion is None or float(motion[2]) == 0:
         raise DataError("its MOTION section needs a frame count and a frame time above zero")
     joints = _hierarchy(header[: motion.start()])

@@ -82,7 +82,7 @@ def _pivot(
     stamps, rows, frame_of = np.unique(stamps, return_index=True, return_inverse=True)
     check_size(len(stamps), len(names))
     index_of = {name: index for index, name in enumerate(names)}
-    slots = frame_of * len(names) + [index_of[joint] for joint in joints]
+    slots = frame_of * len(names) + np.array([index_of[joint] for joint in joints], int)
     repeats = np.setdiff1d(np.arange(len(slots)), np.unique(slots, return_index=True)[1])
     if len(repeats):
         raise DataError(f"line {table.line_numbers[repeats[0]]} repeats a frame and joint; a file must hold one person")

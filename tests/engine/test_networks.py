@@ -1,0 +1,106 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.transform import Rotation
+
+from benchmarks.plain import PlainResNet50, PlainStsGcn, counterparts
+from poseda import load_model
+from poseda.backbones import InputShape
+from poseda.backbones.layers import Dropout
+from poseda.backbones.resnet import ResNet50
+from poseda.backbones.stsgcn import StsGcn
+from poseda.backbones.temporal import TemporalNet
+from poseda.data.retarget import Body
+from poseda.model.explain import joint_importance, joint_links
+from poseda.model.preprocess import Preprocess
+from poseda.model.recogniser import Recogniser
+
+SHAPE = InputShape(10, 22, 3)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: (StsGcn(SHAPE, 4), PlainStsGcn()),
+        lambda: (StsGcn(SHAPE, 1), PlainStsGcn(widths=(3, 3))),
+        lambda: (StsGcn(SHAPE, 6), PlainStsGcn(widths=(3, 64, 32, 64, 32, 64, 3))),
+        lambda: (ResNet50(SHAPE, 4), PlainResNet50()),
+    ],
+    ids=["stsgcn", "stsgcn-1", "stsgcn-6", "resnet50"],
+)
+def test_outputs_and_gradients_equal_the_plain_network(build):
+    torch.manual_seed(0)
+    ours, plain = (network.double() for network in build())
+    for mine, theirs in counterparts(ours, plain):
+        mine.copy_(theirs.add_(0.01 * torch.randn_like(theirs)))
+    for layer in [*ours.modules(), *plain.modules()]:
+        if isinstance(layer, Dropout | torch.nn.Dropout):
+            layer.eval()
+    windows, weights = torch.randn(12, *SHAPE).double() + 0.5, torch.randn(12, ours.features).double()
+    outputs = [network(windows) for network in (ours, plain)]
+    for output in outputs:
+        (output * weights).sum().backward()
+    torch.testing.assert_close(*outputs, rtol=1e-6, atol=1e-6)
+    for mine, theirs in counterparts(ours, plain, gradients=True):
+        torch.testing.assert_close(mine, theirs, rtol=1e-5, atol=1e-5)
+    torch.testing.assert_close(ours.eval()(windows), plain.eval()(windows), rtol=1e-6, atol=1e-6)
+
+
+def test_the_temporal_network_is_a_stack_of_convolutions():
+    network, windows = TemporalNet(InputShape(25, 4, 6), 4).eval(), torch.randn(3, 25, 4, 6)
+    hidden = network.norms[0](network.embed(windows.flatten(2)).transpose(1, 2)).relu()
+    for kernel, norm, stride in zip(network.kernels, network.norms[1:], (2, 2, 1), strict=True):
+        hidden = norm(torch.conv1d(hidden, kernel.weight.view(96, 3, 96).transpose(1, 2), None, stride, 1)).relu()
+    torch.testing.assert_close(network(windows), torch.cat([hidden.mean(2), hidden.amax(2)], 1))
+
+
+def test_dropout_drops_a_tenth_keeps_the_mean_and_varies():
+    dropout, ones = Dropout(0.1), torch.ones(100_000)
+    first, second = dropout(ones, 0 * ones), dropout(ones, 0 * ones)
+    assert (first == 0).float().mean() == pytest.approx(0.1, abs=0.005) and first.mean() == pytest.approx(1, abs=0.01)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.01, abs=0.003)
+
+
+@pytest.mark.parametrize("kind", ["motion", "paper"])
+def test_place_heading_and_size_are_removed_and_only_motion_keeps_gravity(small, kind):
+    preprocess, window = Preprocess(Body.fit(small.recordings), kind, 25), small.recordings[0].positions[None, :25]
+
+    def features(positions):
+        return preprocess.per_window(preprocess.per_frame(torch.tensor(positions, dtype=torch.float32)))
+
+    turned, tipped = (window @ Rotation.from_euler(axis, 1).as_matrix() for axis in "zx")
+    assert torch.allclose(features(window), features(1.7 * turned + [3, -2, 5]), atol=1e-4)
+    assert torch.allclose(features(window), features(tipped), atol=1e-4) == (kind == "paper")
+    mirror_image = window[:, :, list(small.recordings[0].skeleton.mirror)] * [-1, 1, 1]
+    mirrored = preprocess.per_window(preprocess.mirrored(preprocess.per_frame(torch.tensor(window))))
+    assert torch.allclose(mirrored, features(mirror_image), atol=1e-4)
+
+
+def test_the_paper_input_spans_minus_one_to_one(small):
+    preprocess = Preprocess(Body.fit(small.recordings), "paper", 10)
+    rows = preprocess.per_frame(torch.tensor(small.recordings[0].positions)).view(-1, 10, 22, 3)
+    preprocess.fit(rows)
+    low, high = preprocess.per_window(rows).flatten(0, 2).aminmax(dim=0)
+    assert (
+        preprocess.shape == SHAPE
+        and torch.allclose(high, -low, atol=1e-4)
+        and torch.allclose(high, torch.ones(3), atol=1e-4)
+    )
+
+
+def test_importance_falls_on_the_only_joint_that_the_model_sees(trained, small):
+    model = load_model(trained.folder)
+    wrist = model.spec.body.skeleton.roles["right_wrist"]
+    model.preprocess.scale[np.arange(24) != model.spec.body.skeleton.inputs.index(wrist)] = 0
+    model.spec = replace(model.spec, mirror=False)
+    importance = np.max([joint_importance(model, model.windows(recording)[3]) for recording in small.of("S9")], axis=0)
+    assert np.flatnonzero(importance > 1e-4).tolist() == [wrist]
+
+
+def test_joint_links_undo_the_shuffle(trained):
+    model = Recogniser(replace(load_model(trained.folder).spec, backbone="stsgcn", input="paper", shuffle_joints=True))
+    model.encoder.graph[0].joint_links.data[:, 3, 7] = 50
+    expected = sorted(model.spec.body.skeleton.inputs[model.preprocess.order[place]] for place in (3, 7))
+    assert model.preprocess.order.tolist() != list(range(22)) and joint_links(model)[0] == (*expected, 1.0)

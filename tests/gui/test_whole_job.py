@@ -1,0 +1,187 @@
+from dataclasses import replace
+
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QLabel
+
+from poseda import load_model
+from poseda.data.demo import demo_dataset
+from poseda.data.load import load_dataset
+from poseda.methods.base import Method
+from poseda.runs.run import SOURCE_VALIDATION, TARGET_WATCHED
+from poseda.training import loop
+from poseda.training.experiment import train
+from poseda_gui.panels.subjects import NAME, ROLE
+from tests.support import motion, same_weights, trc, write, write_lab
+
+
+def click_subject(user, name, column):
+    tree = user.window.sidebar.subjects
+    box = tree.visualRect(tree.indexFromItem(tree.subjects[name], column))
+    user.click(tree.viewport(), (QPointF(box.left() + 10, box.center().y())).toPoint())
+
+
+def test_load_train_look_export_and_reopen(user, tmp_path):
+    window = user.window
+    user.click(window.demo_button)
+    user.wait()
+    assert "Synthetic" in window.windowTitle() and window.playback.verdict.true.text() == "walking"
+    click_subject(user, "S5", NAME)
+    click_subject(user, "S6", ROLE)
+    user.choose(window.sidebar.form.fields["method"], "GRL")
+    user.train(steps=30)
+    assert window.training.isVisible()
+    user.wait()
+
+    run = user.session.run
+    assert (run.summary.config.target, run.summary.sources) == ("S5", ("S1", "S7", "S8", "S9"))
+    assert (
+        window.explore.isVisible() and f"{run.summary.adapted.balanced_accuracy:.1%}" in window.scoreboard.figure.text()
+    )
+    assert same_weights(run, train(demo_dataset(), run.summary.config, tmp_path / "outside the window"))
+    window.show_page(window.training)
+    assert {name for _, _, name in window.training.curves.lines} == {
+        "classification",
+        "domain",
+        SOURCE_VALIDATION,
+        TARGET_WATCHED,
+    }
+    checkpoint = user.save_as(
+        tmp_path / "model.safetensors", window.menus.actions["Checkpoint (.safetensors)…"].trigger
+    )
+    assert load_model(checkpoint).classes == run.summary.classes
+
+    window.set_theme("dark")
+    window.close()
+    user.start()
+    user.window.show_page(user.window.runs)
+    user.window.runs.table.selectRow(0)
+    user.click(user.window.runs.open)
+    user.wait()
+    assert user.session.run.summary.adapted == run.summary.adapted and user.session.timelines
+    assert user.window.theme_name == "dark" and user.session.preferences.paths("recent_data") == ["demo"]
+
+
+def test_real_data_trains_and_every_page_fits_a_small_screen(user, real):
+    user.open(real / "h36m-positions")
+    user.train(steps=20)
+    user.wait()
+    assert user.session.run.summary.data_title == "Human3.6M"
+    for index in range(user.window.tabs.count()):
+        user.window.tabs.setCurrentIndex(index)
+        user.qtbot.wait(20)
+        assert user.window.grab().size().toTuple() == (1366, 700)
+
+
+def test_invalid_choices_explain_themselves(user):
+    sidebar = user.window.sidebar
+    user.open("demo")
+    user.set(graph_layers=9)
+    assert "between 1 and 6" in sidebar.problem.text() and not sidebar.train.isEnabled()
+    user.choose(sidebar.form.fields["preset"], "paper")
+    assert sidebar.config().batch_size == 256 and sidebar.train.isEnabled()
+    user.set(window_seconds=5)
+    user.wait()
+    assert "at most 2.6 s" in sidebar.problem.text()
+    for name in ("S1", "S5", "S6", "S7", "S8"):
+        click_subject(user, name, ROLE)
+    assert "at least one" in sidebar.problem.text()
+
+
+def test_pause_stop_cancel_and_the_queue(user):
+    page, trainer = user.window.training, user.window.trainer
+    user.open("demo")
+    for seed in (1, 2):
+        user.train(steps=10**6, seed=seed)
+    user.wait(lambda: trainer.monitor.latest.done > 2)
+    user.click(page.pause)
+    user.qtbot.wait(300)
+    paused_at = trainer.monitor.latest.done
+    user.qtbot.wait(200)
+    assert (
+        trainer.monitor.latest.done == paused_at and "paused" in page.stage.text() and "1 queued" in page.stage.text()
+    )
+    user.click(page.cancel)
+    user.wait(lambda: len(trainer.queue) == 1 and trainer.monitor.latest.done > 2)
+    user.click(page.stop)
+    user.wait()
+    assert user.session.run.summary.stopped_early and user.session.run.summary.config.seed == 2
+    assert user.session.preferences.run_folders() == [user.session.run.folder]
+
+
+def test_closing_mid_run_is_clean_and_the_run_resumes(user, tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "SNAPSHOT_SECONDS", 0)
+    user.open("demo")
+    user.train(steps=150)
+    user.wait(lambda: user.window.trainer.monitor.latest.done > 5)
+    user.window.close()
+    user.start()
+    runs = user.window.runs
+    user.window.show_page(runs)
+    runs.table.selectRow(0)
+    assert (runs.table.item(0, 1).text(), runs.open.text()) == ("interrupted", "Resume")
+    user.click(runs.open)
+    user.wait()
+    assert same_weights(user.session.run, train(demo_dataset(), user.session.run.summary.config, tmp_path / "whole"))
+
+
+def test_a_nan_loss_ends_the_run_and_not_the_window(user, monkeypatch):
+    monkeypatch.setattr(
+        Method, "losses", lambda self, step, random: {"classification": self.model.head.bias.sum() / 0 * 0}
+    )
+    user.open("demo")
+    user.train(steps=5)
+    user.wait()
+    assert (
+        "Lower the learning rate" in user.window.banner.message.text() and user.window.sidebar.train.text() == "Train"
+    )
+
+
+def test_a_saved_model_adapts_to_a_dropped_unlabelled_person(user, stored_run, tmp_path):
+    window = user.window
+    user.open(stored_run)
+    write(tmp_path / "new/P7/recording_1.trc", trc(motion("walking", "S7", frames=300)))
+    dropped = QMimeData()
+    dropped.setUrls([QUrl.fromLocalFile(tmp_path / "new")])
+    window.dropEvent(
+        QDropEvent(
+            QPointF(), Qt.DropAction.CopyAction, dropped, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+        )
+    )
+    user.wait()
+    assert (
+        window.playback.verdict.true.text() == "unlabelled"
+        and window.playback.verdict.predicted.text() in user.session.run.summary.classes
+    )
+    user.choose(window.sidebar.start_from, "The open run's model")
+    user.train(adapt_steps=5)
+    user.wait()
+    assert user.session.run.summary.adapted_from and "not accuracy" in window.scoreboard.meaning.text()
+    assert window.explore.shares.isVisible() and not window.explore.confusion.isVisible()
+    window.show_page(window.compare)
+    assert len(window.compare.gains.bars) == 8 and not window.grab().isNull()
+
+
+def test_bad_input_is_told_in_plain_text(user, tmp_path):
+    lab = write_lab(tmp_path / "lab")
+    write(lab / "S1/<b>bad_1.csv", "nothing here")
+    user.open(lab)
+    assert "<b>bad_1.csv" in user.window.banner.message.text() and len(user.session.dataset.recordings) == 12
+    assert all(
+        label.textFormat() == Qt.TextFormat.PlainText
+        for label in user.window.findChildren(QLabel)
+        if "<b>" in label.text()
+    )
+    user.open(write(tmp_path / "run/run.json", '{"format": 9}').parent)
+    assert "newer poseda" in user.window.banner.message.text() and user.session.dataset.title == "lab"
+
+
+def test_a_run_whose_data_has_moved_opens_and_finds_it_again(user, trained, tmp_path):
+    lab = write_lab(tmp_path / "lab")
+    run = train(load_dataset(lab), replace(trained.summary.config, steps=4), tmp_path / "run")
+    lab.rename(tmp_path / "moved")
+    user.open(run.folder)
+    assert user.window.explore.isVisible() and "new place" in user.window.banner.message.text()
+    user.open(tmp_path / "moved")
+    user.session.play_window(run.windows.scored[0])
+    assert user.session.recording.subject == "S9"
