@@ -85,15 +85,13 @@ class ImportDialog(QDialog):
             "Up axis": self.up,
             "Axes": self.mirrored,
         }
-        for title, field in (fields | {"Frames": self.rate, "Joint names": self.skeleton}).items():
+        for title, field in (fields | {"Frame rate": self.rate, "Joint names": self.skeleton}).items():
             form.addRow(title, field)
         side = card(
             column(form, label("Answers hold for every file of this type.", "muted"), self.joints, grow=self.joints)
         )
         side.setFixedWidth(380)
-        advice = label(
-            "The person should stand upright, face you, and have a blue left side. Floor tiles are 50 cm.", wrap=True
-        )
+        advice = label("The person should stand upright, with the left side blue. Floor tiles are 50 cm.", wrap=True)
         preview = card(column(advice, self.stage, self.reading, self.problem, grow=self.stage))
         cancel = button("Cancel", self.reject)
         for control in (cancel, self.save):

@@ -45,6 +45,7 @@ QTreeView, QTableView, QListView, QScrollArea {{ border: none; }}
 QHeaderView::section {{
     background: {card}; color: {muted}; border: none; border-bottom: 1px solid {line}; padding: 3px 5px;
 }}
+QTableView::item {{ padding: 0 4px; }}
 QTreeView::item {{ padding: 3px 0; }}
 QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
     border: 1px solid {muted}; border-radius: 2px; width: 11px; height: 11px;

@@ -66,12 +66,16 @@ def split_source(recordings: Sequence[Recording], shape: WindowShape) -> tuple[l
     return training, validation
 
 
-def split_target(recordings: Sequence[Recording], first: int, shape: WindowShape, protocol: str) -> TargetSplit:
+def split_target(
+    recordings: Sequence[Recording], first: int, classes: Sequence[str], shape: WindowShape, protocol: str
+) -> TargetSplit:
     """Split `recordings[first:]`. Labels say which recordings are takes of one thing, and no more."""
     spans = [whole(index, recordings[index]) for index in range(first, len(recordings))]
     takes: dict[tuple[str, ...], list[Span]] = defaultdict(list)
+    known = {action.casefold() for action in classes}
     for span in sorted(spans, key=lambda span: natural_key(recordings[span.recording].name)):
-        takes[recordings[span.recording].actions].append(span)
+        # A name that the model has no class for cannot be scored, and may be no action at all.
+        takes[tuple(name for name in recordings[span.recording].actions if name.casefold() in known)].append(span)
     unlabelled = takes.pop((), [])
     if protocol == "transductive" or not takes:
         return TargetSplit(spans, tile(spans, recordings, shape, SCORING_STRIDE_SECONDS))

@@ -1,7 +1,7 @@
 """Where windows lie in recordings. Nothing here carries a label."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ SCORING_STRIDE_SECONDS = 0.5
 _SHORT_CLIP_SECONDS = 5.0
 # With whole clips, a recording this many times the usual length is searched with sliding windows.
 _LONGEST_CLIP = 3.0
+_COLUMNS = ("recording", "start", "step", "low", "high")
 
 
 @dataclass(frozen=True)
@@ -67,18 +68,10 @@ class Windows:
         return len(self.start)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Windows":
-        return Windows(
-            self.recording[chosen],
-            self.start[chosen],
-            self.step[chosen],
-            self.low[chosen],
-            self.high[chosen],
-            self.frames,
-        )
+        return replace(self, **{name: getattr(self, name)[chosen] for name in _COLUMNS})
 
     def __add__(self, other: "Windows") -> "Windows":
-        recording, start, step, low, high = map(np.concatenate, zip(astuple(self)[:5], astuple(other)[:5], strict=True))
-        return Windows(recording, start, step, low, high, self.frames)
+        return replace(self, **{name: np.r_[getattr(self, name), getattr(other, name)] for name in _COLUMNS})
 
     @property
     def end(self) -> np.ndarray:

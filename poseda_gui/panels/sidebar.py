@@ -38,6 +38,7 @@ class Sidebar(QWidget):
         scroll = QScrollArea(widgetResizable=True)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(self.form)
+        self.form.setContentsMargins(0, 0, 4, 0)
         self.form.setAutoFillBackground(False)
         scroll.viewport().setAutoFillBackground(False)
         people = card(column(row(self.title, self.notes, grow=self.title), self.subjects))

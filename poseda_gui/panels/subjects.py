@@ -61,30 +61,26 @@ class SubjectTree(QTreeWidget):
     def _list(self) -> None:
         assert self.session.dataset is not None
         dataset = self.session.dataset
+        self.blockSignals(True)
         self.clear()
         self.subjects, self._labelled = {}, set()
+        places = {recording: place for place, recording in enumerate(dataset.recordings)}
         for name in dataset.subjects:
             own = dataset.of(name)
             actions = len(actions_of(own))
             self._labelled |= {name} if actions else set()
-            item = QTreeWidgetItem(
-                [name, f"{f'{actions} actions' if actions else 'unlabelled'}, {_duration(sum(r.seconds for r in own))}"]
-            )
+            labels = f"{actions} action{'s' * (actions > 1)}" if actions else "unlabelled"
+            item = QTreeWidgetItem(self, [name, f"{labels}, {_duration(sum(take.seconds for take in own))}"])
             item.setToolTip(NAME, tip(f"Click to make {name} the target"))
             item.setToolTip(CONTENT, tip(_time_by_action(own)))
             for recording in own:
-                child = QTreeWidgetItem(
-                    item,
-                    [
-                        recording.name.rpartition("/")[2],
-                        ", ".join(recording.actions) or "unlabelled",
-                        _duration(recording.seconds),
-                    ],
-                )
+                facts = [", ".join(recording.actions) or "unlabelled", _duration(recording.seconds)]
+                child = QTreeWidgetItem(item, ["  ·  ".join([*facts, recording.name.rpartition("/")[2]])])
+                child.setFirstColumnSpanned(True)
                 child.setToolTip(NAME, tip(recording.name))
-                child.setData(NAME, Qt.ItemDataRole.UserRole, dataset.recordings.index(recording))
+                child.setData(NAME, Qt.ItemDataRole.UserRole, places[recording])
             self.subjects[name] = item
-        self.addTopLevelItems(list(self.subjects.values()))
+        self.blockSignals(False)
         self.choose(next((name for name in self.subjects if name not in self._labelled), dataset.subjects[-1]), ())
 
     def _show_roles(self) -> None:

@@ -38,6 +38,8 @@ class Curves(QWidget):
         self.histories: Mapping[str, Sequence[Point]] = {}
         self.total_steps = 0
         self._stages: set[str] = set()
+        # Plots are reused, as pyqtgraph's are slow to make and hard to free.
+        self._made: list[pg.PlotItem] = []
         self.plots: dict[str, pg.PlotItem] = {}
         self.lines: dict[tuple[str, str, str], pg.PlotCurveItem] = {}
         session.theme_changed.connect(self._restyle)
@@ -89,15 +91,15 @@ class Curves(QWidget):
         self.plots[_ACCURACY].addItem(name, ignoreBounds=True)
 
     def _arrange(self, titles: list[str]) -> None:
-        for plot in self.plots.values():
-            self.canvas.removeItem(plot)
-            plot.close()
-            plot.deleteLater()
+        self.canvas.clear()
         self.plots, self.lines, self._stages, self.total_steps = {}, {}, set(), 0
-        for index, title in enumerate(titles):
-            place = (1, index - 1, 1, 1) if index else (0, 0, 1, max(1, len(titles) - 1))
-            self.plots[title] = self.canvas.addPlot(*place)
-            self.plots[title].setMouseEnabled(False, False)
+        self._made += [pg.PlotItem(enableMenu=False) for _ in titles[len(self._made) :]]
+        for index, (title, plot) in enumerate(zip(titles, self._made, strict=False)):
+            plot.clear()
+            plot.setMouseEnabled(False, False)
+            plot.enableAutoRange()
+            self.canvas.addItem(plot, *((1, index - 1, 1, 1) if index else (0, 0, 1, max(1, len(titles) - 1))))
+            self.plots[title] = plot
         self.plots[_ACCURACY].setYRange(0, 1)
         self.plots[_ACCURACY].showGrid(y=True, alpha=0.5)
         self._restyle()

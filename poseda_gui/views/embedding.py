@@ -85,6 +85,9 @@ class EmbeddingView(QWidget):
         self.dots, self.playhead = pg.ScatterPlotItem(pen=None), pg.ScatterPlotItem(size=16, brush=None)
         self.lasso, self.legend = pg.PlotCurveItem(), Legend()
         self.box.addItem(self.dots)
+        for marks in (self.dots, self.playhead):
+            # A click right on a mark goes to it, and not to the box.
+            marks.sigClicked.connect(lambda item, points, event: self.pick(event.pos()))
         for overlay in (self.playhead, self.lasso):
             self.box.addItem(overlay, ignoreBounds=True)
         self.setLayout(column(self.plot, self.legend, grow=self.plot))

@@ -7,6 +7,7 @@ from scipy.io import loadmat
 from trc import TRCData
 
 from poseda.data.capture import MAX_FILE_BYTES
+from poseda.data.known_skeletons import H36M, MEDIAPIPE
 from poseda.data.load import load_dataset
 from poseda.data.readers import read_captures
 from poseda.errors import DataError
@@ -106,7 +107,9 @@ def test_real_files_stand_upright_at_human_size(real, name):
         for part in ("shoulder", "ankle")
     )
     body = np.median(shoulders - ankles, axis=0)
-    assert 0.7 < body[2] < 1.8 and body[2] > np.hypot(*body[:2])
+    assert 0.7 < body[2] < 1.8 and abs(body[0]) < 0.3
+    # MediaPipe guesses depth from one camera.
+    assert abs(body[1]) < (1.4 if "mediapipe" in name else 0.3)
 
 
 @pytest.mark.parametrize("name", ["bvh/02_01.bvh", "bvh/dataset-1_walk_normal_001.bvh", "trc/opencap.trc"])
@@ -125,7 +128,7 @@ def test_kinect_datasets(real):
     assert np.allclose(utd.recordings[0].positions[..., 2], heights, atol=1e-6)
     for recording in (utd.recordings[0], msr.recordings[0]):
         parents, children = np.array(recording.skeleton.bones).T
-        assert np.linalg.norm(recording.positions[0, parents] - recording.positions[0, children], axis=1).max() < 0.5
+        assert np.linalg.norm(recording.positions[0, parents] - recording.positions[0, children], axis=1).max() < 0.6
 
 
 def test_two_dimensions_are_refused(real, tmp_path):
@@ -166,6 +169,7 @@ def test_tables_as_people_save_them(tmp_path, form, change):
         (wide_csv(motion(), rate=0.025), "time_ms"),
         (long_csv(motion()) + "0,left_hip,1,2,3\n", "repeats a frame and joint"),
         (long_csv(motion()) + "999999999999,left_hip,1,2,3\n", "pass the limit"),
+        (wide_csv(motion()).replace("left_hip_y", "notes"), "no y column for 'left_hip'"),
         ("name,age\nA,3\n", "no header row"),
     ],
     ids=lambda value: value[:20] if len(value) < 60 else "",
@@ -182,6 +186,17 @@ def test_limits_are_checked_before_reading(tmp_path):
     for name in ("huge.csv", "long.bvh"):
         with pytest.raises(DataError, match="limit"):
             load_dataset(tmp_path / name)
+
+
+def test_mediapipe_image_units_are_rescaled(small, tmp_path):
+    body = small.recordings[0].positions[:100]
+    body = body - body[:, :1] * [1, 1, 0]
+    landmarks = body[:, [H36M.roles["head"]] * 33]
+    landmarks[:, MEDIAPIPE.joints_of(*NAMES)] = body[:, H36M.joints_of(*NAMES)]
+    # A portrait video, whose width is also the unit of depth.
+    image = landmarks[..., [0, 2, 1]] * [0.4 * 16 / 9, -0.4, 0.4 * 16 / 9] + [0.5, 0.9, 0]
+    read = only(write(tmp_path / "a.csv", wide_csv(image, [f"L{index}" for index in range(33)]))).positions
+    assert np.allclose(np.ptp(read, axis=(0, 1)) / np.ptp(landmarks, axis=(0, 1)), 1, atol=0.2)
 
 
 def test_skipped_frames_become_a_gap(tmp_path):

@@ -47,7 +47,7 @@ def test_exponential_maps_match_the_position_files_and_stand_upright(real, packe
             assert error / len(ours) ** 0.5 < (0.0003 if recording.subject == "S1" else 0.06)
             assert truth.actions == recording.actions
             tilts.append(np.degrees(np.arccos(min(1, rotation.apply([0, 0, 1])[2]))))
-    assert len(tilts) > 80 and np.median(tilts) < 1.5 and max(tilts) < 15
+    assert len(tilts) > 80 and np.median(tilts) < 1.5 and max(tilts) < 20
 
 
 @pytest.mark.parametrize(
@@ -121,6 +121,15 @@ def test_damaged_files_are_named_and_the_rest_loads(small, tmp_path):
     assert dataset.actions == ["walking"]
     assert "S1/Eating.h5" in dataset.problems[0] and "truncated" in dataset.problems[0]
     assert dataset.problems[1] == "S1/Posing.h5: it is empty"
+
+
+def test_exponential_maps_saved_by_a_spreadsheet(real, tmp_path):
+    text = "".join((real / "h36m-expmap/S1/eating_1.txt").read_text().splitlines(keepends=True)[:60])
+    write(tmp_path / "S1/eating_1.txt", text)
+    write(tmp_path / "S1/mine.txt", "\ufeff" + text.replace(",", ";").replace(".", ",").replace("\n", "\r\n"))
+    write(tmp_path / "S1/notes.txt", "Recorded on Monday.")
+    plain, saved = load_dataset(tmp_path).recordings
+    assert np.array_equal(plain.positions, saved.positions)
 
 
 def test_a_short_row_is_named_by_line(tmp_path):

@@ -41,6 +41,13 @@ def test_a_single_take_is_split_with_a_gap(small):
     assert not frames(plan.adaptation, reachable=True) & frames(plan.scored, margin=50)
 
 
+def test_file_names_that_are_no_class_count_as_unlabelled(small):
+    plan = make_plan(
+        with_target(small, lambda r: replace(r, segments=(r.segments[0]._replace(action=r.name),))), tiny()
+    )
+    assert len(set(plan.adaptation.recording)) == 6 and "Not scored" in plan.notes[0]
+
+
 def test_the_paper_protocol_uses_srnn_frames_and_keeps_clear_of_them(h36m):
     plan = make_plan(h36m, RunConfig.create(preset="paper", target="S1"))
     takes = [next(i for i, r in enumerate(plan.recordings) if r.name == f"S1/walking_{take}.txt") for take in (1, 2)]
@@ -68,7 +75,7 @@ def test_other_rates_are_resampled_and_short_clips_stretched(small):
 def test_short_clips_are_one_window_each_by_default(real):
     dataset = load_dataset(real / "utd-mhad")
     plan = make_plan(dataset, RunConfig("S1"))
-    assert plan.vocabulary.shape.whole_clips and len(plan.scored) == len(plan.adaptation) == 54
+    assert plan.vocabulary.shape.whole_clips and (len(plan.adaptation), len(plan.scored)) == (54, 53)
     assert not set(plan.training.recording) & set(plan.validation.recording)
     with pytest.raises(ConfigError, match="7 s or more"):
         make_plan(dataset, RunConfig("S1", protocol="paper"))

@@ -204,4 +204,4 @@ def test_adaptation_gains_on_human36m_and_the_model_recognises_other_rigs_walkin
 
 def test_short_clips_train_on_utd_mhad(real, tmp_path):
     summary = train(load_dataset(real / "utd-mhad"), RunConfig("S1", steps=200), tmp_path / "run").summary
-    assert summary.scored_windows == 54 and summary.adapted.accuracy > 0.85
+    assert summary.scored_windows == 53 and summary.adapted.accuracy > 0.85

@@ -94,7 +94,7 @@ def _is_recording(file: Path) -> bool:
     if name.endswith(".txt") and not name.endswith(MSR_ENDING) and not naming.h36m_identity(file) and file.is_file():
         # Most text files are notes; an exponential map opens with a long row of numbers.
         with file.open("rb") as stream:
-            return re.match(rb"\W{0,4}([-+.\deE]+[, ]+){50}", stream.read(4096)) is not None
+            return re.match(rb"\W{0,4}([-+.\deE]+[,; \t\"]+){50}", stream.read(4096)) is not None
     return True
 
 

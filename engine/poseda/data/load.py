@@ -13,7 +13,7 @@ from poseda.data import cache, naming
 from poseda.data.demo import demo_dataset
 from poseda.data.layout import Layout, find_layout
 from poseda.data.naming import Identity
-from poseda.data.orient import orient
+from poseda.data.orient import likely_units, orient
 from poseda.data.readers import read_captures
 from poseda.data.recording import Dataset, Recording, Segment, digest_of
 from poseda.data.repair import Repaired, repair
@@ -93,7 +93,7 @@ def _read_file(name: str, file: Path, layout: Layout, settings: ImportSettings) 
 def _to_recordings(items: list[_Item], settings: ImportSettings) -> tuple[list[Recording], list[str]]:
     groups: dict[tuple[str, tuple[str, ...], str | None], list[_Item]] = defaultdict(list)
     for item in items:
-        groups[item.file.suffix.lower(), item.motion.skeleton.names, item.motion.capture.units].append(item)
+        groups[item.file.suffix.lower(), item.motion.skeleton.names, likely_units(item.motion)].append(item)
     subjects = _spellings([item.identity.subject for item in items])
     actions = _spellings([segment.action for item in items for segment in item.segments])
     skeletons: dict[tuple[str, ...], Skeleton] = {}

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from poseda.data.kinematics import stand_up
+from poseda.data.known_skeletons import MEDIAPIPE
 from poseda.data.repair import Repaired
 from poseda.data.settings import METRES_PER_UNIT, TypeSettings
+from poseda.data.skeleton import Skeleton
 
-_TYPICAL_SPAN_METRES = 1.55
+_SHOULDER_HEIGHT_METRES = 1.4
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,17 @@ class Orientation:
 
 
 def orient(group: Sequence[Repaired], settings: TypeSettings) -> Orientation:
-    """One answer for files of one type and skeleton, so that a lying exercise is not stood on its feet."""
+    """One answer for files of one type, skeleton and unit, so that a lying exercise is not stood on its feet."""
     capture = group[0].capture
-    samples = [item.positions[:: max(1, len(item.positions) // 20)] for item in group[:: max(1, len(group) // 200)]]
-    poses = np.concatenate(samples)
-    scale = METRES_PER_UNIT.get(settings.units or capture.units or "") or _guess_scale(poses)
-    up = settings.up or capture.up or _guess_up(poses, group[0])
+    poses = np.concatenate([_sample(item) for item in group[:: max(1, len(group) // 200)]])
+    lines = _upright_lines(poses, group[0].skeleton)
+    scale = METRES_PER_UNIT.get(settings.units or likely_units(group[0]) or "") or _SHOULDER_HEIGHT_METRES / _size(
+        lines
+    )
+    direction = lines.mean(axis=0)
+    # MediaPipe's Y is vertical, but its depth is a loose guess that can tilt a body past 45 degrees.
+    axis = int((np.abs(direction) * (1, 3 if group[0].skeleton.names == MEDIAPIPE.names else 1, 1)).argmax())
+    up = settings.up or capture.up or ("+" if direction[axis] > 0 else "-") + "xyz"[axis]
     mirrored = settings.mirrored
     if mirrored is None:
         # Formats that fix their axes also fix their handedness.
@@ -47,21 +54,26 @@ def _vector(axis: str) -> np.ndarray:
     return np.eye(3)["xyz".index(axis[1])] * (1 if axis[0] == "+" else -1)
 
 
-def _guess_scale(poses: np.ndarray) -> float:
-    span = float(np.median(np.linalg.norm(np.ptp(poses, axis=1), axis=1))) or 1.0
-    plausible = [METRES_PER_UNIT[units] for units in ("m", "cm", "mm") if 0.9 < span * METRES_PER_UNIT[units] < 2.8]
-    return plausible[0] if plausible else 1.2 * _TYPICAL_SPAN_METRES / span
+def _upright_lines(poses: np.ndarray, skeleton: Skeleton) -> np.ndarray:
+    """From ankles to shoulders in each pose or, without those names, the pose's extent."""
+    top, bottom = (skeleton.joints_of(f"left_{part}", f"right_{part}") for part in ("shoulder", "ankle"))
+    return poses[:, top].mean(axis=1) - poses[:, bottom].mean(axis=1) if top and bottom else np.ptp(poses, axis=1)
 
 
-def _guess_up(poses: np.ndarray, item: Repaired) -> str:
-    top = item.skeleton.joints_of("left_shoulder", "right_shoulder")
-    bottom = item.skeleton.joints_of("left_ankle", "right_ankle") or item.skeleton.joints_of("left_hip", "right_hip")
-    if top and bottom:
-        direction = (poses[:, top].mean(axis=1) - poses[:, bottom].mean(axis=1)).mean(axis=0)
-    else:
-        direction = np.ptp(poses, axis=1).mean(axis=0)
-    axis = int(np.abs(direction).argmax())
-    return ("+" if direction[axis] > 0 else "-") + "xyz"[axis]
+def likely_units(item: Repaired) -> str | None:
+    """The file's own word, or the unit that makes the body human in size."""
+    size = _size(_upright_lines(_sample(item), item.skeleton))
+    return item.capture.units or next(
+        (name for name in ("m", "cm", "mm") if 0.5 < size * METRES_PER_UNIT[name] < 2.8), None
+    )
+
+
+def _size(lines: np.ndarray) -> float:
+    return float(np.quantile(np.linalg.norm(lines, axis=1), 0.9)) or 1.0
+
+
+def _sample(item: Repaired) -> np.ndarray:
+    return item.positions[:: max(1, len(item.positions) // 20)]
 
 
 def _faces_backwards(poses: np.ndarray, item: Repaired, up: np.ndarray) -> bool:

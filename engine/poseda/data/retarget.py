@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from poseda.data.recording import Recording
-from poseda.data.roles import LIMB_ROLES
+from poseda.data.roles import LIMB_ROLES, side_and_part
 from poseda.data.skeleton import Skeleton
 from poseda.errors import DataError
 
@@ -15,8 +15,8 @@ _SHOULDERS, _HIPS = [0, 6], [3, 9]
 _LIMB_BONES = np.array([(0, 1), (1, 2), (6, 7), (7, 8), (3, 4), (4, 5), (9, 10), (10, 11), (6, 0), (9, 3)])
 _LEG_BONES = slice(4, 8)
 _RIDGE = 1e-3
-# Bone lengths, as shares of the mean bone, may differ between people by about this much.
-_BONE_TOLERANCE = 0.7
+# A new person's proportions may lie this far outside those seen in training.
+_BONE_TOLERANCE = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,8 @@ class Body:
 
     skeleton: Skeleton
     bone_lengths: np.ndarray
+    # The shortest and longest that each bone was seen to be: links between loose markers stretch.
+    bone_ranges: np.ndarray
     # Maps limb directions to every joint. Fixed bones make that exactly linear, and joints that
     # other skeletons lack get their likeliest place. Empty if this skeleton's limbs are unnamed.
     posing: np.ndarray
@@ -43,7 +45,8 @@ class Body:
             local = ((poses - origin) @ axes.transpose(0, 2, 1)).reshape(len(poses), -1)
             gram = directions.T @ directions + _RIDGE * len(poses) * np.eye(directions.shape[1])
             posing = np.linalg.solve(gram, directions.T @ local)
-        return cls(skeleton, _bone_lengths(poses, skeleton).astype(np.float32), posing.astype(np.float32))
+        lengths = np.quantile(_bone_lengths(poses, skeleton), [0.5, 0.01, 0.99], axis=0).astype(np.float32)
+        return cls(skeleton, lengths[0], lengths[1:], posing.astype(np.float32))
 
     def adopt(self, recording: Recording) -> Recording:
         """The recording on this skeleton: by joint name if it can, else by limb directions."""
@@ -52,9 +55,12 @@ class Body:
             return self._adopt_by_position(recording)
         if theirs.names == ours.names:
             return recording
-        names = [name.casefold() for name in theirs.names]
-        if sorted(names) == sorted(name.casefold() for name in ours.names):
-            order = [names.index(name.casefold()) for name in ours.names]
+        own, wanted = ([side_and_part(name) for name in skeleton.names] for skeleton in (theirs, ours))
+        if set(ours.names) == set(theirs.names) or (len(set(own)) == len(own) and sorted(own) == sorted(wanted)):
+            order = [
+                theirs.names.index(name) if name in theirs.names else own.index(key)
+                for name, key in zip(ours.names, wanted, strict=True)
+            ]
             return replace(recording, skeleton=ours, positions=recording.positions[:, order])
         for skeleton, owner in ((theirs, "it"), (ours, "the model's skeleton")):
             if missing := [role for role in LIMB_ROLES if role not in skeleton.roles]:
@@ -74,8 +80,10 @@ class Body:
         if recording.skeleton.is_named != self.skeleton.is_named or len(recording.skeleton) != len(self.skeleton):
             unnamed = "the model's joints" if recording.skeleton.is_named else "its joints"
             raise DataError(f"{recording.name} cannot be matched to the model, as {unnamed} have no names. {advice}")
-        lengths = _bone_lengths(recording.positions, self.skeleton)
-        if np.abs(lengths / lengths.mean() - self.bone_lengths / self.bone_lengths.mean()).max() > _BONE_TOLERANCE:
+        lengths = np.median(_bone_lengths(recording.positions, self.skeleton), axis=0)
+        lengths /= np.median((lengths + 1e-6) / (self.bone_lengths + 1e-6))
+        (shortest, longest), slack = self.bone_ranges, 0.1 * self.bone_lengths.mean()
+        if ((lengths < shortest / _BONE_TOLERANCE - slack) | (lengths > longest * _BONE_TOLERANCE + slack)).any():
             raise DataError(
                 f"The bones of {recording.name} do not fit: its joints seem to be in another order. {advice}"
             )
@@ -84,7 +92,7 @@ class Body:
 
 def _bone_lengths(poses: np.ndarray, skeleton: Skeleton) -> np.ndarray:
     parents, children = np.array(skeleton.bones).T
-    return np.median(np.linalg.norm(poses[:, children] - poses[:, parents], axis=-1), axis=0)
+    return np.linalg.norm(poses[:, children] - poses[:, parents], axis=-1)
 
 
 def _limb_directions(limbs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:

@@ -36,8 +36,8 @@ class TypeSettings:
         ):
             if getattr(self, name) not in (None, *allowed):
                 raise DataError(f"{name} is {getattr(self, name)!r}; use one of {', '.join(map(str, allowed))}")
-        if self.rate is not None and not MIN_RATE <= self.rate <= MAX_RATE:
-            raise DataError(f"rate must be between {MIN_RATE} and {MAX_RATE} frames a second")
+        if self.rate is not None and not (isinstance(self.rate, int | float) and MIN_RATE <= self.rate <= MAX_RATE):
+            raise DataError(f"rate must be a number between {MIN_RATE} and {MAX_RATE} frames a second")
 
 
 @dataclass(frozen=True)
@@ -61,14 +61,14 @@ def load_settings(path: Path) -> ImportSettings:
         return ImportSettings()
     try:
         stored = json.loads(file.read_bytes())
-        if stored.pop("format", FORMAT) > FORMAT:
-            raise DataError("it was written by a newer poseda; upgrade to read it")
+        if (found := stored.pop("format", FORMAT)) != FORMAT:
+            raise DataError(f"its format is {found!r}, not {FORMAT}; if a newer poseda wrote it, upgrade")
         types = {}
         for suffix, answers in stored.pop("types", {}).items():
             if isinstance(answers.get("joints"), list):
                 answers["joints"] = tuple(map(str, answers["joints"]))
             types["." + suffix.lower().lstrip(".")] = TypeSettings(**answers)
-        return ImportSettings(types=types, **stored)
+        return ImportSettings(str(stored.pop("pattern", "")), types, **stored)
     except (DataError, OSError, ValueError, TypeError, AttributeError) as error:
         raise DataError(f"{file}: {error}") from error
 

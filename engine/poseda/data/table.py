@@ -101,10 +101,11 @@ def _read_rows(lines: list[str], start: int, header: list[str], separator: str) 
 
 
 def number_rows(lines: list[str], width: int, first_line: int = 1) -> np.ndarray:
-    """Rows of `width` numbers between commas or spaces, skipping blank lines."""
+    """Rows of `width` numbers between commas, semicolons or spaces, skipping blank lines."""
     rows = []
     for line_number, line in enumerate(lines, first_line):
-        cells = line.replace(",", " ").split()
+        # Between semicolons, a comma is a decimal mark.
+        cells = line.replace('"', "").replace(",", "." if ";" in line else " ").replace(";", " ").split()
         if not cells:
             continue
         if len(cells) != width:

@@ -83,9 +83,10 @@ class SelfTraining(Method):
     def _draw_target(self, count: int, random: np.random.Generator) -> tuple[Tensor, Tensor, Tensor]:
         """Windows drawn halfway toward class balance, their pseudo-labels, and the class shares of such draws."""
         if self._chances is None:
-            weights = self.labels @ (self.labels.sum(dim=0) + 1).rsqrt()
+            with torch.autocast(self.model.device.type, enabled=False):
+                weights = self.labels @ (self.labels.sum(dim=0) + 1).rsqrt()
+                self._shares = weights @ self.labels / weights.sum()
             self._chances = weights.cpu().numpy().astype(float).cumsum()
-            self._shares = (weights @ self.labels / weights.sum()).float()
         chosen = weighted_choice(self._chances, count, random)
         return self.task.target.batch(chosen, random), self.labels[self.task.target.store.tensor(chosen)], self._shares
 

@@ -35,6 +35,11 @@ class FrameStore:
         self.bone_reach = _bone_reach(model)
         self.speed_range = _CLIP_SPEED_RANGE if model.spec.window.whole_clips else _SPEED_RANGE
 
+    @property
+    def jitter(self) -> Tensor:
+        """The standard deviation that posture noise gives each input joint."""
+        return self.tensor(_POSTURE_NOISE * np.linalg.norm(self.bone_reach[: self.bone_reach.shape[1]], axis=1))
+
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values.astype(np.float32) if values.dtype.kind == "f" else values).to(self.device)
 

@@ -16,6 +16,7 @@ from poseda.model.recogniser import ModelSpec, Recogniser
 from poseda.windows import WindowShape
 
 FORMAT = 1
+_BODY_ARRAYS = ("bone_lengths", "bone_ranges", "posing")
 
 
 def save_model(model: Recogniser, path: Path) -> None:
@@ -23,10 +24,7 @@ def save_model(model: Recogniser, path: Path) -> None:
     described = {field.name: getattr(spec, field.name) for field in fields(spec) if field.name != "body"}
     described |= {"format": FORMAT, "window": asdict(spec.window), "skeleton": spec.body.skeleton.to_json()}
     tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in model.state_dict().items()}
-    tensors |= {
-        "body.bone_lengths": torch.tensor(spec.body.bone_lengths),
-        "body.posing": torch.tensor(spec.body.posing),
-    }
+    tensors |= {f"body.{name}": torch.tensor(getattr(spec.body, name)) for name in _BODY_ARRAYS}
     write_bytes(path, save(tensors, {"poseda": json.dumps(described)}))
 
 
@@ -38,7 +36,7 @@ def read_model(path: Path) -> Recogniser:
                 raise RunError(f"{path} was saved by a newer poseda. Upgrade to open it.")
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         skeleton = Skeleton.from_json(described.pop("skeleton"))
-        body = Body(skeleton, tensors.pop("body.bone_lengths").numpy(), tensors.pop("body.posing").numpy())
+        body = Body(skeleton, *(tensors.pop(f"body.{name}").numpy() for name in _BODY_ARRAYS))
         described |= {name: tuple(described[name]) for name in ("classes", "trained_on")}
         model = Recogniser(ModelSpec(**{**described, "body": body, "window": WindowShape(**described["window"])}))
         model.load_state_dict(tensors)

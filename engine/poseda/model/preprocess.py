@@ -101,8 +101,8 @@ class Preprocess(nn.Module):
         pose = torch.cat([rows[:, :, :-3], torch.stack([travel, bearing], dim=2)], dim=2)
         return torch.cat([pose, _change(pose)], dim=3)
 
-    def fit(self, rows: Tensor) -> None:
-        """Take the scaling from source windows."""
+    def fit(self, rows: Tensor, jitter: Tensor | None = None) -> None:
+        """Take the scaling from source windows. `jitter` is how far augmentation moves each input joint."""
         self.usual_pose[:] = rows.mean(dim=(0, 1))[: len(self.inputs)]
         values = self._unscaled(rows).flatten(0, 1)
         if not self.keeps_motion:
@@ -114,6 +114,9 @@ class Preprocess(nn.Module):
             values = values.clamp(*sample.quantile(torch.tensor([0.002, 0.998], device=values.device), dim=0))
             centre, spread = values.mean(dim=0), values.std(dim=0)
             spread += 0.02 * spread.median(dim=0).values + 1e-5
+            if jitter is not None:
+                # Scaled by its own tiny spread, a joint that never moves would drown the rest in that jitter.
+                spread[: len(jitter), :3].clamp_(min=jitter[:, None] / 3)
             spread[:, 3:] /= _CHANGE_WEIGHT
         self.scale[:] = 1 / spread
         self.shift[:] = -centre / spread

@@ -160,11 +160,11 @@ class _Experiment:
         model, sample = self.initial, self.plan.training[self.plan.training.thinned(_SCALING_WINDOWS)]
         rows = self.store.cut(sample)
         if model.spec.mirror:
-            model.preprocess.fit(torch.cat([rows[::2], model.preprocess.mirrored(rows[::2])]))
+            model.preprocess.fit(torch.cat([rows[::2], model.preprocess.mirrored(rows[::2])]), self.store.jitter)
             if self.config.mirror == "auto" and sides_matter(model.preprocess, rows, self.plan.labels(sample)):
                 model.spec = replace(model.spec, mirror=False)
         if not model.spec.mirror:
-            model.preprocess.fit(rows)
+            model.preprocess.fit(rows, self.store.jitter)
 
     def run(self, out: Path, request: store.Request, shared: Path | None) -> Run:
         baseline = model = self._source_model(shared) if SOURCE_STAGE in self.stages else self.initial

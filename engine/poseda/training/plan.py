@@ -69,7 +69,7 @@ def make_plan(dataset: Dataset, config: RunConfig, saved: Vocabulary | None = No
         return windows[labels_of(windows, recordings, classes) >= 0]
 
     training, validation = protocols.split_source(recordings[: len(sources)], shape)
-    split = protocols.split_target(recordings, len(sources), shape, config.protocol)
+    split = protocols.split_target(recordings, len(sources), classes, shape, config.protocol)
     supervised = protocols.labelled_share(split.adapt, recordings, config.target_labels, shape)
     plan = Plan(
         config,

@@ -8,6 +8,7 @@ import numpy as np
 
 from poseda.data.capture import ONLY_2D, Capture, check_size
 from poseda.data.known_skeletons import MEDIAPIPE
+from poseda.data.readers import mediapipe
 from poseda.data.readers.timing import on_even_clock
 from poseda.data.recording import Segment, natural_key
 from poseda.data.skeleton import Skeleton
@@ -31,8 +32,8 @@ def read_csv(path: Path) -> list[Capture]:
     if not any("z" in axes for axes in coordinates.values()):
         raise DataError(ONLY_2D)
     for joint, axes in coordinates.items():
-        if "z" not in axes:
-            raise DataError(f"it has no z column for {joint!r}")
+        if missing := {"x", "y", "z"} - set(axes):
+            raise DataError(f"it has no {missing.pop()} column for {joint!r}")
     check_size(len(table.rows), len(coordinates))
     points = table.numbers([axes[axis] for axes in coordinates.values() for axis in "xyz"])
     stamps, seconds_per_stamp = _clock(table)
@@ -49,7 +50,7 @@ def read_csv(path: Path) -> list[Capture]:
 
 
 def _coordinates(header: list[str]) -> dict[str, dict[str, int]]:
-    """Columns by joint and axis, for the joints that have at least x and y."""
+    """Columns by joint and axis, for the joints that have at least two axes."""
     found: dict[str, dict[str, int]] = {}
     for column, heading in enumerate(header):
         heading = re.sub(r"\s*[(\[]\w{1,6}[)\]]$", "", heading[:200])
@@ -57,7 +58,7 @@ def _coordinates(header: list[str]) -> dict[str, dict[str, int]]:
             axes = found.setdefault(match["joint"], {})
             if axes.setdefault(match["axis"].lower(), column) != column:
                 raise DataError(f"it has two {heading!r} columns")
-    return {joint: axes for joint, axes in found.items() if "x" in axes and "y" in axes}
+    return {joint: axes for joint, axes in found.items() if len(axes) > 1}
 
 
 def _clock(table: Table) -> tuple[np.ndarray | None, float | None]:
@@ -106,7 +107,11 @@ def _segments(table: Table, rows: np.ndarray) -> tuple[Segment, ...]:
 def _capture(positions: np.ndarray, names: list[str], rate: float | None, segments: tuple[Segment, ...]) -> Capture:
     """Numbered joints go in their numbers' order, and 33 of them are MediaPipe's."""
     joints: Skeleton | tuple[str, ...] | None = tuple(names)
-    if len({re.sub(r"\d+$", "#", name.casefold()) for name in names}) == 1:
+    if tuple(name.casefold() for name in names) == MEDIAPIPE.names:
+        joints = MEDIAPIPE
+    elif len({re.sub(r"\d+$", "#", name.casefold()) for name in names}) == 1:
         positions = positions[:, sorted(range(len(names)), key=lambda joint: natural_key(names[joint]))]
         joints = MEDIAPIPE if len(names) == len(MEDIAPIPE) else None
+    if joints is MEDIAPIPE and mediapipe.in_image_units(positions):
+        return Capture(mediapipe.to_metres(positions), MEDIAPIPE, rate, "m", "-y", segments, (mediapipe.NOTE,))
     return Capture(positions, joints, rate, segments=segments)

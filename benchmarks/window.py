@@ -1,0 +1,133 @@
+"""How the window starts, responds while training, and stands being opened and closed.
+
+python -m benchmarks.window [DATA]      (Linux; needs a display, such as xvfb-run's)
+"""
+
+import argparse
+import gc
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from poseda.config import RunConfig
+from poseda.data.load import load_dataset
+from poseda.runs.store import read_summary
+from poseda_gui.main_window import MainWindow
+
+_START = """
+import os
+from poseda_gui.main_window import MainWindow
+MainWindow.paintEvent = lambda self, event: os._exit(0)
+from poseda_gui.app import main
+main([])
+"""
+
+
+class PaintCounter(QObject):
+    count = 0
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        self.count += event.type() == QEvent.Type.Paint
+        return False
+
+
+def wait_until(condition: Callable[[], object]) -> None:
+    loop, timer = QEventLoop(), QTimer(interval=50)
+    timer.timeout.connect(lambda: condition() and loop.quit())
+    timer.start()
+    loop.exec()
+
+
+def opened(location: str) -> MainWindow:
+    window = MainWindow()
+    window.show()
+    window.resize(1366, 700)
+    window.open_path(location)
+    started = time.monotonic()
+    wait_until(lambda: window.session.dataset and not window.session.jobs.busy and time.monotonic() > started + 0.3)
+    return window
+
+
+def start_up() -> None:
+    times = []
+    for _ in range(5):
+        started = time.perf_counter()
+        subprocess.run([sys.executable, "-c", _START], check=True)
+        times.append(time.perf_counter() - started)
+    print(f"launch to first paint: {np.median(times):.2f} s")
+
+
+def while_training(location: str, home: Path) -> None:
+    window = opened(location)
+    session, config = window.session, window.sidebar.config()
+    command = ["-m", "poseda", "train", location, "--target", config.target, "--out", str(home / "cli")]
+    subprocess.run([sys.executable, *command], check=True, capture_output=True)
+    print(f"command line: {read_summary(home / 'cli').seconds} s")
+    for playing in (False, True):
+        window.sidebar.train.click()
+        ticks: list[float] = []
+        probe, frames = QTimer(interval=10, timerType=Qt.TimerType.PreciseTimer), PaintCounter()
+        if playing:
+            window.show_page(window.playback)
+            window.playback.player.stage.installEventFilter(frames)
+            session.clock.set_playing(True)
+            probe.timeout.connect(lambda ticks=ticks: ticks.append(time.perf_counter()))
+            probe.start()
+        wait_until(lambda: not window.trainer.queue)
+        probe.stop()
+        assert session.run is not None
+        print(f"window, playback {'running' if playing else 'paused'}: {session.run.summary.seconds} s")
+        if playing:
+            delay, rate = np.percentile(np.diff(ticks) * 1000 - 10, 99), frames.count / (ticks[-1] - ticks[0])
+            print(f"  event-loop delay {delay:.1f} ms at the 99th percentile; {rate:.0f} frames/s")
+        wait_until(lambda: not session.jobs.busy)
+    window.close()
+
+
+def start_cancel_close() -> None:
+    window = opened("demo")
+    assert window.session.dataset is not None
+    window.trainer.submit(window.session.dataset, RunConfig("S9"))
+    wait_until(lambda: window.trainer.monitor.latest.done > 3)
+    window.trainer.cancel()
+    window.close()
+    window.deleteLater()
+
+
+def endurance() -> None:
+    for round_number in range(1, 51):
+        start_cancel_close()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
+        if round_number % 10 == 0:
+            resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+            print(f"after {round_number} rounds of start, cancel and close: {resident / 1e6:.0f} MB", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", default="demo")
+    parser.add_argument("--only", choices=("timing", "endurance"))
+    options = parser.parse_args()
+    application = QApplication([])
+    application.setQuitOnLastWindowClosed(False)
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["POSEDA_HOME"] = home
+        if options.only != "endurance":
+            print(load_dataset(options.data).title)
+            start_up()
+            while_training(options.data, Path(home))
+        if options.only != "timing":
+            endurance()
+
+
+if __name__ == "__main__":
+    main()
