@@ -1,6 +1,7 @@
 """The window: it lays out the pages, and opens what it is given."""
 
 import gc
+import sys
 from importlib import import_module
 from pathlib import Path
 
@@ -97,11 +98,8 @@ class MainWindow(QMainWindow):
 
     def _warm_up(self) -> None:
         """torch takes seconds to import. Its objects live for good, so the collector need never visit them."""
-        self.session.jobs.start(
-            "imports",
-            lambda job: [import_module(name) for name in ("poseda.training.experiment", "torch._dynamo")],
-            lambda _: gc.freeze(),
-        )
+        if missing := [name for name in ("poseda.training.experiment", "torch._dynamo") if name not in sys.modules]:
+            self.session.jobs.start("imports", lambda job: list(map(import_module, missing)), lambda _: gc.freeze())
 
     def show_page(self, page: QWidget) -> None:
         self.tabs.setCurrentWidget(self.placeholders.get(page, page))

@@ -55,7 +55,8 @@ def test_a_pattern_overrides_the_guess(tmp_path):
     "manifest",
     [
         "file,subject,action,start,end\na.csv,007,walk,0,1.6\na.csv,007,=sit,2,\nsub/b.csv,P2,,,\ngone.csv,P2,walk,,\n",
-        "\ufeffTrial list\r\n\r\nSubject;FILE;Action;Start (s);End (s)\r\n007;a.csv;walk;0;1,6\r\n;;;;\r\n007;a.csv;=sit;2;4\r\nP2;sub\\b.csv\r\nP2;gone.csv\r\n",
+        "\ufeffTrial list\r\n\r\nSubject;FILE;Action;Start (s);End (s)\r\n007;a.csv;walk;0;1,6\r\n"
+        ";;;;\r\n007;a.csv;=sit;2;4\r\nP2;sub\\b.csv\r\nP2;gone.csv\r\n",
         "file,subject,label,start_frame,end_frame\na.csv,007,walk,0,40\na.csv,007,=sit,50,100\nsub/b.csv,P2\ngone.csv,P2\n",
     ],
     ids=["plain", "spreadsheet", "frames"],
@@ -83,6 +84,12 @@ def test_bad_manifest(tmp_path, rows, cause):
     write(folder_of(tmp_path, ["a.csv"]) / "manifest.csv", "file,subject,action,start,end\n" + rows)
     with pytest.raises(DataError, match=cause):
         load_dataset(tmp_path)
+
+
+def test_a_recording_with_file_and_subject_columns_is_no_manifest(tmp_path):
+    header, *rows = wide_csv(motion()).split()
+    write(tmp_path / "walk.csv", "\n".join(["file,subject," + header, *("video.mp4,P1," + row for row in rows)]))
+    assert len(load_dataset(tmp_path).recordings[0]) == 100
 
 
 def test_saved_answers_hold_for_the_folder_and_for_one_file(tmp_path):

@@ -75,7 +75,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(small, tmp_path, monkeyp
 
 def test_a_killed_process_resumes_to_the_same_weights(tmp_path):
     config, out = tiny(steps=10, adapt_steps=150), tmp_path / "run"
-    script = "import sys; from poseda.training import loop; loop.SNAPSHOT_SECONDS = 0; from poseda.cli import main; main(sys.argv[1:])"
+    script = "from poseda.training import loop; loop.SNAPSHOT_SECONDS = 0; from poseda.cli import main; main()"
     settings = [word for name, value in config.changes().items() for word in ("--set", f"{name}={value}")]
     with subprocess.Popen([sys.executable, "-c", script, "train", "demo", *settings, "--out", out]) as process:
         while not (store.workspace_of(out) / "adaptation.snapshot").exists():

@@ -1,4 +1,5 @@
 import shutil
+import sys
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -138,6 +139,7 @@ def test_figures_playback_and_onnx_leave_the_window(user, explore, tmp_path):
     assert onnxruntime.InferenceSession(onnx).get_inputs()[0].shape[1:] == [25, 32, 3]
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere the trash cannot be redirected")
 def test_runs_are_sorted_compared_renamed_and_trashed(user, trained, small, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path))
     folder, runs = user.session.preferences.runs_folder, user.window.runs

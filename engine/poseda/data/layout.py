@@ -11,6 +11,7 @@ from poseda.data.manifest import Listing
 from poseda.data.naming import Identity
 from poseda.data.readers import FILE_TYPES, MSR_ENDING, READERS
 from poseda.data.recording import natural_key
+from poseda.data.table import first_lines
 from poseda.errors import DataError
 
 MAX_FILES = 200_000
@@ -18,6 +19,7 @@ MAX_FILES = 200_000
 _H36M_SUFFIXES = (".cdf", ".h5", ".npy", ".txt")
 # The official release keeps 2D, angle and per-camera features beside the world positions.
 _H36M_OTHER_FEATURES = re.compile(r"(D2|2D)_.*|.*_(mono|universal)|(D3|3D)_angles|RawAngles|MySegmentsMat", re.I)
+_ROW_OF_NUMBERS = re.compile(r'[ "]*([-+.\deE]+[,; \t"]+){50}')
 
 
 @dataclass
@@ -91,10 +93,9 @@ def _is_recording(file: Path) -> bool:
         return False
     if name.endswith(".mat"):
         return "skel" in name
-    if name.endswith(".txt") and not name.endswith(MSR_ENDING) and not naming.h36m_identity(file) and file.is_file():
+    if name.endswith(".txt") and not name.endswith(MSR_ENDING) and not naming.h36m_identity(file):
         # Most text files are notes; an exponential map opens with a long row of numbers.
-        with file.open("rb") as stream:
-            return re.match(rb"\W{0,4}([-+.\deE]+[,; \t\"]+){50}", stream.read(4096)) is not None
+        return any(_ROW_OF_NUMBERS.match(line) for line in first_lines(file)[:2])
     return True
 
 

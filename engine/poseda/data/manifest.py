@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from poseda.data.recording import Segment
-from poseda.data.table import Table, find_table, plain, read_lines
+from poseda.data.table import Table, find_header, find_table, first_lines, plain, read_lines
 from poseda.errors import DataError
 
 FILE_NAMES = ("manifest.csv", "manifest.tsv")
@@ -53,24 +53,20 @@ def is_manifest(path: Path) -> bool:
     """Whether a table lists files, whatever it is called."""
     if path.suffix.lower() not in (".csv", ".tsv") or not path.is_file():
         return False
-    with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        top = stream.read(4096).split("\n")
-    try:
-        find_table([*top[:50], "x"], _is_header, "")
-    except DataError as error:
-        return path.name.lower() in FILE_NAMES or str(error).startswith("line")
-    return True
+    return path.name.lower() in FILE_NAMES or find_header(first_lines(path), _is_header) is not None
 
 
 def _is_header(cells: list[str]) -> bool:
     headings = set(map(plain, cells))
-    return not headings.isdisjoint(_FILE) and not headings.isdisjoint(_SUBJECT)
+    # A recording may have such columns too, beside its coordinates.
+    has_coordinates = any(heading.endswith("z") and heading[:-1] + "x" in headings for heading in headings)
+    return not (headings.isdisjoint(_FILE) or headings.isdisjoint(_SUBJECT) or has_coordinates)
 
 
 def read_manifest(path: Path) -> dict[Path, Listing]:
     try:
         return _listings(find_table(read_lines(path), _is_header, "file, subject, action"), path.parent)
-    except DataError as error:
+    except (DataError, OSError) as error:
         raise DataError(f"{path}: {error}") from error
 
 

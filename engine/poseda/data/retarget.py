@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from poseda.data.recording import Recording
-from poseda.data.roles import LIMB_ROLES, side_and_part
+from poseda.data.roles import LIMB_ROLES
 from poseda.data.skeleton import Skeleton
+from poseda.data.table import plain
 from poseda.errors import DataError
 
 # Indices into LIMB_ROLES: shoulder, elbow, wrist, hip, knee, ankle; left, then right.
@@ -55,12 +56,9 @@ class Body:
             return self._adopt_by_position(recording)
         if theirs.names == ours.names:
             return recording
-        own, wanted = ([side_and_part(name) for name in skeleton.names] for skeleton in (theirs, ours))
-        if set(ours.names) == set(theirs.names) or (len(set(own)) == len(own) and sorted(own) == sorted(wanted)):
-            order = [
-                theirs.names.index(name) if name in theirs.names else own.index(key)
-                for name, key in zip(ours.names, wanted, strict=True)
-            ]
+        own, wanted = list(map(plain, theirs.names)), list(map(plain, ours.names))
+        if sorted(own) == sorted(wanted) and len(set(own)) == len(own):
+            order = [own.index(name) for name in wanted]
             return replace(recording, skeleton=ours, positions=recording.positions[:, order])
         for skeleton, owner in ((theirs, "it"), (ours, "the model's skeleton")):
             if missing := [role for role in LIMB_ROLES if role not in skeleton.roles]:

@@ -22,6 +22,15 @@ def read_lines(path: Path) -> list[str]:
         raise DataError("it is not UTF-8 text; save it as UTF-8 (in a spreadsheet: CSV UTF-8)") from None
 
 
+def first_lines(path: Path) -> list[str]:
+    """A glance, to tell what a file is; reading it properly reports any fault."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as stream:
+            return stream.read(8192).split("\n")
+    except OSError:
+        return []
+
+
 def plain(heading: str) -> str:
     """A heading without case, spaces or punctuation."""
     return re.sub(r"[\W_]", "", heading.casefold())
@@ -74,14 +83,25 @@ def _number(cell: str, table_has_points: bool) -> float:
         raise DataError(f"{text[:40]!r} is not a number") from None
 
 
+def find_header(lines: list[str], is_header: Callable[[list[str]], bool]) -> tuple[int, list[str], str] | None:
+    """The first row that `is_header` accepts: its index, its cells and its separator."""
+    for index, line in enumerate(lines[:_MAX_TITLE_ROWS]):
+        for separator in _SEPARATORS if len(line) < csv.field_size_limit() else ():
+            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
+            if len(cells) > 1 and is_header(cells):
+                return index, cells, separator
+    return None
+
+
 def find_table(lines: list[str], is_header: Callable[[list[str]], bool], expected: str) -> Table:
-    """The table below the first row that `is_header` accepts; `expected` describes that row."""
-    for start, line in enumerate(lines[:_MAX_TITLE_ROWS]):
-        for separator in _SEPARATORS:
-            header = [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])]
-            if len(header) > 1 and is_header(header):
-                return _read_rows(lines, start + 1, header, separator)
-    raise DataError(f"no header row was found; expected {expected}")
+    """The table below its header row, which `expected` describes."""
+    if (found := find_header(lines, is_header)) is None:
+        raise DataError(f"no header row was found; expected {expected}")
+    index, header, separator = found
+    try:
+        return _read_rows(lines, index + 1, header, separator)
+    except csv.Error as error:
+        raise DataError(f"a quotation mark is never closed: {error}") from error
 
 
 def _read_rows(lines: list[str], start: int, header: list[str], separator: str) -> Table:

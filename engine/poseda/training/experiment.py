@@ -186,7 +186,8 @@ class _Experiment:
         """Trained now, or by an earlier run or attempt that left it in `shared` or the workspace."""
         weights = (shared or self.workspace) / f"source-{self._source_key()}.safetensors"
         # The curves watch the target, so they are shared only with runs that score the same windows.
-        curves = weights.with_suffix(f".{hashlib.sha256(self.plan.scored.start.tobytes()).hexdigest()[:8]}.json")
+        watched = repr((self.dataset.fingerprint, self.config.target, self.config.protocol))
+        curves = weights.with_suffix(f".{hashlib.sha256(watched.encode()).hexdigest()[:8]}.json")
         if weights.exists():
             for stored in json.loads(curves.read_bytes()) if curves.exists() else ():
                 self.history.append(Point(*stored))
