@@ -1,12 +1,11 @@
 """Everything that the views show: data, run, selection and playhead."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from poseda import projection
 from poseda.data.load import load_dataset
 from poseda.data.recording import Dataset, Recording
 from poseda.errors import DataError
@@ -15,18 +14,11 @@ from poseda.runs.run import Role, Run
 from poseda.timeline import Timeline
 from poseda_gui.clock import Clock
 from poseda_gui.jobs import Job, Jobs
+from poseda_gui.layouts import Layout, lay_out
 from poseda_gui.preferences import Preferences
 
 if TYPE_CHECKING:
     from poseda.model.recogniser import Recogniser
-
-
-class Layout(NamedTuple):
-    """Rows of the run's window table, placed on a plane."""
-
-    rows: np.ndarray
-    points: np.ndarray
-    description: str
 
 
 class Session(QObject):
@@ -255,7 +247,7 @@ class Session(QObject):
         if run is None or kind in self._layout_cache:
             done(self._layout_cache.get(kind, {}))
         else:
-            self.jobs.start("projection", lambda job: _lay_out(run, kind, job), done, failed, f"{kind}…")
+            self.jobs.start("projection", lambda job: lay_out(run, kind, job), done, failed, f"{kind}…")
             self.layouts_changed.emit()
 
 
@@ -271,17 +263,3 @@ def _read_models(run: Run) -> "dict[bool, Recogniser]":
     from poseda.model.checkpoint import read_model
 
     return {baseline: read_model(run.model_file(baseline)) for baseline in (False, True)}
-
-
-def _lay_out(run: Run, kind: str, job: Job) -> dict[bool, Layout]:
-    rows = every = np.flatnonzero(run.windows.role != Role.TARGET)
-    if kind == "t-SNE":
-        rows = every[projection.tsne_sample(len(every))]
-    description = f"{kind} of {len(rows):,} windows" + f", sampled from {len(every):,}" * (len(rows) < len(every))
-    layouts = {}
-    for baseline in (False, True):
-        embeddings = run.windows.embeddings_of(baseline)[rows]
-        layouts[baseline] = Layout(
-            rows, projection.pca(embeddings) if kind == "PCA" else projection.tsne(embeddings, job.check), description
-        )
-    return layouts

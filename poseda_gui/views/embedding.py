@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from poseda.palette import NO_CLASS, class_colour
 from poseda.runs.run import Role, Run
 from poseda_gui import theme
-from poseda_gui.session import Layout, Session
+from poseda_gui.layouts import Layout
+from poseda_gui.session import Session
 from poseda_gui.views.bars import Legend
 from poseda_gui.widgets import column, combo
 

@@ -8,6 +8,7 @@ import pytest
 
 from poseda import load_model
 from poseda.catalog import BACKBONES
+from poseda.data.manifest import is_manifest
 from poseda.export import export_run
 from poseda.timeline import Timeline
 from poseda.training.experiment import train
@@ -60,6 +61,12 @@ def test_embeddings_and_segments(trained, tmp_path):
         sorted(float(row["e191"]) for row in embeddings), np.sort(trained.windows.embeddings[:, 191]), atol=1e-5
     )
     assert len({row["recording"] for row in segments}) == 6 and "held-out" in segments[0]["conditions"]
+
+
+def test_exported_tables_are_never_taken_for_a_manifest(trained, tmp_path):
+    for table in ("predictions", "segments"):
+        export_run(trained.folder, tmp_path / "table.csv", table)
+        assert not is_manifest(tmp_path / "table.csv")
 
 
 def test_segments_part_between_windows_and_at_gaps():

@@ -11,7 +11,7 @@ from poseda.data.table import Table, find_header, find_table, first_lines, plain
 from poseda.errors import DataError
 
 FILE_NAMES = ("manifest.csv", "manifest.tsv")
-_FILE = ("file", "filename", "path", "filepath", "recording")
+_FILE = ("file", "filename", "path", "filepath")
 _SUBJECT = ("subject", "subjectid", "person", "participant")
 
 

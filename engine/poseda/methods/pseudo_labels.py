@@ -11,15 +11,6 @@ _TEMPERATURE = 1 / 3
 _MAX_CORRECTION = 3.0
 
 
-def find_cuts(positions: np.ndarray) -> np.ndarray:
-    """Frames at which the pose jumps, as where takes were joined. A glitch jumps back, and is no cut."""
-    pose = positions - positions.mean(axis=1, keepdims=True)
-    jump = np.linalg.norm(np.diff(pose, axis=0), axis=2).mean(axis=1)
-    padded = np.pad(jump, 3)
-    around = np.max([padded[shift : shift + len(jump)] for shift in (0, 1, 2, 4, 5, 6)], axis=0)
-    return np.flatnonzero((jump > 0.04) & (jump > 3 * around)) + 1
-
-
 class TimeGrid:
     """Windows as slots on each stretch's even clock, so that pooling is a convolution."""
 

@@ -17,21 +17,21 @@ from poseda.data.recording import Dataset, natural_key
 from poseda.errors import Cancelled, ConfigError, TrainingError
 from poseda.files import write_text
 from poseda.methods.base import Method, Task
-from poseda.methods.pseudo_labels import find_cuts
 from poseda.model.batches import Feed, FrameStore, LabelledFeed
 from poseda.model.checkpoint import read_model, save_model
 from poseda.model.recogniser import ModelSpec, Recogniser, seeded
 from poseda.runs import store
 from poseda.runs.run import Point, RecordingRef, Role, Run, Summary
 from poseda.training import evaluation
+from poseda.training.continuity import stretches
 from poseda.training.events import Monitor, Progress
 from poseda.training.hardware import choose_device, is_out_of_memory, keep_freed_memory
-from poseda.training.loop import Stage, train_stage
+from poseda.training.loop import train_stage
 from poseda.training.plan import Plan, Vocabulary, make_plan
+from poseda.training.stages import ADAPTATION_STAGE, SOURCE_STAGE, SUPERVISED_STAGE, plan_stages
 from poseda.training.symmetry import sides_matter
 from poseda.windows import Windows
 
-SOURCE_STAGE, SUPERVISED_STAGE, ADAPTATION_STAGE = "source training", "training with target labels", "adaptation"
 _SCALING_WINDOWS = 1500
 
 
@@ -62,9 +62,8 @@ def train(
     )
     workspace = store.open_workspace(out, request)
     try:
-        return _Experiment(dataset, plan, workspace, monitor or Monitor(), device, start_model).run(
-            out, request, shared
-        )
+        experiment = _Experiment(dataset, plan, workspace, monitor or Monitor(), device, start_model)
+        return experiment.run(out, request, shared)
     except (Cancelled, TrainingError):
         store.discard(workspace)
         raise
@@ -106,14 +105,9 @@ class _Experiment:
         saved: Recogniser | None,
     ) -> None:
         self.started = time.monotonic()
-        self.dataset, self.plan, self.config, self.workspace, self.monitor = (
-            dataset,
-            plan,
-            plan.config,
-            workspace,
-            monitor,
-        )
-        self.stages = self._stages(source_free=saved is not None)
+        self.dataset, self.plan, self.config = dataset, plan, plan.config
+        self.workspace, self.monitor = workspace, monitor
+        self.stages = plan_stages(plan)
         self.total = sum(stage.steps for stage in self.stages.values())
         self.history: list[Point] = []
         self.stopped_early = False
@@ -123,22 +117,6 @@ class _Experiment:
         if saved is None:
             self._fit_input()
         self.check = evaluation.make_check(plan, self.store)
-
-    def _stages(self, source_free: bool) -> dict[str, Stage]:
-        plan, config = self.plan, self.config
-        lengths = {} if source_free else {SOURCE_STAGE: plan.steps}
-        if config.target_labels and (config.method == "none" or METHODS[config.method].fine_tunes):
-            lengths[SUPERVISED_STAGE] = plan.steps
-        if config.method != "none":
-            lengths[ADAPTATION_STAGE] = plan.adapt_steps
-        stages, before = {}, 0
-        for name, steps in lengths.items():
-            every = max(25, steps // 14)
-            if config.epochs and not config.steps:
-                every = plan.steps_per_epoch
-            stages[name] = Stage(name, steps, before, sum(lengths.values()), every)
-            before += steps
-        return stages
 
     def _new_spec(self) -> ModelSpec:
         config, vocabulary = self.config, self.plan.vocabulary
@@ -212,7 +190,8 @@ class _Experiment:
         source = (
             LabelledFeed(self._feed(labelled), plan.labels(labelled), self.config.balanced) if len(labelled) else None
         )
-        task = Task(self.config, stage.steps, source, self._feed(plan.adaptation), *self._continuity())
+        continuity = stretches(plan.adaptation, plan.recordings, split_at_cuts=self.config.pooling == "auto")
+        task = Task(self.config, stage.steps, source, self._feed(plan.adaptation), *continuity)
         with seeded(self.config.seed + 1):
             method = kind(copy.deepcopy(start), task)
         state = train_stage(method, stage, self.check, self.monitor, self.workspace / f"{name}.snapshot")
@@ -222,21 +201,6 @@ class _Experiment:
 
     def _feed(self, windows: Windows) -> Feed:
         return Feed(self.store, windows, self.config.augment, self.initial.spec.mirror)
-
-    def _continuity(self) -> tuple[np.ndarray, np.ndarray]:
-        """For each adaptation window, its unbroken stretch of motion and its time."""
-        windows = self.plan.adaptation
-        centres, stretch, seconds = windows.centre, np.zeros(len(windows), int), np.zeros(len(windows))
-        count = 0
-        for index in np.unique(windows.recording):
-            recording, rows = self.plan.recordings[index], windows.recording == index
-            cuts = find_cuts(recording.positions) if self.config.pooling == "auto" else np.zeros(0)
-            stretch[rows], seconds[rows] = (
-                count + np.searchsorted(cuts, centres[rows], "right"),
-                centres[rows] / recording.rate,
-            )
-            count += len(cuts) + 1
-        return stretch, seconds
 
     def _scored_run(self, out: Path, request: store.Request, model: Recogniser, baseline: Recogniser) -> Run:
         plan, dataset = self.plan, self.dataset

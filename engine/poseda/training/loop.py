@@ -16,6 +16,7 @@ from poseda.model.recogniser import Recogniser
 from poseda.runs.run import Point
 from poseda.training import schedule, snapshot
 from poseda.training.events import Monitor, Progress
+from poseda.training.stages import Stage
 
 SNAPSHOT_SECONDS = 10.0
 # A large model is slow to write, so it is written less often: this many write times apart.
@@ -24,16 +25,6 @@ _CURVE_POINTS = 100
 
 # Looks at a model, and returns the source validation loss (if any) and accuracies by curve name.
 Check = Callable[[Recogniser], tuple[float | None, dict[str, float]]]
-
-
-@dataclass(frozen=True)
-class Stage:
-    name: str
-    steps: int
-    # Steps in the earlier stages, and in all.
-    before: int
-    total: int
-    check_every: int
 
 
 @dataclass
