@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.special import log_softmax
+from scipy.special import log_softmax, softmax
 
 from poseda.methods.pseudo_labels import TimeGrid, assign
 from poseda.training.continuity import find_cuts
@@ -40,6 +40,12 @@ def test_the_estimated_prior_feeds_a_starved_class_but_invents_no_absent_one():
     }
     assert accuracy["estimated"] > accuracy["off"] > accuracy["uniform"]
     assert np.allclose(assign(biased, "uniform").mean(axis=0), 1 / 8, atol=0.01)
+
+
+def test_a_dominant_action_is_not_shared_out_among_the_others():
+    true = np.repeat(np.arange(8), [700, 50, 50, 50, 50, 50, 50, 50])
+    labels = assign(0.3 * evidence(true, strength=4), "estimated")
+    assert labels[:, 0].mean() > 0.9 * softmax(0.9 * evidence(true, strength=4), axis=1)[:, 0].mean()
 
 
 def test_a_join_is_a_cut_and_a_glitch_is_not(small):

@@ -9,6 +9,7 @@ _REFERENCE_SECONDS = 2.0
 _LEAST_PERSISTENCE = 0.15
 _TEMPERATURE = 1 / 3
 _MAX_CORRECTION = 3.0
+_DOMINANCE = 3.0
 
 
 class TimeGrid:
@@ -65,17 +66,25 @@ def _convolve(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.fft.irfft(np.fft.rfft(first, size, axis=0) * np.fft.rfft(second, size, axis=0), size, axis=0)
 
 
-def assign(log_probabilities: np.ndarray, prior: str) -> np.ndarray:
-    """Sharp soft labels whose class shares follow a prior.
+def _estimated_prior(shares: np.ndarray) -> np.ndarray:
+    """In proportion only. A model in a new domain over-predicts some classes and starves others.
 
-    A model in a new domain over-predicts some classes and starves others. The estimated prior is the
-    square root of the predicted shares: it feeds a starved class, but leaves an absent one near zero.
+    The square root of the predicted shares feeds a starved class, but leaves an absent one near zero.
+    A share far above the usual is no mistake but what the person mostly does, and that excess is kept.
     """
+    usual = np.median(shares[shares > 0.1 / len(shares)])
+    excess = np.maximum(shares - _DOMINANCE * usual, 0)
+    flattened = np.sqrt(shares - excess + 1e-12)
+    return flattened + excess * flattened.sum() / (1 - excess.sum())
+
+
+def assign(log_probabilities: np.ndarray, prior: str) -> np.ndarray:
+    """Sharp soft labels whose class shares follow a prior."""
     logits = log_probabilities / _TEMPERATURE
     labels = softmax(logits, axis=1)
     if prior == "off":
         return labels
-    wanted = np.sqrt(labels.mean(axis=0) + 1e-12) if prior == "estimated" else np.ones(labels.shape[1])
+    wanted = _estimated_prior(labels.mean(axis=0)) if prior == "estimated" else np.ones(labels.shape[1])
     limit = _MAX_CORRECTION if prior == "estimated" else np.inf
     correction = np.zeros(labels.shape[1])
     for _ in range(30):
