@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 
 from poseda.methods.pseudo_labels import TimeGrid, assign
 from poseda.training.continuity import find_cuts
@@ -31,21 +31,20 @@ def test_the_reach_of_pooling_follows_how_long_actions_last(windows_per_action):
     )
 
 
-def test_the_estimated_prior_feeds_a_starved_class_but_invents_no_absent_one():
-    true = np.repeat([0, 1, 2], 300)
-    biased = log_softmax(0.3 * evidence(true, strength=9) - [0, 0, 2.2, 0, 0, 0, 0, 0], axis=1)
-    biased[true == 2, 0] += 0.5
-    accuracy = {
-        prior: np.mean(assign(biased, prior).argmax(axis=1) == true) for prior in ("off", "estimated", "uniform")
-    }
-    assert accuracy["estimated"] > accuracy["off"] > accuracy["uniform"]
-    assert np.allclose(assign(biased, "uniform").mean(axis=0), 1 / 8, atol=0.01)
-
-
-def test_a_dominant_action_is_not_shared_out_among_the_others():
-    true = np.repeat(np.arange(8), [700, 50, 50, 50, 50, 50, 50, 50])
-    labels = assign(0.3 * evidence(true, strength=4), "estimated")
-    assert labels[:, 0].mean() > 0.9 * softmax(0.9 * evidence(true, strength=4), axis=1)[:, 0].mean()
+@pytest.mark.parametrize(
+    ("shares", "expected"),
+    [
+        # A starved class is fed, and an absent one is not invented: square roots 8 : 5 : 3 : 0.
+        ([0.64, 0.25, 0.09, 1e-7], [8 / 16, 5 / 16, 3 / 16, 0]),
+        # Of a dominant 0.7, only 0.3 is flattened: 0.4 + 0.6 * sqrt(3) / (sqrt(3) + 3).
+        ([0.7, 0.1, 0.1, 0.1], [0.6196, 0.1268, 0.1268, 0.1268]),
+    ],
+)
+def test_class_shares_under_each_prior(shares, expected):
+    opinions = np.log([shares] * 10) / 3
+    assert assign(opinions, "estimated").mean(axis=0) == pytest.approx(expected, abs=1e-3)
+    assert assign(opinions, "uniform").mean(axis=0) == pytest.approx([0.25] * 4, abs=1e-3)
+    assert assign(opinions, "off").mean(axis=0) == pytest.approx(np.divide(shares, sum(shares)))
 
 
 def test_a_join_is_a_cut_and_a_glitch_is_not(small):
