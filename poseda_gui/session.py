@@ -31,7 +31,7 @@ class Session(QObject):
     timelines_changed = Signal()
     selection_changed = Signal()
     layouts_changed = Signal()
-    settings_loaded = Signal(object)  # a RunConfig for the form to show
+    settings_loaded = Signal(object)  # the Summary of a run whose settings the form should show
     theme_changed = Signal()
     notice = Signal(str)
 
@@ -85,7 +85,7 @@ class Session(QObject):
             run, data = result
             if isinstance(data, Dataset):
                 self._show_dataset(data)
-                self.settings_loaded.emit(run.summary.config)
+                self.settings_loaded.emit(run.summary)
             self.show_run(run)
             self.run_opened.emit()
             if isinstance(data, str):

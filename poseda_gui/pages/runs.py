@@ -98,7 +98,7 @@ class RunsPage(QWidget):
         self.rename = button("Rename…", self._ask_name)
         self.load_settings = button(
             "Load settings",
-            lambda: session.settings_loaded.emit(self._summary().config),
+            lambda: session.settings_loaded.emit(self._summary()),
             "Put this run's settings in the form",
         )
         self.copy_command = button(
@@ -175,7 +175,10 @@ class RunsPage(QWidget):
             for place, cell in enumerate([name, *cells]):
                 self.table.setItem(index, place, cell)
         self.table.setSortingEnabled(True)
-        self.table.resizeColumnsToContents()
+        for place, heading in enumerate(_HEADINGS):
+            # Qt's own fit leaves room for a sort arrow in every column, too much for a small screen.
+            least = self.fontMetrics().horizontalAdvance(heading) + 16
+            self.table.setColumnWidth(place, max(least, self.table.sizeHintForColumn(place)))
         model, flags = self.table.selectionModel(), self.table.selectionModel().SelectionFlag
         for first in (self.table.model().index(place, 0) for place in range(len(rows))):
             if Path(first.data(Qt.ItemDataRole.UserRole)) in chosen:

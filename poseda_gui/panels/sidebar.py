@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QMessageBox, QScrollArea, QWidget
 from poseda.catalog import METHODS
 from poseda.config import RunConfig
 from poseda.errors import ConfigError
+from poseda.runs.run import Summary
 from poseda.training.plan import Plan, make_plan
 from poseda_gui import dialogs
 from poseda_gui.panels.settings_form import SettingsForm
@@ -77,9 +78,11 @@ class Sidebar(QWidget):
             self.start_from.setCurrentIndex(FROM_SOURCES)
         self._validate()
 
-    def _load(self, config: RunConfig) -> None:
-        self.form.show_config(config)
-        self.subjects.choose(config.target, config.sources)
+    def _load(self, summary: Summary) -> None:
+        self.checkpoint = Path(summary.adapted_from) if summary.adapted_from else None
+        self.start_from.setCurrentIndex(FROM_FILE if self.checkpoint else FROM_SOURCES)
+        self.form.show_config(summary.config)
+        self.subjects.choose(summary.config.target, summary.config.sources)
 
     def _describe_data(self) -> None:
         dataset = self.session.dataset

@@ -28,7 +28,8 @@ class Scoreboard(QFrame):
         summary, measures = run.summary, run.summary.comparison()
         name, before, after = measures[0]
         adapted = summary.config.method != "none" or summary.config.target_labels
-        self.figure.setText(f"{before:.1%} → {after:.1%}" if adapted else f"{after:.1%}")
+        figures = f"{before:.1%} → {after:.1%}" if adapted else f"{after:.1%}"
+        self.figure.setText(figures if summary.labelled else f"Confidence {figures}")
         meaning = f"{name.capitalize()}, source only" + f" → {summary.config.method}" * bool(adapted)
         if not summary.labelled:
             distance = "".join(

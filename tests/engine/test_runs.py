@@ -48,8 +48,8 @@ def test_a_run_reopens_as_it_was(trained):
 
 def test_a_format_1_run_opens_and_its_models_predict_what_they_did(stored_run):
     run = store.read_run(stored_run)
-    recording = demo_dataset().of("S9")[1]
-    index = [item.name for item in run.recordings].index(recording.name)
+    recording = stored_run.with_name("format-1-walking.npz")
+    index = [item.name for item in run.recordings].index("S9/walking_2")
     for baseline in (False, True):
         now = load_model(run.model_file(baseline)).predict(recording)
         assert np.allclose(now.probabilities, run.timeline(index, baseline).probabilities, atol=1e-4)

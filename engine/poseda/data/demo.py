@@ -70,12 +70,13 @@ def demo_dataset() -> Dataset:
         offsets = H36M_OFFSETS * random.uniform(0.88, 1.1)
         offsets[16:] *= random.uniform(0.92, 1.08)
         offsets[[16, 24]] = offsets[13]
-        posture = {name: random.normal(0, 0.3) for name in [*_LIMB_ANGLES, "lean"]}
+        posture = {name: random.normal(0, 0.15) for name in [*_LIMB_ANGLES, "lean"]}
         for action in _ACTIONS:
             # A person keeps their way of doing an action from one take to the next.
             vigour = {name: random.uniform(0.45, 1.3) for name in [*posture, "tempo"]}
+            stance = {name: angle + random.normal(0, 0.25) for name, angle in posture.items()}
             for take in (1, 2):
-                positions = _perform(action, offsets, posture, vigour, random)
+                positions = _perform(action, offsets, stance, vigour, random)
                 labels = (Segment(0, len(positions), action),)
                 name = f"{subject}/{action}_{take}"
                 recordings.append(Recording(name, subject, positions, RATE, H36M, digest_of(positions), labels))
@@ -94,6 +95,9 @@ def _perform(
 
     frequency, motion = _ACTIONS[action]
     given = motion(2 * np.pi * frequency * vigour["tempo"] ** 0.5 * time + drift(0.3) + random.uniform(0, 7))
+    # Effort comes and goes, so some moments are hard to tell apart.
+    effort = np.clip(0.7 + drift(0.4), 0.1, 1.1)
+    given = {name: value if name == "travel" else value * effort for name, value in given.items()}
     angles = {name: given.get(name, 0) * vigour[name] + posture[name] + drift(0.15) for name in posture}
     for name in ("hip", "knee"):
         # Legs that share a posture keep both feet near the floor.

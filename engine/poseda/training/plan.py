@@ -108,9 +108,9 @@ def _notes(used: list[Recording], targets: list[Recording], vocabulary: Vocabula
     if unknown := [action for action in actions_of(targets) if action.casefold() not in known]:
         notes.append(f"Not scored, as the model has no such class: {', '.join(unknown)}.")
     if short := sum(recording.seconds < shape.seconds for recording in used) * (not shape.whole_clips):
-        notes.append(f"{short} recordings are shorter than a window, and were stretched to fill one.")
+        notes.append(f"Recordings shorter than a window, and stretched to fill one: {short}.")
     if mapped := sum(recording.skeleton.names != skeleton.names for recording in used):
-        notes.append(f"{mapped} recordings have other joints than the model, and were mapped onto its skeleton.")
+        notes.append(f"Recordings with other joints, mapped onto the model's skeleton: {mapped}.")
     if not skeleton.is_named:
         notes.append("The joints have no names: they are matched by position, and facing direction is not removed.")
     return tuple(notes)
