@@ -82,7 +82,7 @@ class Results:
         facts = [
             {run.data_title for run in runs},
             {run.config.protocol for run in runs},
-            {str(run.window) for run in runs},
+            {"whole clips" if run.window.whole_clips else str(run.window) for run in runs},
             {f"{run.config.steps} steps" for run in runs if run.config.steps},
             {"seeds " + ", ".join(map(str, self.study.seeds))},
         ]
