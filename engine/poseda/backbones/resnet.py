@@ -50,7 +50,8 @@ class Bottleneck(nn.Module):
     def forward(self, hidden: Tensor) -> Tensor:
         main = self.widen(self.spatial(self.narrow(hidden).relu()).relu())
         if self.shortcut:
-            hidden = self.shortcut(hidden[:, :: self.stride, :: self.stride])
+            # On a strided view, torch would copy frozen weights once for every window.
+            hidden = self.shortcut(hidden[:, :: self.stride, :: self.stride].contiguous())
         return (main + hidden).relu_()
 
 
