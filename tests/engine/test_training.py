@@ -102,6 +102,18 @@ def test_adda_freezes_the_source_encoder_and_the_classifier(trained, small):
     assert not any(name.startswith("model.head") for name in changed)
 
 
+@pytest.mark.parametrize(
+    ("has_source", "seconds", "kept"), [(True, 40, 1), (True, 4, 0.6), (False, 40, 0.9), (False, 4, 0.09)]
+)
+def test_self_training_keeps_less_of_what_it_learned_from_little(trained, small, has_source, seconds, kept):
+    method = build("selftrain", trained, small)
+    method.task = method.task if has_source else replace(method.task, source=None)
+    method.labels[0] = seconds / 0.5
+    method.model.head.bias.data += 1
+    method.finish()
+    torch.testing.assert_close(method.model.head.bias, method.original.head.bias + kept)
+
+
 def test_adabn_takes_the_targets_mean(trained, small):
     adabn = build("adabn", trained, small).train()
     for step in range(3):

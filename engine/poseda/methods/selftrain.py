@@ -29,7 +29,7 @@ class SelfTraining(Method):
         self.register_buffer("evidence", torch.zeros(shape))
         self.register_buffer("labels", torch.zeros(shape))
         self.register_buffer("persistence", torch.ones(self.grid.longest))
-        self.original = copy.deepcopy(self.model.encoder).requires_grad_(False) if self.task.source is None else None
+        self.original = copy.deepcopy(self.model).requires_grad_(False)
         self._chances: np.ndarray | None = None
 
     def make_optimisers(self) -> list[torch.optim.Optimizer]:
@@ -92,13 +92,12 @@ class SelfTraining(Method):
 
     @torch.no_grad()
     def finish(self) -> None:
-        """Without the source, step back toward the original model: the further, the less was seen of each action."""
-        if self.original is None:
-            return
+        """Step back toward the original model: the further, the less was seen of each action."""
         window = self.model.spec.window
-        seen = self.labels.sum(dim=0) / (
-            _AMPLE_CLIPS if window.whole_clips else _AMPLE_SECONDS / window.adaptation_stride
-        )
-        trust = _MOST_TRUST * float(seen.clamp(max=1).mean())
-        for tuned, original in zip(self.model.encoder.parameters(), self.original.parameters(), strict=True):
-            tuned.lerp_(original, 1 - trust)
+        ample = _AMPLE_CLIPS if window.whole_clips else _AMPLE_SECONDS / window.adaptation_stride
+        seen = float((self.labels.sum(dim=0) / ample).clamp(max=1).mean())
+        # Training beside the source forgets less, and so is trusted more.
+        trust = _MOST_TRUST * seen if self.task.source is None else min(1.0, 0.5 + seen)
+        for tuned, original in zip(self.model.state_dict().values(), self.original.state_dict().values(), strict=True):
+            if tuned.is_floating_point():
+                tuned.lerp_(original, 1 - trust)
