@@ -5,7 +5,7 @@ from argparse import Namespace
 
 from poseda import load_model
 from poseda.cli.inspect import open_data
-from poseda.errors import DataError, PosedaError
+from poseda.errors import PosedaError
 from poseda.export import export_run, tables
 from poseda.files import print_csv, write_csv
 
@@ -14,10 +14,7 @@ def predict(options: Namespace) -> None:
     if options.out and options.out.resolve() == options.recording.resolve():
         raise PosedaError(f"{options.out} is the recording itself. Choose another --out.")
     model = load_model(options.model)
-    recordings = open_data(options.recording).recordings
-    if len(recordings) > 1:
-        raise DataError(f"{options.recording} holds {len(recordings)} recordings; give one.")
-    recording, skeleton = recordings[0], model.spec.body.skeleton
+    recording, skeleton = open_data(options.recording).only_recording(), model.spec.body.skeleton
     timeline = model.predict(recording)
     if model.spec.synthetic:
         print("This model was trained on synthetic data.", file=sys.stderr)

@@ -62,10 +62,10 @@ def _upright_lines(poses: np.ndarray, skeleton: Skeleton) -> np.ndarray:
 
 def likely_units(item: Repaired) -> str | None:
     """The file's own word, or the unit that makes the body human in size."""
+    if item.capture.units:
+        return item.capture.units
     size = _size(_upright_lines(_sample(item), item.skeleton))
-    return item.capture.units or next(
-        (name for name in ("m", "cm", "mm") if 0.5 < size * METRES_PER_UNIT[name] < 2.8), None
-    )
+    return next((name for name in ("m", "cm", "mm") if 0.5 < size * METRES_PER_UNIT[name] < 2.8), None)
 
 
 def _size(lines: np.ndarray) -> float:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poseda.data.skeleton import Skeleton
-from poseda.errors import ConfigError
+from poseda.errors import ConfigError, DataError
 
 
 class Segment(NamedTuple):
@@ -73,6 +73,11 @@ class Dataset:
 
     def of(self, *subjects: str) -> list[Recording]:
         return [recording for recording in self.recordings if recording.subject in subjects]
+
+    def only_recording(self) -> Recording:
+        if len(self.recordings) > 1:
+            raise DataError(f"{self.location} holds {len(self.recordings)} recordings; give one.")
+        return self.recordings[0]
 
     def subject_named(self, name: str) -> str:
         """The dataset's own spelling of a subject's name."""

@@ -16,7 +16,6 @@ from poseda.catalog import BACKBONES
 from poseda.data.load import load_dataset
 from poseda.data.recording import Recording
 from poseda.data.retarget import Body
-from poseda.errors import DataError
 from poseda.model.preprocess import Preprocess
 from poseda.timeline import Timeline
 from poseda.windows import Windows, WindowShape, sample_positions, tile_recording
@@ -110,9 +109,4 @@ class Recogniser(nn.Module):
 
 
 def _one_recording(recording: Recording | str | Path) -> Recording:
-    if isinstance(recording, Recording):
-        return recording
-    recordings = load_dataset(recording).recordings
-    if len(recordings) > 1:
-        raise DataError(f"{recording} holds {len(recordings)} recordings; give one.")
-    return recordings[0]
+    return recording if isinstance(recording, Recording) else load_dataset(recording).only_recording()

@@ -116,6 +116,7 @@ class _Experiment:
         self.store = FrameStore(self.initial, plan.recordings)
         if saved is None:
             self._fit_input()
+        self.continuity = stretches(plan.adaptation, plan.recordings, split_at_cuts=self.config.pooling == "auto")
         self.check = evaluation.make_check(plan, self.store)
 
     def _new_spec(self) -> ModelSpec:
@@ -190,8 +191,7 @@ class _Experiment:
         source = (
             LabelledFeed(self._feed(labelled), plan.labels(labelled), self.config.balanced) if len(labelled) else None
         )
-        continuity = stretches(plan.adaptation, plan.recordings, split_at_cuts=self.config.pooling == "auto")
-        task = Task(self.config, stage.steps, source, self._feed(plan.adaptation), *continuity)
+        task = Task(self.config, stage.steps, source, self._feed(plan.adaptation), *self.continuity)
         with seeded(self.config.seed + 1):
             method = kind(copy.deepcopy(start), task)
         state = train_stage(method, stage, self.check, self.monitor, self.workspace / f"{name}.snapshot")
