@@ -49,6 +49,14 @@ def test_a_pause_does_not_slip_in_at_every_change_but_a_real_one_is_found():
     assert [path[start] for start, _ in runs(path)] == [0, 1, 2, 0]
 
 
+@pytest.mark.parametrize(("idle", "actions"), [(2, [0, 2, 1]), (None, [0, 1])])
+def test_idle_time_between_two_actions_is_kept_on_less_evidence_than_another_action(idle, actions):
+    """Its 0.5 s gain 1.04, and the second change costs 0.66 x 2 s: 1.32 in full, but 0.40 for idle time."""
+    chances = np.repeat([[0.9, 0.05, 0.05], [0.1, 0.1, 0.8], [0.05, 0.9, 0.05]], [20, 5, 20], axis=0)
+    (path,) = decode([np.log(chances)], 0.1, np.full(3, 2.0), idle=idle)
+    assert [path[start] for start, _ in runs(path)] == actions
+
+
 def test_known_ticks_keep_their_action_against_any_evidence():
     known = np.repeat([-1, 1, -1], [20, 2, 20])
     (path,) = decode([np.tile([0.0, -50.0], (42, 1))], 0.5, np.full(2, 30.0), [known])

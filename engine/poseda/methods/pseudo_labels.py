@@ -24,7 +24,12 @@ _LEAST_BEST = 0.2
 
 
 def find_bouts(
-    evidence: np.ndarray, recordings: Sequence[slice], tick_seconds: float, bout_seconds: np.ndarray, known: np.ndarray
+    evidence: np.ndarray,
+    recordings: Sequence[slice],
+    tick_seconds: float,
+    bout_seconds: np.ndarray,
+    known: np.ndarray,
+    idle: int | None = None,
 ) -> list[slice]:
     """The rows of each decoded bout. All of a person's recordings say together how long their actions last."""
     paths = decode(
@@ -33,6 +38,7 @@ def find_bouts(
         bout_seconds,
         [known[rows] for rows in recordings],
         _MOST_COST,
+        idle,
     )
     return [
         slice(rows.start + start, rows.start + end)

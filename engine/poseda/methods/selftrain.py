@@ -36,7 +36,7 @@ _LEAST_TRUST_WITH_SOURCE, _MOST_TRUST_WITHOUT_SOURCE = 0.5, 0.9
 # Halfway to its first self, a per-frame network keeps what it gained and loses most of what it got wrong.
 _MOST_TRUST_PER_FRAME = 0.5
 # A model this near to the most confidence that label smoothing allows has nothing to gain.
-_AT_HOME = 0.93
+_AT_HOME = 0.91
 # Labels that end up agreeing less than this with the first ones have drifted.
 _LEAST_AGREEMENT = 0.6
 # Less motion than this that is like no action is passed over, and not learned as `other`.
@@ -77,7 +77,7 @@ class SelfTraining(Method):
 
     def prepare(self) -> None:
         self.task = replace(self.task, target=replace(self.task.target, posture_noise=_TARGET_POSTURE_NOISE))
-        target, self.old_classes = self.task.target, len(self.model.classes)
+        target, self.old_classes, self.idle = self.task.target, len(self.model.classes), self.model.spec.idle
         evidence = tempo.log_probabilities(self.model, target, self._match_tempo())
         self.fixed = self.task.answers.copy()
         self.outcasts = self._outcasts(evidence) & (self.fixed < 0)
@@ -168,7 +168,7 @@ class SelfTraining(Method):
             return [slice(row, row + 1) for row in range(len(evidence))]
         bout_seconds = np.array(self.model.spec.bout_seconds[: self.old_classes])
         return pseudo_labels.find_bouts(
-            evidence, recordings, target.tick_seconds, bout_seconds, self.task.answers[kept]
+            evidence, recordings, target.tick_seconds, bout_seconds, self.task.answers[kept], self.idle
         )
 
     def _relabel(self, trusted_share: float) -> None:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import entr, log_softmax
 
-from poseda.model import inference
 from poseda.model.batches import Feed
 from poseda.model.recogniser import Recogniser
 from poseda.windows import Windows
@@ -28,7 +27,8 @@ def find_stretch(model: Recogniser, target: Feed) -> float:
 
     def clarity(steps: int) -> float:
         """Sure of each moment, and yet not of one action throughout."""
-        chances = np.exp(np.concatenate([_asked(model, target, _hastened(run, _STEP**steps)) for run in runs]))
+        logs = [target.log_probabilities(model, _hastened(run, _STEP**steps)) for run in runs]
+        chances = np.exp(np.concatenate(logs))
         return float(entr(chances.mean(axis=0)).sum() - entr(chances).sum(axis=1).mean())
 
     best = clarity(0)
@@ -48,13 +48,9 @@ def log_probabilities(model: Recogniser, target: Feed, stretch: float) -> np.nda
     found = []
     for run in (target.windows[part] for part in target.windows.stretches()):
         hastened = _hastened(run, stretch)
-        logs = _asked(model, target, hastened)
+        logs = target.log_probabilities(model, hastened)
         found.append(np.column_stack([np.interp(run.centre, hastened.centre, column) for column in logs.T]))
     return log_softmax(np.concatenate(found), axis=1).astype(np.float32)
-
-
-def _asked(model: Recogniser, target: Feed, windows: Windows) -> np.ndarray:
-    return inference.log_probabilities(model, inference.features(model, windows, target.store.sample))
 
 
 def _hastened(run: Windows, stretch: float) -> Windows:

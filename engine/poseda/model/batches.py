@@ -191,9 +191,10 @@ class Feed:
             return self.store.shape.seconds
         return float(np.median(steps)) if len(steps) else self.store.shape.shown_seconds
 
-    def log_probabilities(self, model: Recogniser) -> np.ndarray:
-        """The model's opinion of every window, unvaried and in order."""
-        return inference.log_probabilities(model, inference.features(model, self.windows, self.store.sample))
+    def log_probabilities(self, model: Recogniser, windows: Windows | None = None) -> np.ndarray:
+        """The model's opinion of every window, or of other windows on the same recordings, unvaried and in order."""
+        asked = self.windows if windows is None else windows
+        return inference.log_probabilities(model, inference.features(model, asked, self.store.sample))
 
     def strangeness(self, model: Recogniser, predicted: np.ndarray) -> np.ndarray:
         found = [

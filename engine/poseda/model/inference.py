@@ -174,6 +174,7 @@ def timeline_of(model: Recogniser, recording: Recording, opinion: Opinion, answe
         shape.tick(rate) / rate,
         bout_seconds,
         [known[part] for part in stretches],
+        idle=model.spec.idle,
     )
     centres, bouts = windows.centre / rate, []
     for part, path in zip(stretches, paths, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 
 from poseda.data.copies import sketch
 from poseda.data.reading import Reading
-from poseda.data.recording import Answer, Recording, mask_of, runs_of
+from poseda.data.recording import OTHER, Answer, Recording, mask_of, runs_of
 from poseda.data.retarget import Body
 from poseda.windows import WindowShape
 
@@ -69,6 +69,11 @@ class ModelSpec:
     sketch: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint8))
     answered: tuple[Answered, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def idle(self) -> int | None:
+        """The number of the class `other`, if it was learned."""
+        return self.classes.index(OTHER) if OTHER in self.classes else None
 
     def learned_answers(self, recording: Recording) -> list[Answer]:
         return [answer for own in self.answered if own.is_about(recording) for answer in own.answers]

@@ -13,6 +13,8 @@ _COST_PER_SECOND = 0.66
 # An action briefer than the others, such as a pause, would slip in at every change. It is priced as a usual one, but
 # as no longer than this many seconds, or than this many times its own length.
 _BRIEF_SECONDS, _MOST_LENGTHENING = 1.5, 2.5
+# A pause between two actions takes two changes where going straight on takes one, so each costs only this share.
+_IDLE_COST = 0.65
 # However long actions last, a few seconds of sure evidence can interrupt one.
 MOST_COST = 10.0
 # No single tick is surer than this, so that one glitch cannot buy a bout.
@@ -56,11 +58,13 @@ def decode(
     bout_seconds: np.ndarray,
     known: Sequence[np.ndarray] = (),
     most_cost: float = MOST_COST,
+    idle: int | None = None,
 ) -> list[np.ndarray]:
     """A class for each tick of each stretch of log-probabilities.
 
     `bout_seconds` is how long each class lasted in the sources; how much shorter bouts are here is
     worked out from these stretches. Ticks whose `known` class is not -1 keep it.
+    `idle` is the class that was learned from the time between actions, if any.
     """
     evidence = [np.maximum(stretch, _LEAST_EVIDENCE) for stretch in stretches]
     for own, classes in zip(evidence, known, strict=False):
@@ -70,6 +74,9 @@ def decode(
     least = min(float(np.median(bout_seconds)), _BRIEF_SECONDS)
     bout_seconds = np.clip(least, bout_seconds, _MOST_LENGTHENING * bout_seconds)
     usual = np.minimum.outer(bout_seconds, bout_seconds) * (1 - np.eye(len(bout_seconds)))
+    if idle is not None:
+        usual[idle] *= _IDLE_COST
+        usual[:, idle] *= _IDLE_COST
 
     def costs(pace: float) -> np.ndarray:
         return np.minimum(_COST_PER_SECOND * pace * usual, most_cost) / tick_seconds
