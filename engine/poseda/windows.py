@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from poseda.data.posing import Carry
 from poseda.data.recording import Recording, runs_of
 
 # From one window to the next in tables and window scores.
@@ -192,10 +193,15 @@ def table_rows(windows: Windows, recording: Recording, shape: WindowShape) -> np
     return chosen[tracked] if tracked.any() else chosen
 
 
-def sample_positions(positions: np.ndarray, times: np.ndarray) -> np.ndarray:
-    """Poses at fractional frame numbers."""
+def sample_positions(positions: np.ndarray, times: np.ndarray, carry: Carry | None = None) -> np.ndarray:
+    """Poses at fractional frame numbers; with `carry`, on another skeleton."""
+
+    def poses(frames: np.ndarray) -> np.ndarray:
+        own = positions[np.minimum(frames, len(positions) - 1).ravel()]
+        return (carry(own) if carry else own).astype(positions.dtype, copy=False)
+
     before = np.minimum((times + 1e-6).astype(int), len(positions) - 1)
-    sampled, share = positions[before], (times - before).astype(np.float32)[..., None, None]
+    sampled, share = poses(before), (times - before).astype(np.float32).reshape(-1, 1, 1)
     if share.max(initial=0) > 1e-6:
-        sampled += share * (positions[np.minimum(before + 1, len(positions) - 1)] - sampled)
-    return sampled
+        sampled += share * (poses(before + 1) - sampled)
+    return sampled.reshape(*times.shape, *sampled.shape[1:])

@@ -1,11 +1,12 @@
 """Pose one skeleton after another's limbs: both arms and legs, or as many of them as it has."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from poseda.data.centres import joint_centres, length, unit
-from poseda.data.chunks import chunks, spread
+from poseda.data.chunks import spread
 from poseda.data.roles import LIMB_ROLES, SIDES, Anatomy
 
 _ARM_BONES = [(f"{side}_{a}", f"{side}_{b}") for side in SIDES for a, b in (("shoulder", "elbow"), ("elbow", "wrist"))]
@@ -15,6 +16,9 @@ _RIDGE = 1e-3
 # Limbs that place some joint worse than this, in metres, are not the whole of what was captured.
 _WORST_PARTIAL_ERROR = 0.15
 _MOST_SIZING_FRAMES = 50_000
+
+# From any frames (frames, joints, 3) of one recording to the same frames on another skeleton.
+Carry = Callable[[np.ndarray], np.ndarray]
 
 
 class _Limbs(NamedTuple):
@@ -50,18 +54,19 @@ def fit_posing(poses: np.ndarray, anatomy: Anatomy) -> np.ndarray:
     return posing.astype(np.float32)
 
 
-def pose_after(positions: np.ndarray, theirs: Anatomy, ours: Anatomy, posing: np.ndarray) -> np.ndarray:
-    """Our joints, moved as theirs are. Theirs must have every limb role that ours has."""
+def poser(positions: np.ndarray, theirs: Anatomy, ours: Anatomy, posing: np.ndarray) -> Carry:
+    """Moves our joints as theirs are in frames of `positions`. Theirs must have every limb role that ours has."""
     roles = limb_roles(ours)
     sample = _limbs(positions[spread(len(positions), _MOST_SIZING_FRAMES)], theirs, roles)
     own_poses = (sample.directions.T @ posing).reshape(len(sample.size), -1, 3)
     # Strides scale with the legs, or the feet would slide.
     stride = (np.median(_limbs(own_poses, ours, roles).size) + 1e-9) / (np.median(sample.size) + 1e-9)
-    posed = np.empty((len(positions), posing.shape[1] // 3, 3), np.float32)
-    for frames in chunks(len(positions)):
-        directions, origin, axes, _ = _limbs(positions[frames], theirs, roles)
-        local = (posing.T @ directions).reshape(posed.shape[1], 3, -1)
-        posed[frames] = (np.einsum("jaf,acf->jcf", local, axes) + origin * stride).transpose(2, 0, 1)
+
+    def posed(frames: np.ndarray) -> np.ndarray:
+        directions, origin, axes, _ = _limbs(frames, theirs, roles)
+        local = (directions.T @ posing).reshape(len(frames), -1, 3)
+        return local @ np.ascontiguousarray(axes.transpose(2, 0, 1)) + (origin * stride).T[:, None]
+
     return posed
 
 

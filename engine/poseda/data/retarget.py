@@ -9,7 +9,7 @@ import numpy as np
 from poseda.data.chunks import chunks, spread, transformed
 from poseda.data.format_1 import format_1_anatomy
 from poseda.data.paging import let_go
-from poseda.data.posing import fit_posing, limb_roles, pose_after
+from poseda.data.posing import Carry, fit_posing, limb_roles, poser
 from poseda.data.reading import alike, axes_matrix, level_matrix
 from poseda.data.recording import Recording
 from poseda.data.repair import ASSUMED_RATE
@@ -52,14 +52,24 @@ class Body:
 
     def adopt(self, recording: Recording) -> Recording:
         """The recording on this skeleton: by joint name if it can, else by limb directions."""
+        recording, carry = self.carrier(recording)
+        positions = recording.positions
+        if carry:
+            positions = np.empty((len(recording), len(self.skeleton), 3), np.float32)
+            for frames in chunks(len(recording)):
+                positions[frames] = carry(recording.positions[frames])
+        return replace(recording, skeleton=self.skeleton, positions=positions)
+
+    def carrier(self, recording: Recording) -> tuple[Recording, Carry | None]:
+        """`adopt` for a few frames at a time: the recording to take them from, and what to do to them, if anything."""
         theirs, ours = recording.skeleton, self.skeleton
         if ours.is_numbered and len(theirs) == len(ours) and _was_unnamed(recording):
-            return self._adopt_by_position(recording)
+            return self._matched_by_position(recording), None
         if not (theirs.is_named and ours.is_named):
             unnamed = "the model's joints" if theirs.is_named else "its joints"
             raise DataError(f"{recording.name} cannot be matched to the model, as {unnamed} have no names. {_ADVICE}")
         if theirs == ours and not ours.format_1:
-            return recording
+            return recording, None
         if ours.format_1 and recording.reading and recording.reading.at_zero and recording.reading.joints == ours.names:
             recording = _with_zeros(recording, ours, recording.reading.at_zero)
             theirs = recording.skeleton
@@ -69,18 +79,18 @@ class Body:
                 recording = _as_in_format_1(recording, ours.anatomy)
             order = list(matches.values())
             if order == list(range(len(theirs))):
-                return replace(recording, skeleton=ours)
-            return replace(recording, skeleton=ours, positions=recording.positions.take(order, axis=1))
+                return recording, None
+            return recording, lambda frames: frames.take(order, axis=1)
         anatomy = theirs.anatomy
         if ours.format_1 and not _has_new_names(recording):
             understood = format_1_anatomy(theirs.names)
             if len(limb_roles(understood)) == len(LIMB_ROLES):
                 anatomy, recording = understood, _as_in_format_1(recording, understood)
         self._check_limbs(recording.name, anatomy)
-        posed = pose_after(recording.positions, anatomy, ours.anatomy, self.posing)
+        posed = poser(recording.positions, anatomy, ours.anatomy, self.posing)
         if matches and alike(theirs.names, ours.names):
-            _keep_own_joints(posed, recording.positions, matches)
-        return replace(recording, skeleton=ours, positions=posed)
+            return recording, _keeping_own_joints(posed, posed(recording.positions[:1])[0], matches)
+        return recording, posed
 
     def _matches(self, theirs: Skeleton) -> dict[int, int]:
         """Our joints, in order, to theirs of the same name and meaning."""
@@ -123,7 +133,7 @@ class Body:
                 )
         raise DataError(f"{name} has other joints than the model, and none named like {', '.join(missing)}. {_ADVICE}")
 
-    def _adopt_by_position(self, recording: Recording) -> Recording:
+    def _matched_by_position(self, recording: Recording) -> Recording:
         poses = recording.positions[spread(len(recording), _MOST_POSES)]
         lengths = np.median(_bone_lengths(poses, self.skeleton), axis=0)
         lengths /= np.median((lengths + 1e-6) / (self.bone_lengths + 1e-6))
@@ -139,7 +149,7 @@ class Body:
                     f"model's files may have had {ASSUMED_RATE:g}. Set the rate that they had in the import settings."
                 )
             recording = _as_in_format_1(recording, self.skeleton.anatomy)
-        return replace(recording, skeleton=self.skeleton)
+        return recording
 
 
 def _was_unnamed(recording: Recording) -> bool:
@@ -188,14 +198,18 @@ def _by_name(ours: Sequence[Hashable], theirs: Sequence[Hashable]) -> dict[int, 
     return {joint: theirs.index(name) for joint, name in enumerate(ours) if theirs.count(name) == ours.count(name) == 1}
 
 
-def _keep_own_joints(posed: np.ndarray, positions: np.ndarray, matches: dict[int, int]) -> None:
+def _keeping_own_joints(posed: Carry, pose: np.ndarray, matches: dict[int, int]) -> Carry:
     """Where a file lacks a marker or two, pose only those, each from the nearest marker that it has."""
     shared = np.array(list(matches))
-    nearest = shared[np.linalg.norm(posed[0, :, None] - posed[0, shared], axis=-1).argmin(axis=1)]
+    nearest = shared[np.linalg.norm(pose[:, None] - pose[shared], axis=-1).argmin(axis=1)]
     nearest[shared] = shared
     sources = [matches[joint] for joint in nearest]
-    for frames in chunks(len(posed)):
-        posed[frames] = positions[frames].take(sources, axis=1) + (posed[frames] - posed[frames].take(nearest, axis=1))
+
+    def carry(frames: np.ndarray) -> np.ndarray:
+        guessed = posed(frames)
+        return frames.take(sources, axis=1) + (guessed - guessed.take(nearest, axis=1))
+
+    return carry
 
 
 def _tracked(recording: Recording, every: int) -> np.ndarray:

@@ -59,7 +59,7 @@ def ask(model: Recogniser, recording: Recording, split: Split, answers: bool, be
     eligible = np.full(len(rows), not len(split.test_starts))
     if len(split.test_starts):
         tests = split.test_windows(recording, shape)
-        found = inference.features(model, tests, inference.rows_of(model, model.spec.body.adopt(recording)), between)
+        found = inference.features(model, tests, inference.rows_of(model, recording), between)
         windows, eligible = windows + tests, np.r_[eligible, np.ones(len(tests), bool)]
         probabilities = np.concatenate([probabilities, np.exp(inference.log_probabilities(model, found))])
         embeddings = np.concatenate([embeddings, inference.stored_form(found)])

@@ -49,10 +49,11 @@ def one_recording(model: Recogniser, recording: Recording | str | Path) -> Recor
 
 
 def rows_of(model: Recogniser, recording: Recording) -> RowSource:
-    """The recording must be on the model's skeleton."""
+    """Only the frames that are asked for go onto the model's skeleton, as a recording may be hours long."""
+    recording, carry = model.spec.body.carrier(recording)
 
     def rows(_: np.ndarray, times: np.ndarray) -> Tensor:
-        positions = torch.from_numpy(sample_positions(recording.positions, times))
+        positions = torch.from_numpy(sample_positions(recording.positions, times, carry))
         let_go(recording.positions)
         return model.preprocess.per_frame(positions.to(model.device))
 
@@ -127,7 +128,6 @@ def look(
     model: Recogniser, recording: Recording, embeddings: bool = False, between: Callable[[], None] = lambda: None
 ) -> Opinion:
     """`between` is called now and then, and may raise to cancel."""
-    recording = model.spec.body.adopt(recording)
     windows, rows = tile([recording], model.spec.window), rows_of(model, recording)
     chances, kept = [], []
     for first in range(0, len(windows), _TICKS_AT_ONCE):
@@ -196,6 +196,7 @@ def predict(model: Recogniser, recording: Recording, between: Callable[[], None]
 
 
 def raw_windows(model: Recogniser, recording: Recording) -> np.ndarray:
-    recording = model.spec.body.adopt(recording)
+    recording, carry = model.spec.body.carrier(recording)
     windows = tile([recording], model.spec.window)
-    return sample_positions(recording.positions, windows[table_rows(windows, recording, model.spec.window)].times)
+    times = windows[table_rows(windows, recording, model.spec.window)].times
+    return sample_positions(recording.positions, times, carry)
