@@ -1,8 +1,12 @@
+import errno
+import tempfile
+
 import numpy as np
 import pytest
 
-from poseda.data import load
+from poseda.data import load, paging
 from poseda.data.load import load_dataset
+from poseda.data.motions import read_motions
 from poseda.data.paging import let_go
 from poseda.data.settings import ImportSettings, TypeSettings, save_settings
 from tests.data.test_folders import folder_of
@@ -21,6 +25,25 @@ def test_a_large_dataset_is_mapped_from_its_first_load(lab, monkeypatch):
     while not isinstance(array, np.memmap) and array.base is not None:
         array = array.base
     assert isinstance(array, np.memmap)
+
+
+@pytest.mark.parametrize("disk_is_full", [False, True])
+def test_motion_that_is_moved_to_disk_while_it_is_read_stays_the_same(lab, monkeypatch, disk_is_full):
+    def read():
+        return [own[0] for own in read_motions(sorted(lab.rglob("*.csv"))).recordings.values()]
+
+    def no_room():
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    held = read()
+    monkeypatch.setattr(paging, "_HELD_BYTES", 1)
+    monkeypatch.setattr(paging, "_SLAB_BYTES", 3 * held[0].positions.nbytes)
+    if disk_is_full:
+        monkeypatch.setattr(tempfile, "TemporaryFile", no_room)
+    moved = read()
+    assert moved[-1].positions.flags.owndata == disk_is_full
+    for one, other in zip(held, moved, strict=True):
+        assert one.digest == other.digest and np.array_equal(one.positions, other.positions)
 
 
 def test_labels_and_names_change_without_reading_the_motion_again(lab, monkeypatch):

@@ -12,6 +12,7 @@ import numpy as np
 import platformdirs
 
 from poseda.data.motions import Motions
+from poseda.data.paging import let_go
 from poseda.data.reading import Reading
 from poseda.data.recording import Recording, Segment
 from poseda.data.settings import FILE_NAME as SETTINGS_FILE
@@ -116,6 +117,7 @@ def store(entry: Path, motions: Motions) -> None:
         with replacing(entry / _POSITIONS) as scratch, scratch.open("wb") as stream:
             for _, recording in recordings:
                 stream.write(np.ascontiguousarray(recording.positions, np.float32).data)
+                let_go(recording.positions)
         write_bytes(entry / _INDEX, msgspec.json.encode(index, enc_hook=np.generic.item))
         _prune(entry.parent)
 

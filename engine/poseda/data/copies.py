@@ -59,28 +59,29 @@ _latest: dict[tuple[object, ...], list[Overlap]] = {}
 
 def find_overlaps(recordings: Sequence[Recording]) -> list[Overlap]:
     """Every stretch that two of the recordings share, though filtered, trimmed, moved or saved in another way."""
-    motions = tuple((own.digest, len(own), own.rate, own.gaps, own.skeleton) for own in recordings)
-    if (found := _latest.get(motions)) is None:
-        found = _search(recordings)
-        _latest.clear()
-        _latest[motions] = found
-    return list(found)
-
-
-def _search(recordings: Sequence[Recording]) -> list[Overlap]:
     twins: dict[tuple[str, int], list[int]] = defaultdict(list)
     for index, recording in enumerate(recordings):
         twins[recording.digest, len(recording)].append(index)
-    groups = list(twins.values())
+    # In an order of their own, so that one search serves the same recordings however they are listed.
+    groups = [twins[motion] for motion in sorted(twins)]
     overlaps = [
         Overlap(first, (0, frames), second, (0, frames))
         for (_, frames), group in twins.items()
         for first, second in combinations(group, 2)
     ]
-    for found in _altered_overlaps([recordings[group[0]] for group in groups]):
+    for found in _remembered_overlaps([recordings[group[0]] for group in groups]):
         for first, second in product(groups[found.first], groups[found.second]):
             overlaps.append(_in_order(Overlap(first, found.first_frames, second, found.second_frames)))
     return sorted(overlaps)
+
+
+def _remembered_overlaps(recordings: Sequence[Recording]) -> list[Overlap]:
+    motions = tuple((own.digest, len(own), own.rate, own.gaps, own.skeleton) for own in recordings)
+    if (found := _latest.get(motions)) is None:
+        found = _altered_overlaps(recordings)
+        _latest.clear()
+        _latest[motions] = found
+    return found
 
 
 def copy_notes(recordings: Sequence[Recording]) -> list[str]:

@@ -13,6 +13,7 @@ from poseda.data.capture import NO_MEMORY, ONLY_2D, Capture, check_size
 from poseda.data.captures import read_files
 from poseda.data.chunks import transformed
 from poseda.data.orient import describe, likely_scale, orient
+from poseda.data.paging import Spill, let_go
 from poseda.data.reading import Reading, alike, axes_matrix, level_matrix
 from poseda.data.recording import Recording, digest_of
 from poseda.data.repair import Repaired, Skeletons, own_names, repair
@@ -42,7 +43,7 @@ def read_motions(
 ) -> Motions:
     """`settings` replace those saved at or above each file. Files alike to one of `like` are read as it was."""
     saved_for = cache(load_settings)
-    sources, problems = [], {}
+    sources, problems, spill = [], {}, Spill()
     for done, (file, captures) in enumerate(zip(files, read_files(files), strict=True)):
         if progress:
             progress(done, len(files))
@@ -50,7 +51,7 @@ def read_motions(
             if isinstance(captures, DataError):
                 raise captures
             answers = (settings or saved_for(file.absolute().parent)).for_file(file)
-            sources += [Source(file, capture, answers) for capture in captures]
+            sources += [Source(file, replace(own, positions=spill.keep(own.positions)), answers) for own in captures]
         except DataError as error:
             problems[file] = str(error)
     motions = _motions(sources, like)
@@ -116,6 +117,7 @@ def _motions(sources: list[Source], like: Sequence[Reading]) -> Motions:
     for source in sources:
         try:
             repaired[source] = repair(source.capture, source.settings, skeletons)
+            let_go(source.capture.positions)
         except DataError as error:
             problems[source.path] = str(error)
         except MemoryError:
@@ -130,10 +132,11 @@ def _motions(sources: list[Source], like: Sequence[Reading]) -> Motions:
     notes += _repair_notes(list(repaired.values()))
     recordings: dict[Path, list[Recording]] = defaultdict(list)
     sources.clear()
+    spill = Spill()
     # One at a time, so that a file's own numbers are freed as soon as they are converted.
     for source in list(repaired):
         try:
-            recordings[source.path].append(_recording(source, repaired.pop(source), readings.pop(source)))
+            recordings[source.path].append(_recording(source, repaired.pop(source), readings.pop(source), spill))
         except MemoryError:
             problems[source.path] = NO_MEMORY
         source.capture = replace(source.capture, positions=np.zeros((0, 0, 3)))
@@ -157,11 +160,12 @@ def _systems(repaired: dict[Source, Repaired]) -> list[tuple[float | None, list[
     return [(scale, group) for (scale, _), group in groups.items()]
 
 
-def _recording(source: Source, motion: Repaired, reading: Reading) -> Recording:
+def _recording(source: Source, motion: Repaired, reading: Reading, spill: Spill) -> Recording:
     positions = transformed(motion.positions, axes_matrix(reading.up, reading.mirrored, reading.metres_per_unit))
     # Before levelling, which depends a little on the files that it is read with.
     digest = digest_of(positions)
-    positions = transformed(positions, level_matrix(reading.tilt).astype(np.float32))
+    positions = spill.keep(transformed(positions, level_matrix(reading.tilt).astype(np.float32)))
+    let_go(motion.positions)
     roles = sorted((role, name) for role, name in source.settings.roles.items() if name in motion.skeleton.names)
     reading = replace(reading, named=source.settings.joints, roles=tuple(roles))
     if source.joints_guessed:

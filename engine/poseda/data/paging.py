@@ -1,8 +1,11 @@
-"""Large datasets are mapped from the cache, and need not all stay in memory."""
+"""Large datasets are mapped from files, and need not all stay in memory."""
 
 import mmap
+import tempfile
 
 import numpy as np
+
+_HELD_BYTES, _SLAB_BYTES = 128 << 20, 128 << 20
 
 
 def let_go(positions: np.ndarray) -> None:
@@ -12,3 +15,37 @@ def let_go(positions: np.ndarray) -> None:
         owner = owner.base
     if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
         owner.madvise(mmap.MADV_DONTNEED)
+
+
+class Spill:
+    """While a folder is read, arrays after the first few move to temporary files, which vanish with them."""
+
+    def __init__(self) -> None:
+        self._held_bytes = 0
+        # The unused end of the newest file. One holds many arrays, as each mapping keeps a file open.
+        self._free = np.zeros(0, np.uint8)
+
+    def keep(self, array: np.ndarray) -> np.ndarray:
+        """The same values, writable."""
+        if self._held_bytes < _HELD_BYTES:
+            self._held_bytes += array.nbytes
+            return array
+        size = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+        if len(self._free) < size:
+            try:
+                self._free = _slab(max(size, _SLAB_BYTES))
+            except OSError:
+                self._held_bytes = 0
+                return array
+        kept, self._free = np.ndarray(array.shape, array.dtype, self._free), self._free[size:]
+        kept[:] = array
+        let_go(kept)
+        return kept
+
+
+def _slab(size: int) -> np.ndarray:
+    with tempfile.TemporaryFile() as file:
+        # Written out, so that a full disk is an error here and not a crash when a page is first used.
+        file.write(bytes(size))
+        file.flush()
+        return np.asarray(np.memmap(file, np.uint8, "r+"))

@@ -7,6 +7,7 @@ import numpy as np
 from poseda.data.chunks import spread
 from poseda.data.joint_names import Place
 from poseda.data.known_skeletons import MEDIAPIPE
+from poseda.data.paging import let_go
 from poseda.data.proportions import LIMB_METRES
 from poseda.data.reading import axis_vector, nearest_axis
 from poseda.data.repair import Repaired
@@ -55,7 +56,8 @@ def _upward_lines(poses: np.ndarray, skeleton: Skeleton) -> np.ndarray | None:
 
 def shoulder_heights(motion: Repaired) -> np.ndarray:
     """In the file's units, over a few frames: measured, else judged from the limbs, else from the whole extent."""
-    poses, skeleton = motion.positions[:: max(1, len(motion.positions) // 20)], motion.skeleton
+    poses, skeleton = motion.positions[:: max(1, len(motion.positions) // 20)].copy(), motion.skeleton
+    let_go(motion.positions)
     top, bottom = part_joints(skeleton, "shoulder"), part_joints(skeleton, "ankle")
     if top and bottom:
         return np.linalg.norm(poses[:, top].mean(axis=1) - poses[:, bottom].mean(axis=1), axis=1)
@@ -86,6 +88,7 @@ class Posture:
             tracked[start:end] = False
         frames = np.flatnonzero(tracked)
         self.poses = motion.positions[frames[spread(len(frames), _SAMPLE_FRAMES)]].astype(float) * metres_per_unit
+        let_go(motion.positions)
         self.skeleton = motion.skeleton
         self.extent = np.ptp(self.poses, axis=1).mean(axis=0)
         lines = _upward_lines(self.poses, self.skeleton)
