@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from poseda.methods.selftrain import SelfTraining
+from poseda.methods.selftrain import FEW_ROUNDS, SelfTraining
+from poseda.windows import WindowShape
 
 # Of the target's windows in a batch, at least this share are drawn from the answers.
 _ANSWER_SHARE = 0.5
@@ -11,14 +12,20 @@ _ANSWER_WEIGHT = 10.0
 
 
 class Correction(SelfTraining):
+    @staticmethod
+    def rounds(window: WindowShape) -> tuple[float, ...]:
+        """The user is waiting."""
+        return FEW_ROUNDS
+
     def _outcasts(self, logs: np.ndarray) -> np.ndarray:
         return self.task.target.strangeness(self.model, logs.argmax(axis=1))
 
     def _teach_other(self) -> None:
         """Only the user does that here."""
 
-    def _check_enough(self) -> None:
+    def _reason_to_decline(self) -> str:
         """One answer is enough."""
+        return ""
 
     def _draw_weights(self, labels: np.ndarray) -> np.ndarray:
         weights, answered = super()._draw_weights(labels), self.task.answers >= 0

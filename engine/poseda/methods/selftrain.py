@@ -9,36 +9,25 @@ import torch
 from torch import Tensor, nn
 
 from poseda.data.recording import OTHER
-from poseda.methods import pseudo_labels, tempo
+from poseda.methods import pseudo_labels, safeguards, tempo
 from poseda.methods.base import Losses, Method, WeightSettings
 from poseda.model.inference import evidence_with_other, timeline_classes
 from poseda.settings import setting
 from poseda.timelines.decode import decode, runs
+from poseda.windows import WindowShape
 
-# Labels are refreshed this often, and each round's evidence has this weight.
-_REFRESH_SHARE, _NEWEST_WEIGHT = 0.2, 0.5
 # Each round trains on this share of every action's labels, the surest first. A model repeats back what it is trained
 # on, so the doubtful ones wait until it has learned the person from the rest.
-_TRUSTED_SHARES = (0.5, 0.6, 0.75, 1.0)
+FEW_ROUNDS, _MANY_ROUNDS = (0.5, 0.6, 0.75, 1.0), (0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 1.0)
+# The last round of labels begins this far into the steps, and each round's evidence has this weight.
+_LAST_ROUND, _NEWEST_WEIGHT = 0.6, 0.5
 # Of source training's learning rate.
 _RATE_WITH_SOURCE, _RATE_WITHOUT_SOURCE = 1 / 2, 1 / 4
 _MAX_BLEND = 0.4
-# Half of the sources': the target's own posture is what is to be learned.
+# Half of the sources': the target's own posture is what is to be learned, and so is its travel.
 _TARGET_POSTURE_NOISE = 0.07
 # How much of the log of the classes' shares is added to the logits, and the least share that counts.
 _SHARES_WITH_SOURCE, _SHARES_WITHOUT_SOURCE, _LEAST_SHARE = 0.5, 1.0, 1e-3
-# With less than this of most actions, or this share of a usual bout if that is less, adapting does harm.
-_LEAST_SECONDS, _LEAST_BOUTS = 15.0, 0.6
-# This much of an action is enough to learn it anew from the target alone.
-_AMPLE_SECONDS, _AMPLE_BOUTS = 40.0, 3
-# Training beside the source forgets less, and so is trusted more.
-_LEAST_TRUST_WITH_SOURCE, _MOST_TRUST_WITHOUT_SOURCE = 0.5, 0.9
-# Halfway to its first self, a per-frame network keeps what it gained and loses most of what it got wrong.
-_MOST_TRUST_PER_FRAME = 0.5
-# A model this near to the most confidence that label smoothing allows has nothing to gain.
-_AT_HOME = 0.91
-# Labels that end up agreeing less than this with the first ones have drifted.
-_LEAST_AGREEMENT = 0.6
 # Less motion than this that is like no action is passed over, and not learned as `other`.
 _LEAST_OTHER_SECONDS = 10.0
 # Of a usual bout.
@@ -76,8 +65,9 @@ class SelfTraining(Method):
     trusted: Tensor
 
     def prepare(self) -> None:
-        self.task = replace(self.task, target=replace(self.task.target, posture_noise=_TARGET_POSTURE_NOISE))
-        target, self.old_classes, self.idle = self.task.target, len(self.model.classes), self.model.spec.idle
+        target = replace(self.task.target, posture_noise=_TARGET_POSTURE_NOISE, travel_dropout=0.0)
+        self.task = replace(self.task, target=target)
+        self.old_classes, self.idle = len(self.model.classes), self.model.spec.idle
         evidence = tempo.log_probabilities(self.model, target, self._match_tempo())
         self.fixed = self.task.answers.copy()
         self.outcasts = self._outcasts(evidence) & (self.fixed < 0)
@@ -85,10 +75,16 @@ class SelfTraining(Method):
         self.register_buffer("evidence", target.store.tensor(evidence))
         self.register_buffer("labels", torch.zeros(len(target), len(self.model.classes)))
         self.register_buffer("trusted", torch.ones(len(target), dtype=torch.bool))
-        self._relabel(_TRUSTED_SHARES[0])
-        self.first_labels = self.labels.argmax(dim=1).cpu()
+        self.trusted_shares = self.rounds(self.model.spec.window)
+        self._relabel(self.trusted_shares[0])
+        self.first_labels = self._actions
         self.original = copy.deepcopy(self.model).requires_grad_(False)
-        self._check_enough()
+        self.declined = self._reason_to_decline()
+
+    @staticmethod
+    def rounds(window: WindowShape) -> tuple[float, ...]:
+        """A sliding window errs most, and so has the most to gain from labelling again."""
+        return FEW_ROUNDS if window.per_frame or window.whole_clips else _MANY_ROUNDS
 
     def _match_tempo(self) -> float:
         """The first labels are read at the sources' pace, and the sources are then shown at the target's."""
@@ -128,31 +124,20 @@ class SelfTraining(Method):
         if OTHER in self.model.classes:
             self.fixed[self.outcasts] = self.model.classes.index(OTHER)
 
-    def _check_enough(self) -> None:
-        seen = self._seconds_seen()
-        least = min(_LEAST_SECONDS, _LEAST_BOUTS * float(np.median(self.model.spec.bout_seconds)))
-        present = seen[seen > self.task.target.tick_seconds / 2]
-        if not len(present):
-            self.declined = "none of the target's motion is like the model's actions"
-        elif np.median(present) < least:
-            self.declined = f"only about {np.median(present):.0f} s of each action were seen, and it takes {least:.0f}"
-        elif self._already_at_home():
-            self.declined = "it is already about as sure of this person as of the sources"
-
-    def _already_at_home(self) -> bool:
-        """Then self-training would only move a per-frame network's boundaries about."""
-        smoothing = self.config.label_smoothing
-        # Without smoothing, a network is sure of everyone.
-        if not (self.model.encoder.per_frame and smoothing) or len(self.model.classes) > self.old_classes:
-            return False
-        chances = np.exp(self.task.target.log_probabilities(self.model)[self.task.target.tracked])
-        actions = chances.argmax(axis=1)
-        sureness = np.mean([chances[actions == action, action].mean() for action in np.unique(actions)])
-        return bool(sureness >= _AT_HOME * (1 - smoothing + smoothing / self.old_classes))
+    def _reason_to_decline(self) -> str:
+        target, reason = self.task.target, safeguards.too_little(self._seconds_seen(), self.model.spec)
+        if reason or not self.model.encoder.per_frame or len(self.model.classes) > self.old_classes:
+            return reason
+        # At the person's own speed, which is how the model would be used.
+        return safeguards.at_home(target.log_probabilities(self.model)[target.tracked], self.config.label_smoothing)
 
     def _seconds_seen(self) -> np.ndarray:
-        counts = np.bincount(self.labels.argmax(dim=1).cpu().numpy()[self._taught], minlength=self.old_classes)
+        counts = np.bincount(self._actions[self._taught], minlength=self.old_classes)
         return counts[: self.old_classes] * self.task.target.tick_seconds
+
+    @property
+    def _actions(self) -> np.ndarray:
+        return self.labels.argmax(dim=1).cpu().numpy()
 
     @property
     def _taught(self) -> np.ndarray:
@@ -194,11 +179,12 @@ class SelfTraining(Method):
 
     def losses(self, step: int, random: np.random.Generator) -> Losses:
         task, store = self.task, self.task.target.store
-        rounds, within = divmod(step, max(1, round(_REFRESH_SHARE * task.steps)))
-        if 0 < rounds < len(_TRUSTED_SHARES) and not within:
+        refreshes = len(self.trusted_shares) - 1
+        rounds, within = divmod(step, max(1, round(_LAST_ROUND * task.steps / refreshes)))
+        if 0 < rounds <= refreshes and not within:
             latest = task.target.log_probabilities(self.model)[:, : self.old_classes]
             self.evidence.lerp_(store.tensor(latest), _NEWEST_WEIGHT)
-            self._relabel(_TRUSTED_SHARES[rounds])
+            self._relabel(self.trusted_shares[rounds])
         chances, shares, priors = self._draws = self._draws or self._plan_draws()
         size = self.config.batch_size
         if self.model.encoder.per_frame and task.source is not None:
@@ -260,17 +246,9 @@ class SelfTraining(Method):
 
     @torch.no_grad()
     def finish(self) -> None:
-        """Step back toward the original model: the further, the less was seen of each action."""
-        agreement = (self.labels.argmax(dim=1).cpu() == self.first_labels).numpy()[self._taught].mean()
-        if agreement < _LEAST_AGREEMENT:
-            self.declined = f"its labels drifted, on {1 - agreement:.0%} of the time, from those it began with"
-        ample = np.minimum(_AMPLE_SECONDS, _AMPLE_BOUTS * np.array(self.model.spec.bout_seconds[: self.old_classes]))
-        seen = float(np.minimum(self._seconds_seen() / ample, 1).mean())
-        trust = min(1.0, _LEAST_TRUST_WITH_SOURCE + seen)
-        if self.task.source is None:
-            trust = _MOST_TRUST_WITHOUT_SOURCE * seen
-        if self.model.encoder.per_frame:
-            trust = min(trust, _MOST_TRUST_PER_FRAME)
+        """Step back toward the original model."""
+        self.declined = safeguards.drifted(self.first_labels[self._taught], self._actions[self._taught])
+        trust = safeguards.trust(self._seconds_seen(), self.model.spec, self.task.source is not None)
         original = self.original.state_dict()
         for name, tuned in self.model.state_dict().items():
             if tuned.is_floating_point():

@@ -112,6 +112,7 @@ class Feed:
     # Training batches show the motion taking this many times as long.
     stretch: float = 1.0
     posture_noise: float = _POSTURE_NOISE
+    travel_dropout: float = _TRAVEL_DROPOUT
 
     def __len__(self) -> int:
         return len(self.windows)
@@ -147,7 +148,7 @@ class Feed:
             maps = store.tensor(np.eye(3) + variation.skew * random.standard_normal((count, 3, 3)))
             rows[:, :, :joints] = (rows[:, :, :joints].flatten(1, 2) @ maps).unflatten(1, (-1, joints))
         if store.preprocess.keeps_motion:
-            rows[:, :, ROOT_ROW] *= store.tensor(random.random((count, 1, 1)) >= _TRAVEL_DROPOUT)
+            rows[:, :, ROOT_ROW] *= store.tensor(random.random((count, 1, 1)) >= self.travel_dropout)
 
     def _windows_at(self, chosen: np.ndarray, times: np.ndarray) -> np.ndarray:
         """The window centred nearest to each of a chosen one's times, if its stretch reaches there."""

@@ -32,8 +32,6 @@ from poseda.windows import tile
 
 # The work of an adaptation step, in source steps. Most methods pass both domains through the network.
 _USUAL_STEP_WORK, _STEP_WORK = 2.0, {"adabn": 0.4, "adda": 2.5, "selftrain": 1.7}
-# Self-training labels the target this many times.
-_RELABELLINGS = 4
 # For its curves, a stage looks at no more than this many windows, or ticks of a per-frame network; and this often.
 _CHECKED_WINDOWS, _CHECKED_TICKS, _CHECKS, _FEWEST_STEPS_BETWEEN_CHECKS = 800, 8000, 14, 25
 _SAMPLE_SECONDS, _TIMED_WINDOWS = 60.0, 96
@@ -174,7 +172,7 @@ def _stage_time(plan: Plan, result: str, speed: _Speed) -> np.ndarray:
         if plan.source_free and method != "adabn":
             work = 1.0
         if issubclass(METHODS[method].load(), SelfTraining):
-            windows += _RELABELLINGS * len(tile(seen, shape, shape.seconds / 4))
+            windows += len(SelfTraining.rounds(shape)) * len(tile(seen, shape, shape.seconds / 4))
     return steps * work * speed.step + windows * speed.window + frames * speed.preparing
 
 
