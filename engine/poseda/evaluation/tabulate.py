@@ -21,7 +21,7 @@ from poseda.model.recogniser import Recogniser
 from poseda.runs.run import Role, Run, WindowTable
 from poseda.runs.summary import CORRECTED, REFIT, SOURCE_ONLY, Change, Scores
 from poseda.timelines.timeline import Bout
-from poseda.windows import Windows, sample_positions, shown_extent, table_rows, tile
+from poseda.windows import Windows, shown_extent, table_rows, tile
 
 _FEWEST_SOURCE_WINDOWS, _MOST_SOURCE_WINDOWS = 200, 1500
 
@@ -144,13 +144,12 @@ def _of_sources(
     model: Recogniser, sample: Windows, learned: Sequence[Recording], between: Callable[[], None]
 ) -> tuple[np.ndarray, np.ndarray]:
     @lru_cache(maxsize=1)
-    def positions(index: int) -> np.ndarray:
-        return model.spec.body.adopt(learned[index]).positions
+    def rows_of(index: int) -> inference.RowSource:
+        return inference.rows_of(model, learned[index])
 
     # Batches span recordings, as a network is slow on the few windows of each.
     def rows(recordings: np.ndarray, times: np.ndarray) -> torch.Tensor:
-        poses = [sample_positions(positions(index), times[recordings == index]) for index in np.unique(recordings)]
-        return model.preprocess.per_frame(torch.from_numpy(np.concatenate(poses)).to(model.device))
+        return torch.cat([rows_of(index)(recordings, times[recordings == index]) for index in np.unique(recordings)])
 
     features = inference.features(model, sample, rows, between)
     return np.exp(inference.log_probabilities(model, features)), inference.stored_form(features)
