@@ -62,3 +62,15 @@ def test_a_target_with_the_sources_shares_of_time_has_no_action_held_back(model)
     feed = feed_of(model, slowed("U1"))
     method = SelfTraining(model, Task(TrainingSettings(), 1, None, feed, np.full(len(feed), -1)))
     assert method._plan_draws().priors.abs().max() < 0.5
+
+
+def test_a_glimpse_of_an_action_is_not_trained_on_as_idle_time(model, monkeypatch):
+    feed, idle = feed_of(model, slowed("U1")), model.classes.index(OTHER)
+    chances = np.full((len(feed), len(model.classes)), 0.01)
+    chances[:, idle] = 0.9
+    chances[100:103, 0] = 1.0
+    monkeypatch.setattr(tempo, "log_probabilities", lambda *_: np.log(chances / chances.sum(axis=1, keepdims=True)))
+    method = SelfTraining(model, Task(TrainingSettings(), 1, None, feed, np.full(len(feed), -1)))
+    method._relabel(1.0)
+    assert (method.labels.argmax(dim=1) == idle).all()
+    assert np.flatnonzero(~method.trusted.numpy()).tolist() == [100, 101, 102]

@@ -14,6 +14,8 @@ _MAX_CORRECTION = 3.0
 _CORRECTION_ROUNDS = 30
 # A class under this share of its usual time is taken to be absent, and one over this many times the median, dominant.
 _ABSENCE, _DOMINANCE = 0.1, 3.0
+# Idle time is learned only where it has this chance, or in its surer half if that is less.
+_CLEARLY_IDLE = 0.7
 # A bout that lasts this long is judged by how well it fits its best action, beside the person's best bouts of it.
 _JUDGED_SECONDS = 20.0
 _WEAKEST_CLAIM = 0.55
@@ -76,6 +78,13 @@ def surest(pooled: np.ndarray, labels: np.ndarray, share: float) -> np.ndarray:
     for own in (actions == action for action in np.unique(actions)):
         chosen[own] = fit[own] >= np.quantile(fit[own], 1 - share, method="lower")
     return chosen
+
+
+def clearly_idle(chances: np.ndarray) -> np.ndarray:
+    """Of the windows labelled idle, by their own chance of it. The rest may be a brief action that decoding missed,
+    and training on them would erase what the model sees of it.
+    """
+    return chances >= min(_CLEARLY_IDLE, np.median(chances))
 
 
 def _estimated_prior(shares: np.ndarray, usual: np.ndarray) -> np.ndarray:

@@ -165,6 +165,8 @@ class SelfTraining(Method):
             usual = np.array(self.model.spec.shares[: self.old_classes])
             labels[kept, : self.old_classes] = pseudo_labels.assign(pooled, self.settings.prior, usual)
             trusted[kept] = pseudo_labels.surest(pooled, labels[kept], trusted_share)
+        if (idle := kept & (labels.argmax(axis=1) == self.idle)).any():
+            trusted[idle] = pseudo_labels.clearly_idle(self.evidence.softmax(dim=1).cpu().numpy()[idle, self.idle])
         self.trusted[:] = torch.from_numpy(trusted | (self.fixed >= 0))
         labels[self.fixed >= 0] = np.eye(labels.shape[1])[self.fixed[self.fixed >= 0]]
         self.labels[:] = torch.from_numpy(labels * self._taught[:, None])
