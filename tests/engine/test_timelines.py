@@ -4,13 +4,16 @@ from itertools import pairwise, product
 
 import numpy as np
 import pytest
+import torch
 from scipy.special import log_softmax
 
 from poseda import load_model
 from poseda.data.recording import OTHER, mask_of
+from poseda.model import inference
 from poseda.timelines.decode import bouts_along, decode, runs, viterbi
 from poseda.timelines.scores import Tracks, edit_distance, score_tracks
 from poseda.timelines.timeline import Bout, budget_of, overlaid
+from poseda.windows import tile
 from tests.support import end_to_end, named, with_motion
 
 
@@ -171,3 +174,17 @@ def test_noise_and_standing_still_are_other(model, small):
     for positions in (0.5 * noise, walk.positions[:1] + 0.001 * noise):
         first = model.predict(replace(with_motion(walk, positions), segments=())).budget()[0]
         assert first.action == OTHER and first.share > 0.9
+
+
+@pytest.mark.parametrize("period", [0.4, 0.55, 0.8, 1.09, 2.0])
+def test_motion_that_repeats_is_never_taken_for_stillness(model, small, period):
+    """A sway of 10 cm strays 7 cm from its middle. Even samples would miss it whenever they kept time with it."""
+    walk = named(small.recordings, "S9/walking_1")
+    sway = 0.1 * torch.sin(2 * torch.pi * torch.arange(len(walk)) / walk.rate / period)
+
+    def rows(_, times):
+        return sway[times.astype(int)][..., None, None] * torch.eye(3)[0].expand(len(walk.skeleton), 3)
+
+    spans = inference.glimpses_around(model, tile([walk], model.spec.window), rows, np.array([walk.rate]))
+    movement = model.familiarity.movement(spans)
+    assert movement.min() > 0.02 and movement.max() < 0.1

@@ -7,8 +7,7 @@ import torch
 
 from poseda.fitting.symmetry import sides_matter
 from poseda.model.batches import LabelledFeed
-from poseda.model.familiarity import SPAN_SECONDS
-from poseda.model.inference import spans_around, still_seconds
+from poseda.model.inference import glimpses_around, spans_around
 from poseda.model.recogniser import Recogniser
 from poseda.windows import Windows
 
@@ -42,9 +41,9 @@ def fit_input(model: Recogniser, source: LabelledFeed, decide_mirror: bool) -> N
 def fit_familiarity(model: Recogniser, labelled: LabelledFeed, people: np.ndarray | None = None) -> None:
     """`people` numbers the person of each recording. Without it, this motion only joins what is known."""
     store, familiarity, (windows, labels) = labelled.feed.store, model.familiarity, _sample(labelled, _FAMILIAR_WINDOWS)
-    spans = spans_around(windows, store.sample, store.rates, SPAN_SECONDS)
+    spans = spans_around(windows, store.sample, store.rates)
     before = familiarity.least_movement.clone()
-    familiarity.fit_stillness(spans_around(windows, store.sample, store.rates, still_seconds(model)), labels)
+    familiarity.fit_stillness(glimpses_around(model, windows, store.sample, store.rates), labels)
     if people is None:
         familiarity.least_movement.clamp_(max=before)
     else:

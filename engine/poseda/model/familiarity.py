@@ -11,6 +11,8 @@ from poseda.data.skeleton import Skeleton
 
 # Poses are compared over this long, at so many samples.
 SPAN_SECONDS, SPAN_SAMPLES = 2.0, 12
+# Movement is measured on the means of so many samples in a row.
+GLIMPSE_SAMPLES = 3
 _REMEMBERED = 1200
 # Strange motion lies this much further from the sources than their own most unusual moments lie from each other,
 _RADIUS_QUANTILE, _RADIUS_MARGIN = 0.99, 1.3
@@ -20,12 +22,11 @@ _LEAST_RADIUS = 0.13
 _STILL_SHARE, _STILL_QUANTILE = 0.2, 0.02
 # An action that moves less than this, in metres, is a posture: it cannot be too still.
 _POSTURE_MOVEMENT = 0.008
-_SAMPLES_AVERAGED = 3
 _BLOCK = 4096
 
 
 class Familiarity(nn.Module):
-    """Works on spans of poses (spans, SPAN_SAMPLES, input joints, 3), with place, heading and size removed."""
+    """Works on spans of poses (spans, samples, input joints, 3), with place, heading and size removed."""
 
     known: Tensor
     radius: Tensor
@@ -51,7 +52,7 @@ class Familiarity(nn.Module):
 
     def movement(self, poses: Tensor) -> Tensor:
         """How far joints stray, in metres, once a tracker's jitter is averaged away."""
-        smooth = poses[:, :, self.joints].unflatten(1, (-1, _SAMPLES_AVERAGED)).mean(dim=2)
+        smooth = poses[:, :, self.joints].unflatten(1, (-1, GLIMPSE_SAMPLES)).mean(dim=2)
         return (smooth - smooth.mean(dim=1, keepdim=True)).square().sum(dim=3).mean(dim=(1, 2)).sqrt()
 
     def fit_radius(self, poses: Tensor, people: np.ndarray) -> None:

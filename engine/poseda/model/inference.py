@@ -12,7 +12,7 @@ from poseda.data.paging import let_go
 from poseda.data.recording import OTHER, Answer, Origin, Recording
 from poseda.labels import open_dataset
 from poseda.labels.spans import apart, painted
-from poseda.model.familiarity import SPAN_SAMPLES, SPAN_SECONDS
+from poseda.model.familiarity import GLIMPSE_SAMPLES, SPAN_SAMPLES, SPAN_SECONDS
 from poseda.model.recogniser import INFERENCE_BATCH, Recogniser
 from poseda.timelines.decode import bouts_along, decode
 from poseda.timelines.scores import frame_classes
@@ -25,6 +25,10 @@ _TICKS_AT_ONCE = 2048
 _STRANGE, _FAMILIAR = 0.99, 0.005
 # Stillness is judged over this long or, if actions are briefer, over a usual bout.
 _STILL_SECONDS = 4.0
+# It is judged from glimpses at these uneven places in that time, with which no gait or other rhythm keeps step,
+_GLIMPSES = np.array([-1, -0.77, -0.58, -0.09, 0.03, 1])
+# each of a few samples this far apart.
+_GLIMPSE_STEP_SECONDS = 0.06
 # What was interpolated across a gap counts for this much.
 _GAP_WEIGHT = 0.1
 
@@ -93,17 +97,30 @@ def stored_form(embeddings: Tensor) -> np.ndarray:
     return embeddings.clamp(-limit, limit).half().cpu().numpy()
 
 
-def spans_around(windows: Windows, rows: RowSource, rates: np.ndarray, seconds: float) -> Tensor:
-    """Per-frame rows over `seconds` around the windows' centres. `rates` are the recordings'."""
+def spans_around(windows: Windows, rows: RowSource, rates: np.ndarray) -> Tensor:
+    """Per-frame rows around the windows' centres, to compare poses by. `rates` are the recordings'."""
+    return _rows_at(windows, rows, _times_around(windows, rates, SPAN_SECONDS, np.linspace(-1, 1, SPAN_SAMPLES)))
+
+
+def glimpses_around(model: Recogniser, windows: Windows, rows: RowSource, rates: np.ndarray) -> Tensor:
+    """The same, to measure movement by."""
+    seconds = float(np.clip(np.median(model.spec.bout_seconds), SPAN_SECONDS, _STILL_SECONDS))
+    steps = np.maximum(_GLIMPSE_STEP_SECONDS * rates[windows.recording], 1)[:, None, None]
+    within = steps * (np.arange(GLIMPSE_SAMPLES) - GLIMPSE_SAMPLES // 2)
+    times = _times_around(windows, rates, seconds, _GLIMPSES)[:, :, None] + within
+    return _rows_at(windows, rows, times.reshape(len(windows), -1))
+
+
+def _times_around(windows: Windows, rates: np.ndarray, seconds: float, places: np.ndarray) -> np.ndarray:
+    """`places` run from -1 to 1 over `seconds`."""
     half = np.minimum(rates[windows.recording] * seconds, windows.high - windows.low) / 2
     # Moved in from a recording's ends, where a span cut short would seem still.
     centres = windows.centre.clip(windows.low + half, windows.high - half)
-    times = centres[:, None] + half[:, None] * np.linspace(-1, 1, SPAN_SAMPLES)
+    return centres[:, None] + half[:, None] * places
+
+
+def _rows_at(windows: Windows, rows: RowSource, times: np.ndarray) -> Tensor:
     return rows(windows.recording, times.clip(windows.low[:, None], windows.high[:, None]).round())
-
-
-def still_seconds(model: Recogniser) -> float:
-    return float(np.clip(np.median(model.spec.bout_seconds), SPAN_SECONDS, _STILL_SECONDS))
 
 
 @torch.no_grad()
@@ -117,8 +134,8 @@ def strangeness(
     # Once a second is enough, as each look takes in two or more.
     asked, strange, movement = windows[::every], [], []
     for part in (asked[first : first + INFERENCE_BATCH] for first in range(0, len(asked), INFERENCE_BATCH)):
-        strange.append(familiarity.is_strange(familiarity.describe(spans_around(part, rows, rates, SPAN_SECONDS))))
-        movement.append(familiarity.movement(spans_around(part, rows, rates, still_seconds(model))))
+        strange.append(familiarity.is_strange(familiarity.describe(spans_around(part, rows, rates))))
+        movement.append(familiarity.movement(glimpses_around(model, part, rows, rates)))
     nearest = np.minimum((np.arange(len(windows)) + every // 2) // every, len(asked) - 1)
     too_still = torch.cat(movement)[nearest] < familiarity.least_movement[predicted]
     return (torch.cat(strange)[nearest] | too_still).cpu().numpy()
