@@ -112,6 +112,13 @@ def test_clear_evidence_overrules_what_is_remembered(tmp_path, positions):
     assert same_heights(read(tmp_path, {"new": positions @ Y_UP}, like)["new"], positions)
 
 
+@pytest.mark.parametrize("degrees", [-30, 30])
+def test_somebody_who_moves_about_under_another_tilted_camera_is_not_laid_down(tmp_path, degrees):
+    like = remembered(read(tmp_path, {"walk": walker() @ Y_UP}))
+    sidling = waver() + np.linspace(1, 2.5, len(waver()))[:, None, None] * LEFT
+    assert read(tmp_path, {"new": tilted(sidling, degrees, FORWARD)}, like)["new"].reading.up == "+z"
+
+
 @pytest.mark.parametrize("layout", ["{person}/{action}", "{action}/{person}", "{person}_{action}_1"])
 @pytest.mark.parametrize("walks", [True, False])
 def test_one_persons_y_up_files_are_put_right(tmp_path, layout, walks):

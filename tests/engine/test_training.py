@@ -175,9 +175,14 @@ def test_adaptation_gains_on_human36m_and_the_model_recognises_other_rigs_walkin
     run = train(h36m, RunConfig("S1", steps=400, protocol="transductive"), tmp_path / "run")
     assert run.summary.baseline.balanced_accuracy > 0.45
     assert run.summary.final.balanced_accuracy > run.summary.baseline.balanced_accuracy + 0.05
+    model = poseda.load_model(run.folder)
     for name in ("bvh/02_01.bvh", "bvh/dataset-1_walk_normal_001.bvh", "trc/opencap.trc"):
-        actions = poseda.load_model(run.folder).predict(real / "samples" / name).actions
-        assert np.mean([action.startswith("walking") for action in actions]) > 0.5, name
+        timeline = model.predict(real / "samples" / name)
+        assert np.mean([action.startswith("walking") for action in timeline.actions]) > 0.5, name
+        assert timeline.budget()[0].action.startswith("walking"), name
+    names = h36m.recordings[0].skeleton.names
+    noise = poseda.recording(np.random.default_rng(0).normal(0, 0.5, (1500, len(names), 3)), 50, names)
+    assert [share.action for share in model.predict(noise).budget()] == ["other"]
 
 
 def test_short_clips_train_on_utd_mhad(real, tmp_path):

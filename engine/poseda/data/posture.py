@@ -32,8 +32,8 @@ _SAMPLE_FRAMES, _FEWEST_POSES = 240, 10
 _STEP = 0.1
 # A walker's trunk is this near to the line of the legs, and their feet correlate less than this.
 _STOOP_DEGREES, _ALTERNATING = 25, -0.5
-# In metres: no floor rises and falls by this much under somebody who lies on it.
-_UNSTEADY_FLOOR = 0.3
+# In metres: no floor rises and falls by this much under somebody who lies on it, and surely not by this much.
+_UNSTEADY_FLOOR, _HEAVING_FLOOR = 0.3, 0.5
 _STEADIER, _FAR_STEADIER = 1.5, 3
 _CENTRED_METRES, _AT_ZERO = 0.02, 0.1
 # How far above the middle, as a share of the height, the median joint must be.
@@ -154,8 +154,10 @@ class Posture:
             return False
         if self.walks:
             return True
-        wobble = _range(self._lowest(up))
-        return not self.is_centred and wobble > max(_UNSTEADY_FLOOR, _FAR_STEADIER * _range(self._lowest(self.axis)))
+        wobble, under_feet = _range(self._lowest(up)), _range(self._lowest(self.axis))
+        # Under a tilted camera the true floor rises and falls too, so a large wobble need not be as many times larger.
+        allowed = min(_FAR_STEADIER * under_feet, max(_HEAVING_FLOOR, under_feet))
+        return not self.is_centred and wobble > max(_UNSTEADY_FLOOR, allowed)
 
     def forwardness(self) -> np.ndarray:
         """For each pose, how far in metres the body points the way that its left and head imply if right-handed."""

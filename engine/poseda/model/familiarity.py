@@ -22,6 +22,8 @@ _LEAST_RADIUS = 0.13
 _STILL_SHARE, _STILL_QUANTILE = 0.2, 0.02
 # An action that moves less than this, in metres, is a posture: it cannot be too still.
 _POSTURE_MOVEMENT = 0.008
+# Joints that stray this share of the body's size from a straight path, within a glimpse, are noise.
+_ROUGHEST = 0.6
 _BLOCK = 4096
 
 
@@ -54,6 +56,11 @@ class Familiarity(nn.Module):
         """How far joints stray, in metres, once a tracker's jitter is averaged away."""
         smooth = poses[:, :, self.joints].unflatten(1, (-1, GLIMPSE_SAMPLES)).mean(dim=2)
         return (smooth - smooth.mean(dim=1, keepdim=True)).square().sum(dim=3).mean(dim=(1, 2)).sqrt()
+
+    def is_noise(self, poses: Tensor) -> Tensor:
+        """Noise averages to a middling pose, which can lie as near to the known ones as an unusual posture does."""
+        first, middle, last = poses[:, :, self.joints].unflatten(1, (-1, GLIMPSE_SAMPLES)).unbind(dim=2)
+        return ((first + last) / 2 - middle).flatten(1).norm(dim=1) > _ROUGHEST * middle.flatten(1).norm(dim=1)
 
     def fit_radius(self, poses: Tensor, people: np.ndarray) -> None:
         """From how far the spans of each person, by number, lie from those of the others."""

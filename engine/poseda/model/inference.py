@@ -134,8 +134,9 @@ def strangeness(
     # Once a second is enough, as each look takes in two or more.
     asked, strange, movement = windows[::every], [], []
     for part in (asked[first : first + INFERENCE_BATCH] for first in range(0, len(asked), INFERENCE_BATCH)):
-        strange.append(familiarity.is_strange(familiarity.describe(spans_around(part, rows, rates))))
-        movement.append(familiarity.movement(glimpses_around(model, part, rows, rates)))
+        spans, glimpses = spans_around(part, rows, rates), glimpses_around(model, part, rows, rates)
+        strange.append(familiarity.is_strange(familiarity.describe(spans)) | familiarity.is_noise(glimpses))
+        movement.append(familiarity.movement(glimpses))
     nearest = np.minimum((np.arange(len(windows)) + every // 2) // every, len(asked) - 1)
     too_still = torch.cat(movement)[nearest] < familiarity.least_movement[predicted]
     return (torch.cat(strange)[nearest] | too_still).cpu().numpy()
