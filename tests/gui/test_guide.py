@@ -44,9 +44,14 @@ def test_from_unlabelled_files_to_a_time_budget(user, tmp_path, capsys):
     while question := labelling.question:
         true = truth[question.file].action_at((question.span.start + question.span.end) // 2)
         user.press("Return") if true == question.span.predicted else user.name_it(true)
+    # An action that the model lacks is labelled where it is seen.
+    user.press("Ctrl+0")
+    start, end, action = next(own for own in truth[session.recording.name].segments if own.action == "walking")
+    user.drag(page.timeline, at(page.timeline, start / 25 + 0.7), at(page.timeline, end / 25 - 0.7))
+    user.name_it(action)
     user.press("Ctrl+U")
     user.wait()
-    assert page.isVisible() and set(session.run.summary.classes) > set(first.summary.classes)
+    assert page.isVisible() and "walking" in set(session.run.summary.classes) - set(first.summary.classes)
     assert page.review.questions and not set(page.review.questions) & {(file, tuple(span)) for file, *span in shown}
 
     # Random checks give an accuracy.
