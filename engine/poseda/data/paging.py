@@ -1,5 +1,6 @@
 """Large datasets are mapped from files, and need not all stay in memory."""
 
+import math
 import mmap
 import tempfile
 
@@ -30,11 +31,12 @@ class Spill:
         if self._held_bytes < _HELD_BYTES:
             self._held_bytes += array.nbytes
             return array
-        size = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+        size = math.ceil(array.nbytes / mmap.PAGESIZE) * mmap.PAGESIZE
         if len(self._free) < size:
             try:
                 self._free = _slab(max(size, _SLAB_BYTES))
             except OSError:
+                # Hold some more, so that a full disk is not tried again for every array.
                 self._held_bytes = 0
                 return array
         kept, self._free = np.ndarray(array.shape, array.dtype, self._free), self._free[size:]

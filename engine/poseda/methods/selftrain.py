@@ -68,7 +68,8 @@ class SelfTraining(Method):
         target = replace(self.task.target, posture_noise=_TARGET_POSTURE_NOISE, travel_dropout=0.0)
         self.task = replace(self.task, target=target)
         self.old_classes, self.idle = len(self.model.classes), self.model.spec.idle
-        evidence = tempo.log_probabilities(self.model, target, self._match_tempo())
+        self.stretch = self._match_tempo()
+        evidence = tempo.log_probabilities(self.model, target, self.stretch)
         self.fixed = self.task.answers.copy()
         self.outcasts = self._outcasts(evidence) & (self.fixed < 0)
         self._teach_other()
@@ -129,7 +130,8 @@ class SelfTraining(Method):
         if reason or not self.model.encoder.per_frame or len(self.model.classes) > self.old_classes:
             return reason
         # At the person's own speed, which is how the model would be used.
-        return safeguards.at_home(target.log_probabilities(self.model)[target.tracked], self.config.label_smoothing)
+        logs = self.evidence.cpu().numpy() if self.stretch == 1 else target.log_probabilities(self.model)
+        return safeguards.at_home(logs[target.tracked], self.config.label_smoothing)
 
     def _seconds_seen(self) -> np.ndarray:
         counts = np.bincount(self._actions[self._taught], minlength=self.old_classes)

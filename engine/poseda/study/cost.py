@@ -18,6 +18,7 @@ from poseda.evaluation.plan import Plan, make_plan
 from poseda.fitting.events import Monitor, Progress
 from poseda.fitting.fit import fit
 from poseda.fitting.hardware import choose_device
+from poseda.methods.correction import Correction
 from poseda.methods.selftrain import SelfTraining
 from poseda.model import inference
 from poseda.model.batches import FrameStore
@@ -171,8 +172,9 @@ def _stage_time(plan: Plan, result: str, speed: _Speed) -> np.ndarray:
         work, frames = _STEP_WORK.get(method, _USUAL_STEP_WORK), frames + sum(map(len, seen))
         if plan.source_free and method != "adabn":
             work = 1.0
-        if issubclass(METHODS[method].load(), SelfTraining):
-            windows += len(SelfTraining.rounds(shape)) * len(tile(seen, shape, shape.seconds / 4))
+        kind = Correction if result == CORRECTED else METHODS[method].load()
+        if issubclass(kind, SelfTraining):
+            windows += len(kind.rounds(shape)) * len(tile(seen, shape, shape.seconds / 4))
     return steps * work * speed.step + windows * speed.window + frames * speed.preparing
 
 
