@@ -168,9 +168,11 @@ def test_gaps_are_left_blank_and_the_rest_is_still_recognised(model, uncut, gaps
     assert sum(share.seconds for share in timeline.budget()) == pytest.approx((~lost).sum() / 25)
 
 
-def test_noise_and_standing_still_are_other(model, small, monkeypatch):
-    # As after varied sources, which make almost any pose familiar.
-    monkeypatch.setattr(model.familiarity, "radius", torch.tensor(10.0))
+@pytest.mark.parametrize("every_pose_is_familiar", [False, True])
+def test_noise_and_standing_still_are_other(model, small, monkeypatch, every_pose_is_familiar):
+    if every_pose_is_familiar:
+        # Nearly so after varied sources.
+        monkeypatch.setattr(model.familiarity, "radius", torch.tensor(10.0))
     walk = named(small.recordings, "S9/walking_1")
     noise = np.random.default_rng(0).normal(size=walk.positions.shape)
     for positions in (0.5 * noise, walk.positions[:1] + 0.001 * noise):

@@ -51,7 +51,8 @@ def test_from_unlabelled_files_to_a_time_budget(user, tmp_path, capsys):
     user.name_it(action)
     user.press("Ctrl+U")
     user.wait()
-    assert page.isVisible() and "walking" in set(session.run.summary.classes) - set(first.summary.classes)
+    assert page.isVisible() and set(session.run.summary.classes) > set(first.summary.classes)
+    assert "walking" in set(session.run.summary.classes) - set(first.summary.classes)
     assert page.review.questions and not set(page.review.questions) & {(file, tuple(span)) for file, *span in shown}
 
     # Random checks give an accuracy.
