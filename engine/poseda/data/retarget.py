@@ -213,10 +213,7 @@ def _keeping_own_joints(posed: Carry, pose: np.ndarray, matches: dict[int, int])
 
 
 def _tracked(recording: Recording, every: int) -> np.ndarray:
-    tracked = np.ones(len(recording), bool)
-    for start, end in recording.gaps:
-        tracked[start:end] = False
-    poses = recording.positions[np.flatnonzero(tracked)[::every]]
+    poses = recording.positions[np.flatnonzero(recording.tracked)[::every]]
     let_go(recording.positions)
     return poses
 
