@@ -5,31 +5,12 @@ from poseda.data.demo import demo_dataset
 from poseda.runs.summary import REFIT
 from poseda_gui import mistakes
 from tests.gui.conftest import write_shifts
+from tests.studies import PLUGIN, forget_plugins_afterwards
 from tests.support import write, write_lab
-
-PLUGIN = '''
-import torch
-import poseda
-
-@poseda.backbone("flat")
-class Flat(poseda.Backbone):
-    """One layer."""
-
-    class Settings(poseda.Settings):
-        width: int = poseda.setting(16, "Width", limits=(1, 64))
-
-    def __init__(self, shape, settings):
-        super().__init__()
-        self.features, self.layer = settings.width, torch.nn.Linear(shape.joints * shape.channels, settings.width)
-
-    def forward(self, windows):
-        return self.layer(windows.flatten(2)).relu().mean(dim=1)
-'''
 
 
 def test_a_plug_in_brings_its_settings_and_its_run_opens_without_it(user, tmp_path, monkeypatch):
-    monkeypatch.setattr(catalog.BACKBONES, "_entries", dict(catalog.BACKBONES._entries))
-    monkeypatch.setattr(catalog, "plugin_files", [])
+    forget_plugins_afterwards(monkeypatch)
     user.open(write_lab(tmp_path / "lab"))
     user.pick_file("Load plug-in…", write(tmp_path / "broken.py", "import nothing_of_that_name"))
     assert "broken.py failed to load" in user.window.banner.message.text()

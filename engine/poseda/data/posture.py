@@ -10,6 +10,7 @@ from poseda.data.known_skeletons import MEDIAPIPE
 from poseda.data.paging import let_go
 from poseda.data.proportions import LIMB_METRES
 from poseda.data.reading import axis_vector, nearest_axis
+from poseda.data.recording import mask_of
 from poseda.data.repair import Repaired
 from poseda.data.roles import SIDES
 from poseda.data.skeleton import Skeleton
@@ -83,10 +84,7 @@ class Posture:
     """A sample of one recording's tracked poses, in metres and the file's own axes."""
 
     def __init__(self, motion: Repaired, metres_per_unit: float) -> None:
-        tracked = np.ones(len(motion.positions), bool)
-        for start, end in motion.gaps:
-            tracked[start:end] = False
-        frames = np.flatnonzero(tracked)
+        frames = np.flatnonzero(~mask_of(motion.gaps, len(motion.positions)))
         self.poses = motion.positions[frames[spread(len(frames), _SAMPLE_FRAMES)]].astype(float) * metres_per_unit
         let_go(motion.positions)
         self.skeleton = motion.skeleton
