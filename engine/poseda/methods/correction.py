@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from poseda.methods.selftrain import FEW_ROUNDS, SelfTraining
+from poseda.methods.selftrain import QUICK, Course, SelfTraining
 from poseda.windows import WindowShape
 
 # Of the target's windows in a batch, at least this share are drawn from the answers.
@@ -13,9 +13,9 @@ _ANSWER_WEIGHT = 10.0
 
 class Correction(SelfTraining):
     @staticmethod
-    def rounds(window: WindowShape) -> tuple[float, ...]:
+    def course_for(window: WindowShape) -> Course:
         """The user is waiting."""
-        return FEW_ROUNDS
+        return QUICK
 
     def _outcasts(self, logs: np.ndarray) -> np.ndarray:
         return self.task.target.strangeness(self.model, logs.argmax(axis=1))

@@ -16,13 +16,6 @@ _CORRECTION_ROUNDS = 30
 _ABSENCE, _DOMINANCE = 0.1, 3.0
 # Idle time is learned only where it has this chance, or in its surer half if that is less.
 _CLEARLY_IDLE = 0.7
-# A bout that lasts this long is judged by how well it fits its best action, beside the person's best bouts of it.
-_JUDGED_SECONDS = 20.0
-_WEAKEST_CLAIM = 0.55
-# The best bouts of an action are those that fill this share of an average action's time,
-_BEST_SHARE = 0.25
-# and count as no worse than this share of the person's usual confidence.
-_LEAST_BEST = 0.2
 
 
 def find_bouts(
@@ -55,20 +48,6 @@ def pool(evidence: np.ndarray, bouts: Sequence[slice]) -> np.ndarray:
     for rows in bouts:
         pooled[rows] = evidence[rows].mean(axis=0)
     return log_softmax(pooled, axis=1)
-
-
-def weak_claims(evidence: np.ndarray, bouts: Sequence[slice], tick_seconds: float) -> np.ndarray:
-    """Windows in long bouts that fit every action far worse than the same person's best bouts of it do.
-
-    A new person lowers the confidence in all that they do, so only their own bouts are a fair measure.
-    """
-    chances = np.exp(pool(evidence, bouts))
-    best_count = max(1, int(_BEST_SHARE * len(chances) / chances.shape[1]))
-    best = np.sort(chances, axis=0)[-best_count:].mean(axis=0)
-    weak = (chances / np.maximum(best, _LEAST_BEST * np.median(chances.max(axis=1)))).max(axis=1) < _WEAKEST_CLAIM
-    for rows in bouts:
-        weak[rows] &= (rows.stop - rows.start) * tick_seconds >= _JUDGED_SECONDS
-    return weak
 
 
 def surest(pooled: np.ndarray, labels: np.ndarray, share: float) -> np.ndarray:

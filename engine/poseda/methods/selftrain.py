@@ -11,18 +11,27 @@ from torch import Tensor, nn
 from poseda.data.recording import OTHER
 from poseda.methods import pseudo_labels, safeguards, tempo
 from poseda.methods.base import Losses, Method, WeightSettings
+from poseda.methods.unknown import unknown_bouts
 from poseda.model.inference import evidence_with_other, timeline_classes
 from poseda.settings import setting
 from poseda.timelines.decode import decode, runs
 from poseda.windows import WindowShape
 
-# Each round trains on this share of every action's labels, the surest first. A model repeats back what it is trained
-# on, so the doubtful ones wait until it has learned the person from the rest.
-FEW_ROUNDS, _MANY_ROUNDS = (0.5, 0.6, 0.75, 1.0), (0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 1.0)
+
+class Course(NamedTuple):
+    # Each round trains on this share of every action's labels, the surest first. A model repeats back what it is
+    # trained on, so the doubtful ones wait until it has learned the person from the rest.
+    rounds: tuple[float, ...]
+    # As a share of source training's learning rate.
+    rate_without_source: float
+
+
+QUICK = Course((0.5, 0.6, 0.75, 1.0), 1 / 4)
+# With no source to hold it, a sliding window learns its own mistakes unless it goes slowly.
+_GRADUAL = Course((0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 1.0), 1 / 10)
+_RATE_WITH_SOURCE = 1 / 2
 # The last round of labels begins this far into the steps, and each round's evidence has this weight.
 _LAST_ROUND, _NEWEST_WEIGHT = 0.6, 0.5
-# Of source training's learning rate.
-_RATE_WITH_SOURCE, _RATE_WITHOUT_SOURCE = 1 / 2, 1 / 4
 _MAX_BLEND = 0.4
 # Half of the sources': the target's own posture is what is to be learned, and so is its travel.
 _TARGET_POSTURE_NOISE = 0.07
@@ -76,16 +85,16 @@ class SelfTraining(Method):
         self.register_buffer("evidence", target.store.tensor(evidence))
         self.register_buffer("labels", torch.zeros(len(target), len(self.model.classes)))
         self.register_buffer("trusted", torch.ones(len(target), dtype=torch.bool))
-        self.trusted_shares = self.rounds(self.model.spec.window)
-        self._relabel(self.trusted_shares[0])
+        self.course = self.course_for(self.model.spec.window)
+        self._relabel(self.course.rounds[0])
         self.first_labels = self._actions
         self.original = copy.deepcopy(self.model).requires_grad_(False)
         self.declined = self._reason_to_decline()
 
     @staticmethod
-    def rounds(window: WindowShape) -> tuple[float, ...]:
+    def course_for(window: WindowShape) -> Course:
         """A sliding window errs most, and so has the most to gain from labelling again."""
-        return FEW_ROUNDS if window.per_frame or window.whole_clips else _MANY_ROUNDS
+        return QUICK if window.per_frame or window.whole_clips else _GRADUAL
 
     def _match_tempo(self) -> float:
         """The first labels are read at the sources' pace, and the sources are then shown at the target's."""
@@ -113,7 +122,7 @@ class SelfTraining(Method):
             if (end - start) * target.tick_seconds < _LONGEST_PAUSE * np.median(bout_seconds):
                 outcasts[start:end] = False
         bouts = self._bouts(logs, np.ones(len(logs), bool))
-        return outcasts | pseudo_labels.weak_claims(logs, bouts, target.tick_seconds)
+        return outcasts | unknown_bouts(logs, bouts, target.tick_seconds)
 
     def _teach_other(self) -> None:
         seconds = self.outcasts.sum() * self.task.target.tick_seconds
@@ -179,21 +188,21 @@ class SelfTraining(Method):
             return [self.optimiser(self.model.parameters(), self.config.learning_rate * _RATE_WITH_SOURCE)]
         # With no source windows to anchor it, the classifier stays as it is, unless there is a truth to learn.
         trained = self.model if (self.fixed >= 0).any() else self.model.encoder
-        return [self.optimiser(trained.parameters(), self.config.learning_rate * _RATE_WITHOUT_SOURCE)]
+        return [self.optimiser(trained.parameters(), self.config.learning_rate * self.course.rate_without_source)]
 
     def losses(self, step: int, random: np.random.Generator) -> Losses:
         task, store = self.task, self.task.target.store
-        refreshes = len(self.trusted_shares) - 1
+        refreshes = len(self.course.rounds) - 1
         rounds, within = divmod(step, max(1, round(_LAST_ROUND * task.steps / refreshes)))
         if 0 < rounds <= refreshes and not within:
             latest = task.target.log_probabilities(self.model)[:, : self.old_classes]
             self.evidence.lerp_(store.tensor(latest), _NEWEST_WEIGHT)
-            self._relabel(self.trusted_shares[rounds])
+            self._relabel(self.course.rounds[rounds])
         chances, shares, priors = self._draws = self._draws or self._plan_draws()
-        size = self.config.batch_size
+        # The source is learned already, and half a batch keeps it so. A per-frame network's long windows are costly.
+        size, half = self.config.batch_size, self.config.batch_size // 2
         if self.model.encoder.per_frame and task.source is not None:
-            # Its long windows are costly, and half as many teach as well.
-            size //= 2
+            size = half
         inputs, windows = task.target.weighted(chances, size, random)
         # A row of zeros has no label, and adds nothing to a loss.
         rows = store.tensor(windows)
@@ -203,7 +212,7 @@ class SelfTraining(Method):
             # The normalisation stays as it is too.
             self.model.eval()
         else:
-            source, source_labels = task.source.draw(size, random)
+            source, source_labels = task.source.draw(half, random)
             known = nn.functional.one_hot(source_labels + 1, len(shares) + 1)[:, 1:]
             inputs, labels = torch.cat([inputs, source]), torch.cat([labels, known.float()])
         if self.settings.mixup:

@@ -32,7 +32,7 @@ from poseda.text import counted, duration
 from poseda.windows import tile
 
 # The work of an adaptation step, in source steps. Most methods pass both domains through the network.
-_USUAL_STEP_WORK, _STEP_WORK = 2.0, {"adabn": 0.4, "adda": 2.5, "selftrain": 1.7}
+_USUAL_STEP_WORK, _STEP_WORK = 2.0, {"adabn": 0.4, "adda": 2.5, "selftrain": 1.5}
 # For its curves, a stage looks at no more than this many windows, or ticks of a per-frame network; and this often.
 _CHECKED_WINDOWS, _CHECKED_TICKS, _CHECKS, _FEWEST_STEPS_BETWEEN_CHECKS = 800, 8000, 14, 25
 _SAMPLE_SECONDS, _TIMED_WINDOWS = 60.0, 96
@@ -174,7 +174,7 @@ def _stage_time(plan: Plan, result: str, speed: _Speed) -> np.ndarray:
             work = 1.0
         kind = Correction if result == CORRECTED else METHODS[method].load()
         if issubclass(kind, SelfTraining):
-            windows += len(kind.rounds(shape)) * len(tile(seen, shape, shape.seconds / 4))
+            windows += len(kind.course_for(shape).rounds) * len(tile(seen, shape, shape.seconds / 4))
     return steps * work * speed.step + windows * speed.window + frames * speed.preparing
 
 
