@@ -12,7 +12,7 @@ from poseda.settings import Setting, Settings, setting
 
 AUTO = "auto"
 # Raise this whenever the same settings and data would train another model, so that no older result is reused.
-RECIPE = 3
+RECIPE = 4
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
@@ -91,7 +91,7 @@ class TrainingSettings(Settings):
         limits=(0, 10**7),
     )
     epochs: int = setting(0, "Epochs", "Passes over the source, if steps is 0.", limits=(0, 10**4))
-    batch_size: int = setting(96, "Batch size", "Windows a step, from each domain.", limits=(4, 8192))
+    batch_size: int = setting(96, "Batch size", "Windows a step. Adaptation adds up to as many.", limits=(4, 8192))
     optimiser: str = setting("adamw", "Optimiser", "adamw decouples weight decay.", choices=("adamw", "adam"))
     learning_rate: float = setting(6e-3, "Learning rate", "The schedule's peak.", limits=(1e-9, 10))
     weight_decay: float = setting(0.05, "Weight decay", "Pull of weights toward zero.", limits=(0, 1))
