@@ -29,10 +29,10 @@ from poseda.model.spec import Answered
 from poseda.windows import Windows, at_centres, tile
 
 CORRECTION_STEPS = 120
-_CHECKS, _FEWEST_STEPS_BETWEEN_CHECKS = 14, 25
+CHECKS, FEWEST_STEPS_BETWEEN_CHECKS = 14, 25
 _CHECK_WINDOWS, _CHECK_TICKS = 400, 4000
 # Windows adapted on are at most this share of their length apart, so that short ones leave no frames unused.
-_ADAPTATION_STRIDE = 0.25
+ADAPTATION_STRIDE = 0.25
 # To stay quick, correction looks at the answers and at about this much of each domain.
 _CORRECTION_SECONDS = 1200.0
 
@@ -192,7 +192,7 @@ class _Fitter:
             labels = sources.labels_of(windows, recordings, spec.classes)
             return LabelledFeed(feed(windows), labels, config.training.balanced) if (labels >= 0).any() else None
 
-        own = tile(recordings[len(labelled) :], spec.window, _ADAPTATION_STRIDE * spec.window.seconds)
+        own = tile(recordings[len(labelled) :], spec.window, ADAPTATION_STRIDE * spec.window.seconds)
         own = replace(own, recording=own.recording + len(labelled))
         answers = targets.answers_at(own, recordings, spec.classes) if with_answers else np.full(len(own), -1)
         if prepared is None:
@@ -210,7 +210,7 @@ class _Fitter:
             method = kind(model, Task(training, steps, feeds.source, feeds.target, feeds.answers), settings)
         if method.declined:
             return method
-        every = max(_FEWEST_STEPS_BETWEEN_CHECKS, steps // _CHECKS)
+        every = max(FEWEST_STEPS_BETWEEN_CHECKS, steps // CHECKS)
         if training.epochs and not training.steps:
             every = sources.epoch_steps(self.config, feeds.source_windows)
         if name == CORRECTION_STAGE:

@@ -16,7 +16,7 @@ from poseda.data.recording import Dataset, Recording, Segment, runs_of
 from poseda.errors import PosedaError
 from poseda.evaluation.plan import Plan, make_plan
 from poseda.fitting.events import Monitor, Progress
-from poseda.fitting.fit import fit
+from poseda.fitting.fit import ADAPTATION_STRIDE, CHECKS, FEWEST_STEPS_BETWEEN_CHECKS, fit
 from poseda.fitting.hardware import choose_device
 from poseda.methods.correction import Correction
 from poseda.methods.selftrain import SelfTraining
@@ -33,8 +33,8 @@ from poseda.windows import tile
 
 # The work of an adaptation step, in source steps. Most methods pass both domains through the network.
 _USUAL_STEP_WORK, _STEP_WORK = 2.0, {"adabn": 0.4, "adda": 2.5, "selftrain": 1.5}
-# For its curves, a stage looks at no more than this many windows, or ticks of a per-frame network; and this often.
-_CHECKED_WINDOWS, _CHECKED_TICKS, _CHECKS, _FEWEST_STEPS_BETWEEN_CHECKS = 800, 8000, 14, 25
+# For its curves, a stage looks at no more than this many windows, or ticks of a per-frame network.
+_CHECKED_WINDOWS, _CHECKED_TICKS = 800, 8000
 _SAMPLE_SECONDS, _TIMED_WINDOWS = 60.0, 96
 # Steps are timed until there are this many, or they have taken this long. The first is a warm-up.
 _TIMED_STEPS, _TIMING_SECONDS = 12, 0.6
@@ -163,7 +163,7 @@ def _stage_time(plan: Plan, result: str, speed: _Speed) -> np.ndarray:
     config, shape, steps = plan.config.fit, plan.spec.window, plan.steps()[result]
     method = "selftrain" if result == CORRECTED else config.model.method
     work, frames = 1.0, sum(map(len, plan.sources))
-    checks = min(_CHECKS, 1 + steps // _FEWEST_STEPS_BETWEEN_CHECKS)
+    checks = min(CHECKS, 1 + steps // FEWEST_STEPS_BETWEEN_CHECKS)
     if config.training.epochs and not config.training.steps:
         checks = config.training.epochs * steps // plan.source_steps
     windows = checks * min(len(tile(plan.targets, shape)), _CHECKED_TICKS if shape.per_frame else _CHECKED_WINDOWS)
@@ -174,7 +174,7 @@ def _stage_time(plan: Plan, result: str, speed: _Speed) -> np.ndarray:
             work = 1.0
         kind = Correction if result == CORRECTED else METHODS[method].load()
         if issubclass(kind, SelfTraining):
-            windows += len(kind.course_for(shape).rounds) * len(tile(seen, shape, shape.seconds / 4))
+            windows += len(kind.course_for(shape).rounds) * len(tile(seen, shape, ADAPTATION_STRIDE * shape.seconds))
     return steps * work * speed.step + windows * speed.window + frames * speed.preparing
 
 
