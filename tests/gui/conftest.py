@@ -27,6 +27,8 @@ class User:
         self.qtbot.addWidget(self.window)
         self.window.resize(1366, 700)
         self.window.show()
+        # Qt remembers the last test's Ctrl as held, and selecting a row would then toggle it.
+        self.qtbot.keyRelease(self.window, Qt.Key.Key_F35)
 
     def wait(self, condition=None):
         """By default, until the window has nothing left to do."""
