@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from benchmarks.plain import PlainResNet50, PlainStsGcn, counterparts
 from poseda import load_model
 from poseda.backbones import InputShape
-from poseda.backbones.layers import Dropout, batch_norms
+from poseda.backbones.layers import Dropout, batch_norms, convolve
 from poseda.backbones.resnet import ResNet50
 from poseda.backbones.stsgcn import StsGcn
 from poseda.backbones.temporal import TemporalNet
@@ -65,6 +65,15 @@ def test_the_temporal_network_is_a_stack_of_convolutions():
     for kernel, norm, stride in zip(network.kernels, network.norms[1:], (2, 2, 1), strict=True):
         hidden = norm(torch.conv1d(hidden, kernel.weight.view(96, 3, 96).transpose(1, 2), None, stride, 1)).relu()
     torch.testing.assert_close(network(windows), torch.cat([hidden.mean(2), hidden.amax(2)], 1))
+
+
+@pytest.mark.parametrize("training", [True, False])
+@pytest.mark.parametrize(("frames", "stride", "dilation"), [(25, 2, 1), (10, 2, 1), (1, 1, 1), (40, 1, 8), (5, 1, 8)])
+def test_both_forms_of_the_convolution_equal_torchs(frames, stride, dilation, training):
+    kernel, hidden = torch.nn.Linear(12, 5), torch.randn(3, frames, 4, requires_grad=training)
+    weight = kernel.weight.view(5, 3, 4).transpose(1, 2)
+    expected = torch.conv1d(hidden.transpose(1, 2), weight, kernel.bias, stride, dilation, dilation).transpose(1, 2)
+    torch.testing.assert_close(convolve(hidden, kernel, stride, dilation), expected)
 
 
 def test_dropout_drops_a_tenth_keeps_the_mean_and_varies():

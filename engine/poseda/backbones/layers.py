@@ -16,10 +16,12 @@ def batch_norms(network: nn.Module) -> list[BatchNorm]:
 
 
 def convolve(hidden: Tensor, kernel: nn.Linear, stride: int = 1, dilation: int = 1) -> Tensor:
-    """A padded convolution over the frames of (batch, frames, channels). `kernel` maps three frames to one.
-
-    Seen as images one pixel high, both are channels-last already, which is the CPU's fastest form.
-    """
+    """A padded convolution over the frames of (batch, frames, channels). `kernel` maps three frames to one."""
+    if hidden.requires_grad:
+        # The backward pass of a convolution this small takes nearly twice as long as that of a product.
+        padded, frames = nn.functional.pad(hidden, (0, 0, dilation, dilation)), hidden.shape[1]
+        return kernel(torch.cat([padded[:, tap : tap + frames : stride] for tap in (0, dilation, 2 * dilation)], dim=2))
+    # Seen as images one pixel high, both are channels-last already, which is the CPU's fastest form.
     weight = kernel.weight.view(kernel.out_features, 1, 3, -1).permute(0, 3, 1, 2)
     image = hidden[:, None].permute(0, 3, 1, 2)
     return torch.conv2d(image, weight, kernel.bias, (1, stride), (0, dilation), (1, dilation))[:, :, 0].transpose(1, 2)
