@@ -170,7 +170,8 @@ def _stage_time(plan: Plan, result: str, speed: _Speed) -> np.ndarray:
     if result != SOURCE_ONLY:
         seen = plan.targets if result == REFIT else plan.adaptation
         work, frames = _STEP_WORK.get(method, _USUAL_STEP_WORK), frames + sum(map(len, seen))
-        if plan.source_free and method != "adabn":
+        # These draw one batch in all.
+        if (plan.source_free and method != "adabn") or (shape.per_frame and method == "selftrain"):
             work = 1.0
         kind = Correction if result == CORRECTED else METHODS[method].load()
         if issubclass(kind, SelfTraining):
