@@ -18,7 +18,7 @@ from tabulate import tabulate
 import poseda
 from benchmarks.accuracy import SUITES, common_options, opened, run_of
 from poseda import review
-from poseda.data.recording import OTHER, Answer, Recording, Segment, mask_of
+from poseda.data.recording import OTHER, Answer, Origin, Recording, Segment, mask_of
 from poseda.fitting.coverage import with_other
 from poseda.model.recogniser import Recogniser
 from poseda.timelines.timeline import Timeline
@@ -36,35 +36,40 @@ def halves(recordings: Sequence[Recording]) -> list[int]:
     return [len(recording) // 2 for recording in recordings]
 
 
-def _suggested(model: Recogniser, truth: Sequence[Recording], count: int) -> list[tuple[int, int, int]]:
-    """The recording, first frame and end of each question."""
+def _suggested(model: Recogniser, truth: Sequence[Recording], count: int) -> list[tuple[int, Segment]]:
+    """The recording and the predicted bout of each question."""
     shown: list[tuple[Recording, Timeline]] = []
     for recording, half in zip(truth, halves(truth), strict=True):
         timeline = model.predict(replace(recording, segments=()))
         early = tuple(bout for bout in timeline.bouts if bout.end * recording.rate <= half)
         shown.append((replace(recording, name=str(len(shown)), segments=()), replace(timeline, bouts=early)))
-    asked = [(int(file), start, end) for file, start, end, _ in review.suggest(shown, count)]
-    return [(index, round(start * truth[index].rate), round(end * truth[index].rate)) for index, start, end in asked]
+    asked = []
+    for file, start, end, action in review.suggest(shown, count):
+        rate = truth[int(file)].rate
+        asked.append((int(file), Segment(round(start * rate), round(end * rate), action)))
+    return asked
 
 
-def _random(truth: Sequence[Recording], count: int, seed: int) -> list[tuple[int, int, int]]:
+def _random(truth: Sequence[Recording], count: int, seed: int) -> list[tuple[int, Segment]]:
     early = [
-        (index, start, end)
+        (index, bout)
         for index, (recording, half) in enumerate(zip(truth, halves(truth), strict=True))
-        for start, end, _ in recording.segments
-        if end <= half
+        for bout in recording.segments
+        if bout.end <= half
     ]
     return [early[place] for place in np.random.default_rng(seed).permutation(len(early))[:count]]
 
 
-def _answer(recording: Recording, start: int, end: int, moves_edges: bool) -> Answer:
-    """The true bout under the middle of the question, or else the commonest action within it."""
+def _answer(recording: Recording, question: Segment, moves_edges: bool) -> Answer:
+    """The true bout under the middle of the question; or else Enter or a key, for the commonest action within it."""
+    start, end, predicted = question
     if moves_edges:
         middle = (start + end) // 2
         true = next((own for own in recording.segments if own.start <= middle < own.end), Segment(start, end, OTHER))
         return Answer(true.start, min(true.end, len(recording) // 2), true.action)
     actions = Counter(recording.action_at(frame) or OTHER for frame in range(start, end))
-    return Answer(start, end, actions.most_common(1)[0][0])
+    action = actions.most_common(1)[0][0]
+    return Answer(start, end, action, Origin.ACCEPTED if action == predicted else Origin.TYPED)
 
 
 def _second_half(model: Recogniser, truth: Sequence[Recording]) -> list[float]:
@@ -88,7 +93,7 @@ def measure(name: str, target: str, seed: int, options: argparse.Namespace) -> d
         asked = _suggested(adapted, truth, options.count) if suggests else _random(truth, options.count, seed)
         answered = [
             replace(
-                recording, answers=tuple(_answer(recording, *span, moves_edges) for at, *span in asked if at == index)
+                recording, answers=tuple(_answer(recording, bout, moves_edges) for at, bout in asked if at == index)
             )
             for index, recording in enumerate(truth)
         ]

@@ -15,9 +15,11 @@ from poseda.evaluation.experiment import train
 from poseda.evaluation.plan import make_plan
 from poseda.fitting.coverage import with_other
 from poseda.fitting.events import Monitor
+from poseda.fitting.targets import answers_at
 from poseda.model import inference
 from poseda.runs.run import Role
 from poseda.runs.summary import ADAPTED, CORRECTED, SOURCE_ONLY
+from poseda.windows import WindowShape, tile
 from tests.support import named, only, relabelled, same_weights, tiny, unlabelled, with_target, write, write_lab
 
 
@@ -51,6 +53,16 @@ def test_a_label_file_is_learned_stands_in_timelines_and_is_not_scored(tmp_path)
     with pytest.raises(ConfigError, match="no label for any recording of S1"):
         only_s9 = write(tmp_path / "other.csv", rows.rpartition("S1")[0])
         train(poseda.load(lab), tiny(target="S1"), tmp_path / "refused", labels=only_s9)
+
+
+@pytest.mark.parametrize(
+    ("origin", "taught"), [(Origin.TYPED, (100, 179)), (Origin.IMPORTED, (100, 179)), (Origin.ACCEPTED, (120, 159))]
+)
+def test_only_the_middle_of_an_accepted_bout_is_taught(small, origin, taught):
+    recording = replace(small.recordings[0], answers=(Answer(100, 180, "waving", origin),))
+    windows = tile([recording], WindowShape(frames=5, seconds=5 / recording.rate), 1 / recording.rate)
+    centres = windows.centre[answers_at(windows, [recording], ["waving"]) == 0]
+    assert (centres.min(), centres.max()) == pytest.approx(taught, abs=0.01)
 
 
 def test_scored_labels_beside_answers_never_reach_the_weights(few, tmp_path):

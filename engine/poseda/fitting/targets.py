@@ -50,9 +50,19 @@ def is_new(recording: Recording, model: Recogniser) -> bool:
     return recording.digest not in model.spec.trained_on and not model.spec.learned_answers(recording)
 
 
+def _vouched_for(answer: Answer) -> Answer:
+    """Agreeing with a model's bout confirms its action. Its edges are still the model's, so its middle half teaches."""
+    margin = (answer.end - answer.start) // 4 if answer.origin == Origin.ACCEPTED else 0
+    return answer._replace(start=answer.start + margin, end=answer.end - margin)
+
+
 def answers_at(windows: Windows, recordings: Sequence[Recording], classes: Sequence[str]) -> np.ndarray:
     """The answered class at each window's centre, or -1. An answer too brief to hold a centre takes the nearest."""
-    by_frame = [np.where(item.tracked, frame_classes(item.answers, len(item), classes), -1) for item in recordings]
+    sure = [[_vouched_for(answer) for answer in item.answers] for item in recordings]
+    by_frame = [
+        np.where(item.tracked, frame_classes(own, len(item), classes), -1)
+        for item, own in zip(recordings, sure, strict=True)
+    ]
     found, centres = at_centres(windows, by_frame).astype(int), windows.centre
     for index, rows in windows.by_recording():
         for start, end, *_ in recordings[index].answers:
