@@ -54,7 +54,7 @@ def _in_words(plan: "Plan", saved_model: Path | None) -> str:
     if saved_model:
         sentences.append(f"Adapts {saved_model.name} to {target}, without the source data.")
     if not plan.labelled:
-        sentences.append(f"{target} has no labels to score.")
+        sentences.append(f"{target} has no labels to score, so nothing is held out.")
     if CORRECTED in steps:
         sentences.append(f"It learns from labels of {target}, which are not scored.")
     return " ".join(sentences)

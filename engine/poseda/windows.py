@@ -46,7 +46,7 @@ class WindowShape:
 
     def __str__(self) -> str:
         if self.per_frame:
-            return f"frames with ±{self.seconds / 2:.1f} s of context"
+            return f"frames with ±{self.frames // 2 * self.seconds / self.frames:.1f} s of context"
         return f"whole clips (median {self.seconds:g} s)" if self.whole_clips else f"{self.seconds:g} s windows"
 
 

@@ -19,6 +19,7 @@ from poseda_gui.widgets import ElidedLabel, button, column, row, tip
 WHERE, GUESS, ANSWER = range(3)
 QUESTIONS = 10
 _JOB = "suggestions"
+_WIDEST_COLUMN = 110
 
 
 class ReviewQueue(QWidget):
@@ -34,10 +35,9 @@ class ReviewQueue(QWidget):
         self.list, self.status = QTreeWidget(), ElidedLabel("muted")
         self.list.setHeaderLabels(["Where", "Predicted", "Answer"])
         self.list.setRootIsDecorated(False)
-        self.list.setTextElideMode(Qt.TextElideMode.ElideLeft)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.list.header().setStretchLastSection(False)
-        self.list.header().setDefaultSectionSize(100)
-        self.list.header().setSectionResizeMode(WHERE, QHeaderView.ResizeMode.Stretch)
+        self.list.header().setSectionResizeMode(GUESS, QHeaderView.ResizeMode.Stretch)
         self.list.itemClicked.connect(lambda item: labelling.ask(self.questions[self.list.indexOfTopLevelItem(item)]))
         self.start_button = button("Review", self.start, "Loop the first bout that has no answer (F5)")
         for part in (self.list, self.start_button):
@@ -126,6 +126,10 @@ class ReviewQueue(QWidget):
                 item.setToolTip(place, tip(text))
             if question == in_hand:
                 self.list.setCurrentItem(item)
+        for place in (WHERE, ANSWER):
+            # The prediction is what has to be read, so it gets the rest of the width.
+            self.list.resizeColumnToContents(place)
+            self.list.setColumnWidth(place, min(self.list.columnWidth(place), _WIDEST_COLUMN))
         self.start_button.setEnabled(bool(questions))
         self.status.setText(status or ("Enter agrees, a key corrects, ↓ skips." if in_hand else "Least sure first."))
 

@@ -13,7 +13,7 @@ from poseda.methods import tempo
 from poseda.methods.base import Task
 from poseda.methods.selftrain import SelfTraining
 from poseda.model.batches import Feed, FrameStore
-from poseda.windows import tile
+from poseda.windows import WindowShape, tile
 
 
 def slowed(subject, times=1):
@@ -29,6 +29,10 @@ def model():
 def feed_of(model, recordings):
     windows = tile(recordings, model.spec.window)
     return Feed(FrameStore(model, recordings), windows, np.ones(len(windows), bool), False, False)
+
+
+def test_the_context_is_counted_from_the_middle_frame():
+    assert str(WindowShape(129, 12.9, per_frame=True, ticks=5)) == "frames with ±6.4 s of context"
 
 
 def test_brief_actions_call_for_a_per_frame_network(model):

@@ -5,6 +5,7 @@ import pytest
 from poseda import load, load_model
 from poseda.data.recording import Origin
 from poseda.evaluation.experiment import train
+from poseda_gui.labelling.review import GUESS
 from tests.support import same_weights, tiny, write_lab
 
 
@@ -46,6 +47,7 @@ def test_the_queue_loops_agrees_corrects_skips_and_undoes(user, page):
     user.wait()
     assert labelling.question == fourth and page.review.questions == questions
     assert [page.review.list.topLevelItem(row).text(2) for row in range(4)] == ["✓", "other", "skipped", ""]
+    assert page.review.list.columnWidth(GUESS) > page.review.list.viewport().width() / 3
     agreed = (first.file, *first.span, Origin.ACCEPTED)
     assert stored(user) == {agreed, (second.file, *second.span[:2], "other", Origin.TYPED)}
     user.press("Up")
