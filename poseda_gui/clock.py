@@ -6,7 +6,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 _FRAME_MILLISECONDS, _SLOWEST_FRAME_MILLISECONDS = 16, 66
 # Drawing holds Python's lock, and training waits for as long. While it trains, drawing gets this share of the time.
-_SPARING_SHARE = 0.12
+_SPARING_SHARE = 0.08
 
 
 class Clock(QObject):
