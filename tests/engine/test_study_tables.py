@@ -1,5 +1,7 @@
 import csv
 import re
+import shutil
+import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +17,8 @@ from poseda.study.markup import latex, markdown, save_table
 from poseda.study.names import full_name, readable_name
 from poseda.study.plots import gains_plot
 from poseda.study.ready import READY_STUDIES
-from poseda.study.tables import Column, Line, Table, main_table, measure_table
+from poseda.study.results import Results
+from poseda.study.tables import Column, Line, Table, class_table, main_table, measure_table
 from tests.studies import made_up
 from tests.support import write
 
@@ -67,6 +70,26 @@ def test_the_best_is_bold_where_less_is_better_too_and_a_partial_row_is_not_rank
     ]
     assert "textbf" not in str(cells_of(text, "MMD"))
     assert cells_of(latex(measure_table(own, "budget_error")), "GRL")[0][5] == r"\textbf{$-$0.200}"
+
+
+def test_many_actions_go_beneath_each_other_in_latex(results, monkeypatch):
+    monkeypatch.setattr(Results, "recalls", lambda *_, **__: {f"a{number}": number / 100 for number in range(15)})
+    parts = cells_of(latex(class_table(results(grid({"method": ["grl"]}), [{"S9": [(0.5, 0.7)]}]))), "GRL")
+    assert [len(part) for part in parts] == [6, 6, 6]
+    assert [cell.removeprefix(r"\textbf{").removesuffix("}") for cell in parts[2]] == [
+        *("0.120", "0.130", "0.140"),
+        *("0.700", "0.500", "0.200"),
+    ]
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@pytest.mark.parametrize("preamble", ["", r"\usepackage{graphicx}"])
+def test_latex_compiles_and_with_graphicx_fits_the_page(hostile, tmp_path, preamble):
+    large = replace(hostile, lines=hostile.lines * 40, folds=(1,))
+    write(tmp_path / "a.tex", rf"\documentclass{{article}}{preamble}\begin{{document}}{latex(large)}\end{{document}}")
+    command = ["pdflatex", "-interaction=nonstopmode", "a.tex"]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stdout
+    assert ("Overfull" in log, "too large" in log) == (not preamble, not preamble)
 
 
 def test_the_best_is_found_within_each_section():

@@ -1,7 +1,9 @@
 """Tables as CSV, Markdown and LaTeX, in which users' text stays text."""
 
 import re
+from itertools import pairwise
 from pathlib import Path
+from string import Template
 
 from tabulate import tabulate
 
@@ -25,6 +27,18 @@ _LATEX = {
     "`": r"\textasciigrave{}",
     "±": r"$\pm$",
 }
+_LATEX_TABLE = Template(r"""\begin{table}
+\caption{$caption}\smallskip
+\centering\small\setlength{\tabcolsep}{3pt}
+% With graphicx loaded, a table that is too wide or too tall shrinks to the page.
+\providecommand{\resizebox}[3]{#3}
+\resizebox{!}{\ifdim\totalheight>.75\textheight .375\textheight\else\height\fi}{%
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%
+\begin{tabular}{@{}l@{}}
+$parts
+\end{tabular}}}
+\end{table}
+""")
 
 
 def csv_rows(table: Table) -> list[list[object]]:
@@ -41,12 +55,9 @@ def markdown(table: Table) -> str:
 
 
 def latex(table: Table) -> str:
-    """It needs no package. The best of each column is bold."""
-    columns = range(len(table.columns))
-    parts = [columns[: table.fold], columns[table.fold :]] if table.fold else [columns]
-    tabulars = "\n\n\\medskip\n".join(_tabular(table, part) for part in parts)
-    caption = _latex_text(table.caption)
-    return f"\\begin{{table}}\n\\caption{{{caption}}}\n\\centering\\small\n{tabulars}\n\\end{{table}}\n"
+    """The best of each column is bold."""
+    parts = [_tabular(table, range(*ends)) for ends in pairwise((0, *table.folds, len(table.columns)))]
+    return _LATEX_TABLE.substitute(caption=_latex_text(table.caption), parts="\\\\ \\\\\n".join(parts))
 
 
 def save_table(path: Path, table: Table, confirmed: bool = False) -> None:

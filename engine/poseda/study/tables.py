@@ -13,6 +13,7 @@ from poseda.study.names import has_sections, readable_name, section_title, typed
 from poseda.study.results import MEASURES_BY_NAME, TIMELINE_MEASURES, WINDOW_MEASURE, Results, RowResult, mean_of
 
 DECIMALS = 3
+_ACTIONS_ABREAST = 6
 _SHORT_TITLES = {"budget_error": "budget error", "edit": "edit"}
 
 
@@ -41,8 +42,8 @@ class Table:
     columns: list[Column]
     lines: list[Line]
     caption: str
-    # On a page, the columns from this one on go beneath the others.
-    fold: int | None = None
+    # On a page, the columns from each of these on go beneath the earlier ones.
+    folds: tuple[int, ...] = ()
     # That its gains are in.
     measure: str = WINDOW_MEASURE
 
@@ -75,7 +76,7 @@ def main_table(results: Results) -> Table:
             values.append(row.row.published or np.nan)
         values += [row.mean(baseline, name) for name in measures for baseline in (False, True)]
         lines.append(_line(results, row, values))
-    return Table(columns, lines, f"{results.caption} {label_worth(results)}".strip(), fold if measures else None)
+    return Table(columns, lines, f"{results.caption} {label_worth(results)}".strip(), (fold,) if measures else ())
 
 
 def measure_table(results: Results, measure: str) -> Table:
@@ -106,7 +107,8 @@ def class_table(results: Results) -> Table:
         "Share of each action's windows that are right, averaged over the people who do it. "
         "The mean is over people, of each one's per-class accuracy."
     )
-    return Table(columns, lines, results.captioned(opening))
+    folds = tuple(range(_ACTIONS_ABREAST, len(actions) - 1, _ACTIONS_ABREAST))
+    return Table(columns, lines, results.captioned(opening), folds)
 
 
 def all_tables(results: Results) -> dict[str, Table]:
