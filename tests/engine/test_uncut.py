@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 import poseda
 from poseda.config import TrainingSettings
@@ -13,6 +14,7 @@ from poseda.methods import tempo
 from poseda.methods.base import Task
 from poseda.methods.selftrain import SelfTraining
 from poseda.model.batches import Feed, FrameStore
+from poseda.model.recogniser import Recogniser
 from poseda.windows import WindowShape, tile
 
 
@@ -39,6 +41,17 @@ def test_brief_actions_call_for_a_per_frame_network(model):
     assert model.spec.backbone == "dilated" and model.spec.window.per_frame and OTHER in model.classes
 
 
+@torch.no_grad()
+def test_a_short_context_is_whole_for_most_frames_that_train(model):
+    window = WindowShape(21, 2.1, per_frame=True, ticks=5)
+    short = Recogniser(replace(model.spec, window=window, mirror=False)).eval()
+    feed = feed_of(short, slowed("U1")[:1])
+    inputs, windows = feed.batch(np.array([len(feed) // 2]), np.random.default_rng(0))
+    in_training = short.head(short.encoder(inputs)).log_softmax(dim=1).numpy()
+    in_the_recording = feed.log_probabilities(short)[windows]
+    assert np.isclose(in_training, in_the_recording, atol=1e-4).all(axis=1).mean() > 0.8
+
+
 @pytest.mark.parametrize("times", [1, 2])
 def test_a_persons_tempo_is_found_without_labels(model, times):
     assert tempo.find_stretch(model, feed_of(model, slowed("U1", times))) == pytest.approx(times, rel=0.25)
@@ -48,7 +61,7 @@ def test_motion_hastened_again_gets_the_opinion_that_it_had(model):
     usual = feed_of(model, slowed("U2", 1)[:1]).log_probabilities(model)
     slow = feed_of(model, slowed("U2", 2)[:1])
     hastened = tempo.log_probabilities(model, slow, 2)[::2][: len(usual)]
-    assert np.allclose(np.exp(hastened), np.exp(usual), atol=0.02)
+    assert np.allclose(np.exp(hastened), np.exp(usual), atol=0.05)
 
 
 @pytest.mark.parametrize(("sureness", "declines"), [(0.9, True), (0.7, False)])

@@ -23,6 +23,9 @@ _POSTURE_NOISE = 0.15
 _TRAVEL_DROPOUT = 0.25
 # A per-frame network learns from every frame of a window, so one of its windows counts as this many.
 _WINDOWS_PER_CROP = 9
+# However short its context, it trains on this many frames at a time. Most frames of a shorter piece would lie near an
+# end, and lack the context that they have in a recording.
+_FEWEST_CROP_FRAMES = 129
 
 
 class _Variation(NamedTuple):
@@ -124,7 +127,8 @@ class Feed:
         if self.augment:
             step = step * np.exp(random.uniform(-variation.speed, variation.speed, count))
             centre = centre + step * windows.frames * random.uniform(-variation.shift, variation.shift, count)
-        times = centre[:, None] + step[:, None] * (np.arange(windows.frames) - (windows.frames - 1) / 2)
+        frames = max(windows.frames, _FEWEST_CROP_FRAMES) if store.shape.per_frame else windows.frames
+        times = centre[:, None] + step[:, None] * (np.arange(frames) - (frames - 1) / 2)
         rows = store.sample(windows.recording, times.clip(windows.low[:, None], windows.high[:, None]))
         if self.augment:
             self._vary(rows, variation, random)
