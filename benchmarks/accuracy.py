@@ -18,11 +18,11 @@ from tabulate import tabulate
 
 from benchmarks import untidy
 from poseda.config import RunConfig, parse_settings
-from poseda.data.load import load_dataset
-from poseda.data.recording import OTHER, Dataset
-from poseda.evaluation.experiment import train
-from poseda.fitting.targets import LEFT_ALONE
+from poseda.core.recording import OTHER, Dataset
+from poseda.io.lab.load import load_dataset
+from poseda.learn.targets import LEFT_ALONE
 from poseda.runs import store
+from poseda.runs.experiment import train
 from poseda.runs.run import Run
 from poseda.runs.summary import SOURCE_ONLY
 

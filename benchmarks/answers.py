@@ -17,11 +17,11 @@ from tabulate import tabulate
 
 import poseda
 from benchmarks.accuracy import SUITES, common_options, opened, run_of
-from poseda import review
-from poseda.data.recording import OTHER, Answer, Origin, Recording, Segment, mask_of
-from poseda.fitting.coverage import with_other
-from poseda.model.recogniser import Recogniser
-from poseda.timelines.timeline import Timeline
+from poseda.analysis import review
+from poseda.core.recording import OTHER, Answer, Origin, Recording, Segment, mask_of
+from poseda.core.timeline import Timeline
+from poseda.learn.coverage import with_other
+from poseda.learn.recogniser import Recogniser
 
 # Which bouts are asked about, whether the answer also moves a bout's edges, and whether the sources are at hand.
 ARMS = {

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from poseda.data.load import load_dataset
-from poseda.data.motions import read_motions
-from poseda.data.reading import axes_matrix, level_matrix
-from poseda.data.recording import Recording
+from poseda.core.reading import axes_matrix, level_matrix
+from poseda.core.recording import Recording
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion.motions import read_motions
 
 TILT = Rotation.from_euler("x", 20, degrees=True).as_matrix()
 MOST_RECORDINGS = 50

@@ -16,11 +16,11 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, filtfilt
 from scipy.spatial.transform import Rotation
 
-from poseda.data.copies import find_overlaps, seen_frames_of_each, sketch
-from poseda.data.load import load_dataset
-from poseda.data.recording import Recording, digest_of
-from poseda.data.roles import LIMB_ROLES
-from poseda.data.skeleton import Skeleton, numbered_names
+from poseda.core.recording import Recording, digest_of
+from poseda.core.roles import LIMB_ROLES
+from poseda.core.skeleton import Skeleton, numbered_names
+from poseda.io.lab.load import load_dataset
+from poseda.prepare.copies import find_overlaps, seen_frames_of_each, sketch
 
 RANDOM = np.random.default_rng(0)
 

@@ -74,7 +74,7 @@ def write_eight_hours(data: Path, out: Path) -> None:
     import numpy as np
 
     import poseda
-    from poseda.windows import sample_positions
+    from poseda.prepare.windows import sample_positions
 
     takes = poseda.load(data / "uncut/uw-iom").recordings
     parts = [sample_positions(take.positions, np.arange(0, len(take) - 1, take.rate / RATE)) for take in takes]
@@ -88,7 +88,7 @@ def write_tenfold(data: Path, out: Path) -> None:
     import numpy as np
 
     import poseda
-    from poseda.windows import sample_positions
+    from poseda.prepare.windows import sample_positions
 
     random = np.random.default_rng(0)
     for number, take in enumerate(poseda.load(data / "h36m-expmap").recordings):

@@ -5,8 +5,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from poseda.backbones.resnet import ResNet50
-from poseda.backbones.stsgcn import StsGcn
+from poseda.learn.backbones.resnet import ResNet50
+from poseda.learn.backbones.stsgcn import StsGcn
 
 
 def _conv_norm(width_in: int, width_out: int, kernel: int = 1, stride: int = 1) -> nn.Sequential:

@@ -29,8 +29,8 @@ def walk() -> tuple[np.ndarray, list[str]]:
     """A walk of 17 joints in millimetres, as a camera that is tilted by 20 degrees sees it with Y up."""
     from scipy.spatial.transform import Rotation
 
-    from poseda.data.demo import demo_dataset
-    from poseda.data.known_skeletons import H36M_17
+    from poseda.core.presets import H36M_17
+    from poseda.io.demo import demo_dataset
 
     take = next(recording for recording in demo_dataset().recordings if recording.actions == ("walking",))
     turn = Rotation.from_euler("x", 110, degrees=True).as_matrix()
@@ -80,10 +80,10 @@ def status_mb(key: str) -> float:
 
 def measure(path: Path, how: str) -> dict[str, object]:
     """Runs in the process of the release that is measured, and uses only what every release has."""
-    from poseda.data.demo import demo_dataset
-    from poseda.data.load import load_dataset
-    from poseda.data.retarget import Body
     from poseda.errors import DataError
+    from poseda.io.demo import demo_dataset
+    from poseda.io.lab.load import load_dataset
+    from poseda.prepare.retarget import Body
 
     body = Body.fit(demo_dataset().recordings[:4]) if how == "pose" else None
     if how == "capped":

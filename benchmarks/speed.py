@@ -15,13 +15,13 @@ from torch import nn
 
 from benchmarks.plain import PlainResNet50, PlainStsGcn
 from poseda.config import FitConfig
-from poseda.data.load import load_dataset
-from poseda.data.recording import Dataset
-from poseda.fitting import sources
-from poseda.fitting.fit import fit
-from poseda.methods.base import Method, Task
-from poseda.model.batches import Feed, FrameStore, LabelledFeed
-from poseda.model.recogniser import Recogniser
+from poseda.core.recording import Dataset
+from poseda.io.lab.load import load_dataset
+from poseda.learn import sources
+from poseda.learn.batches import Feed, FrameStore, LabelledFeed
+from poseda.learn.fit import fit
+from poseda.learn.methods.base import Method, Task
+from poseda.learn.recogniser import Recogniser
 
 PLAIN: dict[str, Callable[[], nn.Module]] = {"stsgcn": PlainStsGcn, "resnet50": PlainResNet50}
 

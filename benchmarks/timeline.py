@@ -15,13 +15,13 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.window import wait_until
+from poseda.analysis.motion_map import map_motion
 from poseda.config import RunConfig
-from poseda.data.demo import demo_dataset
-from poseda.data.recording import Answer, Dataset
-from poseda.evaluation.experiment import train
+from poseda.core.recording import Answer, Dataset
+from poseda.core.timeline import Bout, Timeline
+from poseda.io.demo import demo_dataset
 from poseda.labels import LabelBook, edits
-from poseda.labels.motion_map import map_motion
-from poseda.timelines.timeline import Bout, Timeline
+from poseda.runs.experiment import train
 from poseda_gui.labelling.state import Span
 from poseda_gui.main_window import MainWindow
 from poseda_gui.views.timeline import TimelineView

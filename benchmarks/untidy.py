@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from poseda.data.recording import Dataset, Recording, Segment, actions_of, digest_of
+from poseda.core.recording import Dataset, Recording, Segment, actions_of, digest_of
 
 Rebuild = Callable[[list[Recording], np.random.Generator], list[Recording]]
 

@@ -17,7 +17,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from poseda.data.load import load_dataset
+from poseda.io.lab.load import load_dataset
 from poseda.runs.store import read_summary
 from poseda_gui.main_window import MainWindow
 

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterable
 
-from poseda.data.recording import OTHER, natural_key
-from poseda.labels.catalogue import Catalogue
-from poseda.palette import NO_CLASS, OTHER_COLOUR, free_colour
+from poseda.core.palette import NO_CLASS, OTHER_COLOUR, free_colour
+from poseda.core.recording import OTHER, natural_key
+from poseda.io.lab.catalogue import Catalogue
 from poseda_gui.preferences import Preferences
 
 _REMEMBERED = "action_colours"

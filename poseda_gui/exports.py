@@ -12,20 +12,20 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 
 from poseda.catalog import plugin_files
+from poseda.core.text import counted
+from poseda.core.timeline import renamed
 from poseda.errors import PosedaError
-from poseda.export import export_run, save_model_as, tables
-from poseda.files import write_bytes, write_text
-from poseda.outputs import check_output
+from poseda.io.files import write_bytes, write_text
+from poseda.io.outputs import check_output
+from poseda.report import export_run, save_model_as, tables
 from poseda.runs.run import Run
-from poseda.text import counted
-from poseda.timelines.timeline import renamed
 from poseda_gui.gif import Clip
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Camera
 
 if TYPE_CHECKING:
-    from poseda.model.recogniser import Recogniser
+    from poseda.learn.recogniser import Recogniser
 
 
 class Exports(QObject):
@@ -84,10 +84,10 @@ class Exports(QObject):
 
     def report(self, path: Path) -> None:
         def work(run: Run, job: Job) -> None:
-            from poseda.export import report
+            from poseda.report import html
 
             check_output(path, confirmed=True)
-            write_text(path, report.render(run))
+            write_text(path, html.render(run))
 
         self._when_ready(path, lambda: self._start(path, partial(work, self._run_as_shown()), "the run's report"))
 

@@ -7,9 +7,9 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from poseda.files import replacing
+from poseda.io.files import replacing
+from poseda.io.outputs import check_output
 from poseda.labels.spans import answer_at
-from poseda.outputs import check_output
 from poseda_gui import theme
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session

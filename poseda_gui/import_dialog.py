@@ -18,13 +18,13 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from poseda.data import settings as saved
-from poseda.data.known_skeletons import KNOWN_SKELETONS
-from poseda.data.layout import find_layout
-from poseda.data.preview import Preview, preview
-from poseda.data.roles import LIMB_ROLES
-from poseda.data.settings import ImportSettings, TypeSettings
+from poseda.core.presets import KNOWN_SKELETONS
+from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError, PosedaError
+from poseda.io.lab.layout import find_layout
+from poseda.io.lab.preview import Preview, preview
+from poseda.io.motion import settings as saved
+from poseda.io.motion.settings import ImportSettings, TypeSettings
 from poseda_gui.clock import Clock
 from poseda_gui.jobs import Job
 from poseda_gui.joint_picker import JointPicker, PickingScene, role_title

@@ -1,9 +1,9 @@
 """Reading data for the window, on a job's thread."""
 
-from poseda.data.load import load_dataset
-from poseda.data.reading import Reading
+from poseda.core.reading import Reading
 from poseda.errors import PosedaError
-from poseda.labels.book import LabelBook
+from poseda.io.lab.book import LabelBook
+from poseda.io.lab.load import load_dataset
 from poseda.runs.run import Run
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
@@ -22,7 +22,7 @@ def load_book(location: str, run: Run | None, job: Job) -> LabelBook:
 
 def _readings(run: Run) -> tuple[Reading, ...]:
     import_engine()
-    from poseda.model.checkpoint import read_model
+    from poseda.learn.checkpoint import read_model
 
     try:
         return read_model(run.model_file()).spec.readings

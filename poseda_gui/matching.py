@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from poseda.data.recording import Dataset, Recording
+from poseda.core.recording import Dataset, Recording
 from poseda.runs.run import Run
 
 

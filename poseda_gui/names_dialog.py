@@ -5,12 +5,12 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem, QWidget
 
-from poseda.data.labelling import Labelled
-from poseda.data.load import load_labelling
-from poseda.data.names.corrections import FILE_NAME, UNLABELLED, Correction, save_corrections
-from poseda.data.spelling import clean, listed
+from poseda.core.spelling import clean, listed
+from poseda.core.text import counted
 from poseda.errors import PosedaError
-from poseda.text import counted
+from poseda.io.lab.labelling import Labelled
+from poseda.io.lab.load import load_labelling
+from poseda.io.names.corrections import FILE_NAME, UNLABELLED, Correction, save_corrections
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
 from poseda_gui.widgets import as_row_list, button, card, column, label, row, tip

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from poseda.config import RunConfig
-from poseda.data.recording import Dataset
+from poseda.core.recording import Dataset
 from poseda.runs import store
 from poseda.runs.summary import ADAPTED, CORRECTED, SOURCE_ONLY
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
 
 if TYPE_CHECKING:
-    from poseda.evaluation.plan import Plan
+    from poseda.runs.plan import Plan
 
 
 class Forecast(NamedTuple):
@@ -25,9 +25,9 @@ class Forecast(NamedTuple):
 def forecast(dataset: Dataset, settings: dict[str, Any], saved_model: Path | None, job: Job) -> Forecast:
     """Raises what training would raise at its start."""
     import_engine()
-    from poseda.fitting.sources import with_all_labels
-    from poseda.model.checkpoint import read_model
-    from poseda.study.cost import estimate_run
+    from poseda.learn.checkpoint import read_model
+    from poseda.learn.sources import with_all_labels
+    from poseda.runs.study.cost import estimate_run
 
     config, start = RunConfig(**settings), None
     if saved_model:

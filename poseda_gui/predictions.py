@@ -9,20 +9,20 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
-from poseda.data.recording import Answer, Recording
+from poseda.core.recording import Answer, Recording
+from poseda.core.timeline import Bout, Timeline, overlaid, renamed
 from poseda.errors import PosedaError
-from poseda.labels.book import LabelBook
+from poseda.io.lab.book import LabelBook
 from poseda.labels.spans import apart
 from poseda.runs.run import Run
 from poseda.runs.summary import CORRECTED, REFIT, SOURCE_ONLY
-from poseda.timelines.timeline import Bout, Timeline, overlaid, renamed
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job, Jobs
 from poseda_gui.matching import unchanged_targets
 
 if TYPE_CHECKING:
-    from poseda.model.inference import Opinion
-    from poseda.model.recogniser import Recogniser
+    from poseda.learn.inference import Opinion
+    from poseda.learn.recogniser import Recogniser
 
 Answers = tuple[Answer, ...]
 # A recording's name, a result, and whether the user's answers stand.
@@ -217,7 +217,7 @@ def _under_names(timeline: Timeline, names: tuple[str, ...]) -> Timeline:
 
 def _read_models(run: Run, renames: dict[str, str]) -> "dict[str, Recogniser]":
     import_engine()
-    from poseda.model.checkpoint import read_model
+    from poseda.learn.checkpoint import read_model
 
     models = {result: read_model(run.model_file(result)) for result in run.summary.results}
     for model in models.values():
@@ -232,7 +232,7 @@ def _predict(
     job: Job,
 ) -> dict[Key, _Decoded | str]:
     """A recording that the model cannot read gets the cause, and stops no other."""
-    from poseda.model import inference
+    from poseda.learn import inference
 
     found: dict[Key, _Decoded | str] = {}
     for place, (key, recording, earlier) in enumerate(tasks, 1):

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-from poseda.labels.places import home_folder
+from poseda.io.lab.places import home_folder
 from poseda.runs import store
-from poseda.study import folders
+from poseda.runs.study import folders
 
 _RECENT_KEPT = 10
 

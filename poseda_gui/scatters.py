@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poseda import projection
+from poseda.analysis import projection
 from poseda.runs.run import Role, Run
 from poseda_gui.jobs import Job
 

@@ -8,14 +8,14 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from poseda.catalog import load_plugin
-from poseda.data.recording import Answer, Dataset, Recording
+from poseda.core.recording import Answer, Dataset, Recording
+from poseda.core.timeline import Timeline
 from poseda.errors import DataError
-from poseda.labels.book import LabelBook
-from poseda.labels.catalogue import Catalogue
+from poseda.io.lab.book import LabelBook
+from poseda.io.lab.catalogue import Catalogue
 from poseda.labels.spans import bouts_of
 from poseda.runs import store
 from poseda.runs.run import Role, Run
-from poseda.timelines.timeline import Timeline
 from poseda_gui.action_styles import ActionStyles
 from poseda_gui.clock import Clock
 from poseda_gui.heavy_imports import import_engine

@@ -9,10 +9,10 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from poseda.config import RunConfig
-from poseda.curves import Point
-from poseda.data.recording import Dataset
+from poseda.core.recording import Dataset
 from poseda.errors import Cancelled, Interrupted
-from poseda.fitting.events import Monitor, Progress
+from poseda.learn.curves import Point
+from poseda.learn.events import Monitor, Progress
 from poseda.runs import store
 from poseda.runs.run import Run
 from poseda_gui.heavy_imports import import_engine
@@ -169,7 +169,7 @@ class Trainer(QObject):
 def _train(order: Order, monitor: Monitor) -> Run:
     import_engine()
     from poseda.api import load, load_model
-    from poseda.evaluation import experiment
+    from poseda.runs import experiment
 
     dataset = order.data
     if isinstance(dataset, str):

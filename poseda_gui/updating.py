@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from poseda.catalog import METHODS
-from poseda.data.recording import Dataset
+from poseda.core.recording import Dataset
 from poseda.errors import ConfigError
 from poseda.labels.spans import apart
 from poseda.runs.run import Run

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from poseda.data.roles import LIMB_ROLES
+from poseda.core.roles import LIMB_ROLES
 
 RATE = 30
 FORWARD, LEFT, UP = np.eye(3)

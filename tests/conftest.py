@@ -14,9 +14,9 @@ os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL
 from filelock import FileLock
 
 from poseda.config import RunConfig
-from poseda.data.demo import demo_dataset
-from poseda.data.load import load_dataset
-from poseda.evaluation.experiment import train
+from poseda.io.demo import demo_dataset
+from poseda.io.lab.load import load_dataset
+from poseda.runs.experiment import train
 
 PACKED_DATA = Path(os.environ.get("POSEDA_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 

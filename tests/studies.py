@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from poseda import catalog
+from poseda.runs.study import runner
+from poseda.runs.study.design import design_study
+from poseda.runs.study.results import Results
+from poseda.runs.study.worker import run_cell
 from poseda.runs.summary import ADAPTED, SOURCE_ONLY, Scores
-from poseda.study import runner
-from poseda.study.design import design_study
-from poseda.study.results import Results
-from poseda.study.worker import run_cell
 
 FORMAT_1_STUDY = Path(__file__).parent / "fixtures" / "format-1-study"
 TINY = {"steps": 4, "batch_size": 8, "device": "cpu"}

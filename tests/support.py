@@ -7,10 +7,10 @@ import torch
 
 from poseda import load_model
 from poseda.config import RunConfig
-from poseda.data.demo import demo_dataset
-from poseda.data.known_skeletons import H36M
-from poseda.data.recording import Segment, digest_of
-from poseda.data.roles import LIMB_ROLES
+from poseda.core.presets import H36M
+from poseda.core.recording import Segment, digest_of
+from poseda.core.roles import LIMB_ROLES
+from poseda.io.demo import demo_dataset
 from poseda.runs.run import Run
 
 NAMES = list(LIMB_ROLES)

@@ -12,8 +12,8 @@ from poseda import errors
 
 if TYPE_CHECKING:
     from poseda.api import backbone, evaluate, fit, load, load_model, load_plugin, method, recording, save
-    from poseda.backbones import Backbone
-    from poseda.methods.base import JointMethod, Method
+    from poseda.learn.backbones import Backbone
+    from poseda.learn.methods.base import JointMethod, Method
     from poseda.settings import Settings, setting
 
 __all__ = [
@@ -35,9 +35,9 @@ __all__ = [
 ]
 # Each is imported when first used, so that commands that need no torch never wait for it.
 _HOMES = {
-    "Backbone": "backbones",
-    "JointMethod": "methods.base",
-    "Method": "methods.base",
+    "Backbone": "learn.backbones",
+    "JointMethod": "learn.methods.base",
+    "Method": "learn.methods.base",
     "Settings": "settings",
     "setting": "settings",
 }

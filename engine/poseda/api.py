@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from poseda.catalog import BACKBONES, METHODS, load_plugin
-from poseda.data.label_spans import segments_from
-from poseda.data.motions import from_array
-from poseda.data.recording import Dataset, Recording
+from poseda.core.recording import Dataset, Recording
 from poseda.errors import ConfigError, DataError
+from poseda.io.labels.given import segments_from
+from poseda.io.motion.motions import from_array
 from poseda.labels import open_dataset
 
 if TYPE_CHECKING:
-    from poseda.model.recogniser import Recogniser
+    from poseda.learn.recogniser import Recogniser
     from poseda.runs.summary import Scores
 
 __all__ = ["backbone", "evaluate", "fit", "load", "load_model", "load_plugin", "method", "recording", "save"]
@@ -67,7 +67,7 @@ def fit(
     `poseda settings`, such as steps, backbone and method.
     """
     from poseda.config import FitConfig
-    from poseda.fitting import fit as fitting
+    from poseda.learn import fit as fitting
 
     sources, targets = _listed(labelled), _listed(unlabelled)
     model = load_model(start) if isinstance(start, str | Path) else start
@@ -90,21 +90,21 @@ def fit(
 def evaluate(model: "Recogniser", recordings: Recordings, unlabelled_time: str = "auto") -> "Scores":
     """Window and timeline scores. Frames whose labels the model has learned are never scored."""
     from poseda.config import InputSettings
-    from poseda.evaluation import scoring
+    from poseda.runs import scoring
 
     return scoring.evaluate(model, _listed(recordings), InputSettings(unlabelled_time=unlabelled_time).unlabelled_time)
 
 
 def save(model: "Recogniser", path: str | Path, replace: bool = False) -> None:
     """As a .safetensors checkpoint, or as .onnx. Another model at that path is kept, unless `replace` is true."""
-    from poseda.export import save_model_as
+    from poseda.report import save_model_as
 
     save_model_as(model, Path(path), confirmed=replace)
 
 
 def load_model(path: str | Path) -> "Recogniser":
     """Open a run folder's model, or an exported .safetensors checkpoint."""
-    from poseda.model.checkpoint import read_model
+    from poseda.learn.checkpoint import read_model
     from poseda.runs.store import model_file
 
     return read_model(model_file(Path(path)))

@@ -97,17 +97,23 @@ BACKBONES = Catalog(
     "backbone",
     {
         "temporal": Entry(
-            "Temporal CNN", "Four small convolutions over a window, for CPUs.", "poseda.backbones.temporal:TemporalNet"
+            "Temporal CNN",
+            "Four small convolutions over a window, for CPUs.",
+            "poseda.learn.backbones.temporal:TemporalNet",
         ),
         "dilated": Entry(
             "Per-frame CNN",
             "Labels every frame from seconds of context, for short actions in uncut recordings.",
-            "poseda.backbones.dilated:DilatedNet",
+            "poseda.learn.backbones.dilated:DilatedNet",
         ),
         "stsgcn": Entry(
-            "STS-GCN", "Learns how joints and frames link. About ten times slower.", "poseda.backbones.stsgcn:StsGcn"
+            "STS-GCN",
+            "Learns how joints and frames link. About ten times slower.",
+            "poseda.learn.backbones.stsgcn:StsGcn",
         ),
-        "resnet50": Entry("ResNet-50", "Treats a window as an image. Wants a GPU.", "poseda.backbones.resnet:ResNet50"),
+        "resnet50": Entry(
+            "ResNet-50", "Treats a window as an image. Wants a GPU.", "poseda.learn.backbones.resnet:ResNet50"
+        ),
     },
 )
 
@@ -115,17 +121,17 @@ METHODS = Catalog(
     "method",
     {
         "selftrain": Entry(
-            "Self-training", "Learns from its own decoded timeline.", "poseda.methods.selftrain:SelfTraining"
+            "Self-training", "Learns from its own decoded timeline.", "poseda.learn.methods.selftrain:SelfTraining"
         ),
-        "none": Entry("None (source only)", "No adaptation: the baseline.", "poseda.methods.base:Method"),
-        "adabn": Entry("AdaBN", "Takes the batch-norm statistics from the target.", "poseda.methods.adabn:AdaBn"),
-        "coral": Entry("CORAL", "Matches the domains' feature covariances.", "poseda.methods.alignment:Coral"),
-        "adda": Entry("ADDA", "Tunes a target encoder to fool a discriminator.", "poseda.methods.adda:Adda"),
-        "grl": Entry("GRL", "Reverses a domain discriminator's gradient.", "poseda.methods.grl:GradientReversal"),
-        "mmd": Entry("MMD", "Shrinks a kernel distance between the domains.", "poseda.methods.alignment:Mmd"),
-        "drcn": Entry("DRCN", "Also learns to reconstruct the target's windows.", "poseda.methods.drcn:Drcn"),
+        "none": Entry("None (source only)", "No adaptation: the baseline.", "poseda.learn.methods.base:Method"),
+        "adabn": Entry("AdaBN", "Takes the batch-norm statistics from the target.", "poseda.learn.methods.adabn:AdaBn"),
+        "coral": Entry("CORAL", "Matches the domains' feature covariances.", "poseda.learn.methods.alignment:Coral"),
+        "adda": Entry("ADDA", "Tunes a target encoder to fool a discriminator.", "poseda.learn.methods.adda:Adda"),
+        "grl": Entry("GRL", "Reverses a domain discriminator's gradient.", "poseda.learn.methods.grl:GradientReversal"),
+        "mmd": Entry("MMD", "Shrinks a kernel distance between the domains.", "poseda.learn.methods.alignment:Mmd"),
+        "drcn": Entry("DRCN", "Also learns to reconstruct the target's windows.", "poseda.learn.methods.drcn:Drcn"),
         "drcn-both": Entry(
-            "DRCN, both domains", "Reconstructs source and target windows.", "poseda.methods.drcn:DrcnBoth"
+            "DRCN, both domains", "Reconstructs source and target windows.", "poseda.learn.methods.drcn:DrcnBoth"
         ),
     },
 )

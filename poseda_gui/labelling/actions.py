@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from poseda.data.recording import OTHER, Recording
+from poseda.core.recording import OTHER, Recording
 from poseda.labels import edits
 from poseda.labels.spans import seconds_by_action
 from poseda_gui.labelling.state import ACTION_KEYS, Labelling

@@ -4,11 +4,11 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from poseda.data.recording import Origin, Recording
-from poseda.review import draw_checks
+from poseda.analysis.checks import verdicts
+from poseda.analysis.review import draw_checks
+from poseda.core.recording import Origin, Recording
+from poseda.core.text import counted
 from poseda.runs.summary import Scores
-from poseda.text import counted
-from poseda.timelines.checks import verdicts
 from poseda_gui.labelling.state import Labelling, Question, Span
 from poseda_gui.session import Session
 from poseda_gui.widgets import button, column, label, row

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from operator import attrgetter
 
-from poseda.data.recording import Answer, Segment
+from poseda.core.recording import Answer, Segment
 from poseda.errors import DataError
 from poseda.labels import edits, spans
 from poseda_gui.labelling.state import Labelling, Span

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
-from poseda.data.recording import Answer
+from poseda.core.recording import Answer
 from poseda.labels import spans
 from poseda_gui import theme
 from poseda_gui.labelling.commands import Commands

@@ -7,14 +7,14 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QWidget
 
-from poseda.data.label_files.exchange import manifest_rows, read_label_file, write_elan
-from poseda.data.label_files.segments import TierQuestion
-from poseda.data.recording import Answer, Origin, Segment
+from poseda.core.recording import Answer, Origin, Segment
+from poseda.core.text import counted
 from poseda.errors import DataError
-from poseda.export.tables import write_table
+from poseda.io.labels.exchange import manifest_rows, read_label_file, write_elan
+from poseda.io.labels.segments import TierQuestion
+from poseda.io.outputs import check_output
 from poseda.labels import edits, merged_segments
-from poseda.outputs import check_output
-from poseda.text import counted
+from poseda.report.tables import write_table
 from poseda_gui.jobs import Job
 from poseda_gui.labelling.state import Labelling
 from poseda_gui.session import Session

@@ -4,11 +4,11 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 
-from poseda.data.recording import Recording
+from poseda.analysis.motion_map import MotionMap, map_motion
+from poseda.core.palette import NO_CLASS
+from poseda.core.recording import Recording
+from poseda.core.text import counted
 from poseda.labels import spans
-from poseda.labels.motion_map import MotionMap, map_motion
-from poseda.palette import NO_CLASS
-from poseda.text import counted
 from poseda_gui.jobs import Job
 from poseda_gui.labelling.actions import ask_name
 from poseda_gui.labelling.state import Labelling

@@ -7,10 +7,10 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from poseda.applying import to_review
+from poseda.analysis.review import suggest
+from poseda.core.text import timestamp
 from poseda.labels import spans
-from poseda.review import suggest
-from poseda.text import timestamp
+from poseda.runs.applying import to_review
 from poseda_gui.jobs import Job
 from poseda_gui.labelling.actions import swatch
 from poseda_gui.labelling.state import Labelling, Question, Span

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from poseda.data.recording import OTHER, Answer, Origin, Segment
+from poseda.core.recording import OTHER, Answer, Origin, Segment
+from poseda.core.text import counted
 from poseda.errors import PosedaError
+from poseda.io.lab.book import LabelBook
 from poseda.labels import edits, spans
-from poseda.labels.book import LabelBook
 from poseda.labels.edits import Edit
-from poseda.text import counted
 from poseda_gui.session import Session
 
 # I and O mark in and out, and M goes to the next mistake.

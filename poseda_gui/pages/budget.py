@@ -4,12 +4,12 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from poseda.data.recording import Recording
-from poseda.export.tables import budget_rows, budgets_by_person, person_budget_rows, write_table
+from poseda.core.recording import Recording
+from poseda.core.text import counted, duration, timestamp
+from poseda.core.timeline import Share, Timeline
 from poseda.figures import Plot
 from poseda.figures.bouts import budget_plot, ethogram_plot, stacked
-from poseda.text import counted, duration, timestamp
-from poseda.timelines.timeline import Share, Timeline
+from poseda.report.tables import budget_rows, budgets_by_person, person_budget_rows, write_table
 from poseda_gui import dialogs
 from poseda_gui.figure_saving import data_caption
 from poseda_gui.session import Session

@@ -8,10 +8,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QHideEvent, QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QPushButton, QTabWidget, QWidget
 
-from poseda.data.recording import OTHER
+from poseda.core.recording import OTHER
+from poseda.core.text import timestamp
 from poseda.errors import ConfigError
 from poseda.labels import spans
-from poseda.text import timestamp
 from poseda_gui.labelling.actions import ActionDialog, ActionList, ask_name
 from poseda_gui.labelling.checks import RandomChecks
 from poseda_gui.labelling.editor import LabelTimeline

@@ -8,9 +8,9 @@ from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QComboBox, QMessageBox, QScrollArea, QWidget
 
 from poseda.catalog import BACKBONES, METHODS
+from poseda.core.text import counted
 from poseda.errors import ConfigError
 from poseda.runs.summary import Summary
-from poseda.text import counted
 from poseda_gui import dialogs
 from poseda_gui.panels.settings_form import SettingsForm
 from poseda_gui.panels.subjects import SubjectTree

@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from poseda.data.recording import Recording, natural_key
+from poseda.core.recording import Recording, natural_key
+from poseda.core.text import counted
 from poseda.labels.spans import seconds_by_action
-from poseda.text import counted
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.times import rough_duration

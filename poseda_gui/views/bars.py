@@ -8,8 +8,8 @@ from PySide6.QtCore import QEvent, QLineF, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPen, QResizeEvent
 from PySide6.QtWidgets import QToolTip
 
+from poseda.core.palette import NO_CLASS
 from poseda.figures.curves import BAND, BAND_OPACITY, RING
-from poseda.palette import NO_CLASS
 from poseda_gui import theme
 from poseda_gui.views.figure import Canvas, set_text_size, shortened, widest, write
 from poseda_gui.widgets import tip

@@ -5,10 +5,10 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QToolTip
 
+from poseda.analysis.metrics import class_scores, confusion_matrix
 from poseda.figures import Plot
 from poseda.figures.by_class import Side
 from poseda.figures.classes import confusion_plot
-from poseda.metrics import class_scores, confusion_matrix
 from poseda.runs.summary import SOURCE_ONLY
 from poseda_gui import theme
 from poseda_gui.session import Session

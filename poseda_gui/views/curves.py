@@ -6,9 +6,9 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from poseda.curves import Point
 from poseda.figures import Plot
 from poseda.figures.curves import ACCURACY, BAND_OPACITY, DASHED, SOLID, Chart, Line, chart_of, curves_plot
+from poseda.learn.curves import Point
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Legend

@@ -3,9 +3,9 @@
 import numpy as np
 from PySide6.QtWidgets import QComboBox
 
+from poseda.core.palette import NO_CLASS, class_colour
 from poseda.figures import Plot
 from poseda.figures.embedding import embedding_plot
-from poseda.palette import NO_CLASS, class_colour
 from poseda.runs.run import Role
 from poseda.runs.summary import REFIT, SOURCE_ONLY
 from poseda_gui import theme

@@ -112,7 +112,7 @@ class Player(QWidget):
         self.session.jobs.cancel("overlay")
         if model is None or timeline is None or kind == _NO_OVERLAY:
             return
-        from poseda.model import explain
+        from poseda.learn import explain
 
         recording = actor.recording
         if window is None:

@@ -1,10 +1,10 @@
 """What the player shows, as figures for a paper."""
 
+from poseda.core.text import timestamp
+from poseda.core.timeline import Bout, overlaid
 from poseda.figures import Plot
 from poseda.figures.bouts import ethogram_plot
 from poseda.figures.pose import pose_plot
-from poseda.text import timestamp
-from poseda.timelines.timeline import Bout, overlaid
 from poseda_gui.views.player import Player
 from poseda_gui.views.timeline import PREDICTED, TimelineView
 

@@ -9,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QWheelEvent
 
-from poseda.data.recording import Recording
+from poseda.core.recording import Recording
 from poseda_gui import theme
 from poseda_gui.views.figure import Canvas, write
 

@@ -5,11 +5,11 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from poseda.core.palette import class_colour
 from poseda.figures import Plot
-from poseda.palette import class_colour
-from poseda.study import plots
-from poseda.study.label_curve import LabelCurve
-from poseda.study.results import WINDOW_MEASURE, Results
+from poseda.runs.study import plots
+from poseda.runs.study.label_curve import LabelCurve
+from poseda.runs.study.results import WINDOW_MEASURE, Results
 from poseda_gui import theme
 from poseda_gui.views.bars import Legend
 from poseda_gui.views.curves import style_plot

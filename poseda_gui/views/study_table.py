@@ -4,10 +4,10 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 
-from poseda.study.design import Cell
-from poseda.study.folders import run_folder
-from poseda.study.results import Results
-from poseda.study.tables import Table
+from poseda.runs.study.design import Cell
+from poseda.runs.study.folders import run_folder
+from poseda.runs.study.results import Results
+from poseda.runs.study.tables import Table
 from poseda_gui import theme
 from poseda_gui.widgets import as_row_list, tip
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
-from poseda.data.recording import Origin
+from poseda.core.recording import Origin
+from poseda.core.text import timestamp
 from poseda.runs.summary import SOURCE_ONLY
-from poseda.text import timestamp
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, write

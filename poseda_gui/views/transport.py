@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from poseda.text import timestamp
+from poseda.core.text import timestamp
 from poseda_gui.session import Session
 from poseda_gui.widgets import ElidedLabel, button, combo, row
 

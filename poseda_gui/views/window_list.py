@@ -6,8 +6,8 @@ import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
 
-from poseda.labels.motion_map import joined
-from poseda.text import counted, timestamp
+from poseda.analysis.motion_map import joined
+from poseda.core.text import counted, timestamp
 from poseda_gui import mistakes
 from poseda_gui.labelling.actions import ask_name
 from poseda_gui.labelling.state import Labelling

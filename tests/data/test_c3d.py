@@ -7,8 +7,8 @@ import ezc3d
 import numpy as np
 import pytest
 
-from poseda.data.readers import read_captures
 from poseda.errors import DataError
+from poseda.io.motion.readers import read_captures
 from tests.data.exports import walk
 from tests.support import NAMES
 

@@ -4,11 +4,12 @@ import tempfile
 import numpy as np
 import pytest
 
-from poseda.data import load, paging
-from poseda.data.load import load_dataset
-from poseda.data.motions import read_motions
-from poseda.data.paging import let_go
-from poseda.data.settings import ImportSettings, TypeSettings, save_settings
+from poseda.io.lab import load
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion.motions import read_motions
+from poseda.io.motion.settings import ImportSettings, TypeSettings, save_settings
+from poseda.prepare import paging
+from poseda.prepare.paging import let_go
 from tests.data.test_folders import folder_of
 from tests.support import write
 

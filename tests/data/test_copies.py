@@ -8,13 +8,13 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, filtfilt
 from scipy.spatial.transform import Rotation
 
-from poseda.data.copies import Overlap, copy_notes, find_overlaps, seen_frames, seen_frames_of_each, sketch
-from poseda.data.demo import demo_dataset
-from poseda.data.load import load_dataset
-from poseda.data.recording import digest_of
-from poseda.data.roles import LIMB_ROLES
-from poseda.data.skeleton import Skeleton, numbered_names
+from poseda.core.recording import digest_of
+from poseda.core.roles import LIMB_ROLES
+from poseda.core.skeleton import Skeleton, numbered_names
 from poseda.errors import RunError
+from poseda.io.demo import demo_dataset
+from poseda.io.lab.load import load_dataset
+from poseda.prepare.copies import Overlap, copy_notes, find_overlaps, seen_frames, seen_frames_of_each, sketch
 
 
 def take(name):

@@ -3,8 +3,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from poseda.data.demo import SUBJECTS, UNCUT_SUBJECTS, demo_dataset
-from poseda.data.recording import OTHER
+from poseda.core.recording import OTHER
+from poseda.io.demo import SUBJECTS, UNCUT_SUBJECTS, demo_dataset
 
 
 def test_the_actors_that_stored_runs_point_at_keep_their_motion():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from poseda.data.motions import from_array
-from poseda.data.roles import LIMB_ROLES
+from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError
+from poseda.io.motion.motions import from_array
 from tests.bodies import MARKER_SETS, RATE, person, stacked, walker, with_markers
 
 LEGS = [4, 5, 10, 11]

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import pytest
 
-from poseda.data.known_skeletons import MEDIAPIPE
-from poseda.data.readers import read_captures
+from poseda.core.presets import MEDIAPIPE
 from poseda.errors import DataError
+from poseda.io.motion.readers import read_captures
 from tests.data import exports
 from tests.data.exports import RATE, cells, walk
 from tests.support import NAMES, trc, wide_csv, write

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from poseda.data.load import load_dataset
-from poseda.data.settings import FILE_NAME, ImportSettings, TypeSettings, save_settings
 from poseda.errors import DataError
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion.settings import FILE_NAME, ImportSettings, TypeSettings, save_settings
 from tests.support import NAMES, motion, wide_csv, write
 
 

@@ -6,11 +6,11 @@ import pytest
 from scipy.io import loadmat
 from trc import TRCData
 
-from poseda.data import readers
-from poseda.data.known_skeletons import H36M, MEDIAPIPE
-from poseda.data.load import load_dataset
-from poseda.data.readers import read_captures
+from poseda.core.presets import H36M, MEDIAPIPE
 from poseda.errors import DataError
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion import readers
+from poseda.io.motion.readers import read_captures
 from tests.support import NAMES, long_csv, motion, trc, wide_csv, write
 
 BVH = """HIERARCHY

@@ -8,13 +8,13 @@ import pytest
 from cdflib.cdfwrite import CDF
 from scipy.spatial.transform import Rotation
 
-from poseda.data import captures
-from poseda.data.copies import find_overlaps
-from poseda.data.known_skeletons import H36M, H36M_OFFSETS
-from poseda.data.load import load_dataset
-from poseda.data.readers.expmap import integrate
+from poseda.core.presets import H36M, H36M_OFFSETS
 from poseda.errors import DataError
-from poseda.evaluation.overlaps import repeated_frames
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion import captures
+from poseda.io.motion.expmap import integrate
+from poseda.prepare.copies import find_overlaps
+from poseda.runs.overlaps import repeated_frames
 from tests.support import write
 
 

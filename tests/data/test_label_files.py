@@ -9,11 +9,11 @@ import openpyxl
 import pytest
 
 from poseda.cli import main
-from poseda.data.label_files.exchange import manifest_rows, read_label_file, write_elan
-from poseda.data.load import load_dataset
-from poseda.data.recording import Segment
+from poseda.core.recording import Segment
 from poseda.errors import DataError
-from poseda.files import write_csv
+from poseda.io.files import write_csv
+from poseda.io.lab.load import load_dataset
+from poseda.io.labels.exchange import manifest_rows, read_label_file, write_elan
 from tests.data.test_folders import folder_of
 from tests.support import write
 

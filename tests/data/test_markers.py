@@ -3,14 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from poseda.data.centres import joint_centres
-from poseda.data.known_skeletons import H36M, H36M_17, KNOWN_SKELETONS, SMPL_22
-from poseda.data.motions import from_array, read_motions
-from poseda.data.retarget import Body
-from poseda.data.roles import LIMB_ROLES
-from poseda.data.settings import ImportSettings, TypeSettings
-from poseda.data.skeleton import Skeleton, infer_skeleton, numbered_names
+from poseda.core.presets import H36M, H36M_17, KNOWN_SKELETONS, SMPL_22
+from poseda.core.roles import LIMB_ROLES
+from poseda.core.skeleton import Skeleton, infer_skeleton, numbered_names
 from poseda.errors import DataError
+from poseda.io.motion.motions import from_array, read_motions
+from poseda.io.motion.settings import ImportSettings, TypeSettings
+from poseda.prepare.centres import joint_centres
+from poseda.prepare.retarget import Body
 from tests.bodies import MARKER_SETS, RATE, Y_UP, person, save, stacked, tilted, walker, with_markers
 
 GAIT = MARKER_SETS["plug-in gait"]

@@ -3,10 +3,10 @@ import unicodedata
 import pytest
 
 from poseda.cli import main
-from poseda.data.layout import find_layout, find_recordings
-from poseda.data.load import load_dataset
-from poseda.data.names.corrections import FILE_NAME, Correction, read_corrections, save_corrections
-from poseda.data.settings import ImportSettings, save_settings
+from poseda.io.lab.layout import find_layout, find_recordings
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion.settings import ImportSettings, save_settings
+from poseda.io.names.corrections import FILE_NAME, Correction, read_corrections, save_corrections
 from tests.data.test_folders import folder_of
 from tests.support import write
 

@@ -4,11 +4,11 @@ import msgspec
 import numpy as np
 import pytest
 
-from poseda.data.motions import from_array, read_motions
-from poseda.data.reading import Reading
-from poseda.data.roles import LIMB_ROLES
-from poseda.data.settings import FILE_NAME, ImportSettings, TypeSettings, load_settings, save_settings
+from poseda.core.reading import Reading
+from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError
+from poseda.io.motion.motions import from_array, read_motions
+from poseda.io.motion.settings import FILE_NAME, ImportSettings, TypeSettings, load_settings, save_settings
 from tests.bodies import (
     FORWARD,
     LEFT,

@@ -5,10 +5,10 @@ import re
 import numpy as np
 import pytest
 
-from poseda.data import motions
-from poseda.data.load import load_dataset
-from poseda.data.readers.fixed_point import fixed_point_rows
 from poseda.errors import DataError
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion import motions
+from poseda.io.motion.fixed_point import fixed_point_rows
 from tests.data import exports
 from tests.data.exports import cells, walk
 from tests.data.test_exports import FORMATS, holds, read

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from poseda.data import captures, readers
-from poseda.data.readers import read_captures, rows
 from poseda.errors import DataError
+from poseda.io.motion import captures, readers, rows
+from poseda.io.motion.readers import read_captures
 from tests.data import exports
 from tests.data.exports import cells, walk
 from tests.data.test_c3d import packed_c3d
@@ -128,7 +128,7 @@ def long_bvh(positions):
 def test_text_is_read_in_less_than_twice_its_size(tmp_path, monkeypatch, name, writer):
     monkeypatch.setattr(rows, "_BLOCK_CHARACTERS", 10_000)
     monkeypatch.setattr(rows, "_HEAD_CHARACTERS", 10_000)
-    monkeypatch.setattr("poseda.data.capture._FULL_PRECISION_BYTES", 0)
+    monkeypatch.setattr("poseda.prepare.capture._FULL_PRECISION_BYTES", 0)
     read(tmp_path, writer(walk()), name)
     path = write(tmp_path / name, writer(np.resize(walk(), (2000, 12, 3))))
     assert peak_bytes(path) < 2 * path.stat().st_size

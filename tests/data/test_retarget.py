@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from poseda.data.known_skeletons import H36M, KNOWN_SKELETONS
-from poseda.data.retarget import Body
-from poseda.data.roles import LIMB_ROLES, find_roles
-from poseda.data.skeleton import infer_skeleton, numbered_names
+from poseda.core.presets import H36M, KNOWN_SKELETONS
+from poseda.core.roles import LIMB_ROLES, find_roles
+from poseda.core.skeleton import infer_skeleton, numbered_names
 from poseda.errors import DataError
+from poseda.prepare.retarget import Body
 
 LIMBS = H36M.joints_of(*LIMB_ROLES)
 

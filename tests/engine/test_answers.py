@@ -6,20 +6,20 @@ import numpy as np
 import pytest
 
 import poseda
-from poseda.curves import ADAPTATION_STAGE, CORRECTION_STAGE, SOURCE_STAGE
-from poseda.data.demo import demo_dataset
-from poseda.data.recording import OTHER, Answer, Origin, Segment
+from poseda.core.recording import OTHER, Answer, Origin, Segment
 from poseda.errors import ConfigError
-from poseda.evaluation import tabulate
-from poseda.evaluation.experiment import train
-from poseda.evaluation.plan import make_plan
-from poseda.fitting.coverage import with_other
-from poseda.fitting.events import Monitor
-from poseda.fitting.targets import answers_at
-from poseda.model import inference
+from poseda.io.demo import demo_dataset
+from poseda.learn import inference
+from poseda.learn.coverage import with_other
+from poseda.learn.curves import ADAPTATION_STAGE, CORRECTION_STAGE, SOURCE_STAGE
+from poseda.learn.events import Monitor
+from poseda.learn.targets import answers_at
+from poseda.prepare.windows import WindowShape, tile
+from poseda.runs import tabulate
+from poseda.runs.experiment import train
+from poseda.runs.plan import make_plan
 from poseda.runs.run import Role
 from poseda.runs.summary import ADAPTED, CORRECTED, SOURCE_ONLY
-from poseda.windows import WindowShape, tile
 from tests.support import named, only, relabelled, same_weights, tiny, unlabelled, with_target, write, write_lab
 
 

@@ -12,10 +12,10 @@ import pytest
 from poseda.cli.arguments import equivalent_command
 from poseda.cli.quoting import joined
 from poseda.config import all_settings
-from poseda.data.load import load_dataset
-from poseda.data.recording import Answer, Origin
-from poseda.evaluation import experiment
+from poseda.core.recording import Answer, Origin
+from poseda.io.lab.load import load_dataset
 from poseda.labels import LabelBook, edits
+from poseda.runs import experiment
 from poseda.runs.store import read_run
 from tests.support import motion, same_weights, trc, wide_csv, write
 

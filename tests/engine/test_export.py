@@ -8,15 +8,15 @@ import onnxruntime
 import pytest
 
 from poseda import load_model
-from poseda.backbones import resnet
 from poseda.catalog import BACKBONES
-from poseda.data.manifest import is_manifest
+from poseda.core.timeline import Bout, Timeline
 from poseda.errors import PosedaError
-from poseda.evaluation.experiment import train
-from poseda.export import export_run, onnx_model, tables
+from poseda.io.lab.manifest import is_manifest
+from poseda.learn.backbones import resnet
+from poseda.report import export_run, onnx_model, tables
+from poseda.runs.experiment import train
 from poseda.runs.run import RecordingRef
 from poseda.runs.store import read_run
-from poseda.timelines.timeline import Bout, Timeline
 from tests.support import tiny
 
 RUN_TABLES = ("predictions", "segments", "budget", "embeddings")

@@ -12,7 +12,9 @@ from PIL import Image
 from sklearn.decomposition import PCA
 from sklearn.metrics import precision_score, recall_score
 
-from poseda.curves import ADAPTATION_STAGE, RETRAINING_STAGE, SOURCE_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
+from poseda.analysis.projection import pca
+from poseda.core.palette import NO_CLASS, class_colour
+from poseda.core.timeline import Bout, budget_of
 from poseda.errors import PosedaError
 from poseda.figures import Page, Plot, by_class, caption_of, save_figure
 from poseda.figures.bouts import budget_plot, ethogram_plot
@@ -20,11 +22,16 @@ from poseda.figures.by_class import Pair, Side
 from poseda.figures.classes import bars_plot, comparison_plot, confusion_plot
 from poseda.figures.curves import NEW_MODEL, chart_of, curves_plot
 from poseda.figures.embedding import embedding_plot
-from poseda.palette import NO_CLASS, class_colour
-from poseda.projection import pca
+from poseda.learn.curves import (
+    ADAPTATION_STAGE,
+    RETRAINING_STAGE,
+    SOURCE_STAGE,
+    SOURCE_VALIDATION,
+    TARGET_WATCHED,
+    Point,
+)
 from poseda.runs import store
 from poseda.runs.summary import ADAPTED, REFIT, SOURCE_ONLY
-from poseda.timelines.timeline import Bout, budget_of
 
 ODD = ["costs $5 or $\\bad{6}", "_under <b>&", "größe 50%"]
 COLOURS = dict(zip(ODD, ["#110000", "#002200", "#000033"], strict=True))
@@ -59,7 +66,7 @@ class Drawing:
 
 
 def test_importing_figures_and_the_report_loads_no_slow_library():
-    code = "import sys, poseda.export.report; print({'matplotlib', 'torch', 'sklearn', 'PySide6'} & set(sys.modules))"
+    code = "import sys, poseda.report.html; print({'matplotlib', 'torch', 'sklearn', 'PySide6'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 

@@ -9,12 +9,12 @@ import pytest
 
 import poseda
 from poseda.config import RunConfig
-from poseda.data.demo import demo_dataset
-from poseda.data.recording import Answer
+from poseda.core.recording import Answer
 from poseda.errors import RunError
-from poseda.evaluation.experiment import train
-from poseda.fitting.events import Monitor
+from poseda.io.demo import demo_dataset
+from poseda.learn.events import Monitor
 from poseda.runs import format_1, store
+from poseda.runs.experiment import train
 from poseda.runs.summary import ADAPTED, CORRECTED, SOURCE_ONLY
 from tests.support import named, only, same_weights, tiny, unlabelled
 

@@ -7,11 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from poseda.data.load import load_dataset
-from poseda.data.recording import Answer, Origin, Segment
-from poseda.data.settings import ImportSettings, TypeSettings, save_settings
+from poseda.core.recording import Answer, Origin, Segment
 from poseda.errors import DataError, PosedaError
-from poseda.labels import LabelBook, edits, merged_segments, renames_for, spans, stored, with_answers
+from poseda.io.lab import stored
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion.settings import ImportSettings, TypeSettings, save_settings
+from poseda.labels import LabelBook, edits, merged_segments, renames_for, spans, with_answers
 from tests.support import motion, wide_csv, write
 
 WALK, WAVE = "S1/walking_1.csv", "S5/waving_1.csv"
@@ -198,8 +199,8 @@ def test_two_windows_merge_and_undo_spares_the_others_label(lab):
 
 _LABELLER = """
 import sys
-from poseda.data.load import load_dataset
-from poseda.data.recording import Answer
+from poseda.io.lab.load import load_dataset
+from poseda.core.recording import Answer
 from poseda.labels import LabelBook, edits
 book = LabelBook(load_dataset(sys.argv[1]))
 print(flush=True)

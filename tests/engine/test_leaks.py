@@ -8,12 +8,12 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 import poseda
-from poseda.data.demo import demo_dataset
-from poseda.data.recording import Answer
+from poseda.core.recording import Answer
 from poseda.errors import ConfigError
-from poseda.evaluation.experiment import train
-from poseda.evaluation.overlaps import given_frames
-from poseda.evaluation.plan import make_plan
+from poseda.io.demo import demo_dataset
+from poseda.runs.experiment import train
+from poseda.runs.overlaps import given_frames
+from poseda.runs.plan import make_plan
 from poseda.runs.run import Role
 from poseda.runs.summary import SOURCE_ONLY
 from tests.support import (

@@ -10,10 +10,10 @@ from sklearn import metrics as reference
 from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
-from poseda import losses, metrics, projection
-from poseda.fitting import schedule
-from poseda.methods.grl import ramp
-from poseda.study.results import mean_and_margin
+from poseda.analysis import metrics, projection
+from poseda.learn import losses, schedule
+from poseda.learn.methods.grl import ramp
+from poseda.runs.study.results import mean_and_margin
 
 
 def normal(rows, seed, width=5):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from poseda.data.skeleton import Skeleton, numbered_names
-from poseda.labels.motion_map import map_motion
+from poseda.analysis.motion_map import map_motion
+from poseda.core.skeleton import Skeleton, numbered_names
 
 
 @pytest.mark.parametrize("named", [True, False])

@@ -7,15 +7,15 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.plain import PlainResNet50, PlainStsGcn, counterparts
 from poseda import load_model
-from poseda.backbones import InputShape
-from poseda.backbones.layers import Dropout, batch_norms, convolve
-from poseda.backbones.resnet import ResNet50
-from poseda.backbones.stsgcn import StsGcn
-from poseda.backbones.temporal import TemporalNet
-from poseda.data.retarget import Body
-from poseda.model.explain import joint_importance, joint_links
-from poseda.model.preprocess import Preprocess
-from poseda.model.recogniser import Recogniser
+from poseda.learn.backbones import InputShape
+from poseda.learn.backbones.layers import Dropout, batch_norms, convolve
+from poseda.learn.backbones.resnet import ResNet50
+from poseda.learn.backbones.stsgcn import StsGcn
+from poseda.learn.backbones.temporal import TemporalNet
+from poseda.learn.explain import joint_importance, joint_links
+from poseda.learn.preprocess import Preprocess
+from poseda.learn.recogniser import Recogniser
+from poseda.prepare.retarget import Body
 
 SHAPE = InputShape(10, 22, 3)
 

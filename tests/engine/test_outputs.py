@@ -9,8 +9,8 @@ from PIL import Image, PngImagePlugin
 from safetensors.numpy import save
 
 from poseda.errors import PosedaError
-from poseda.files import is_empty_folder, remove_empty_folder, write_csv, write_text
-from poseda.outputs import check_output, is_output_table
+from poseda.io.files import is_empty_folder, remove_empty_folder, write_csv, write_text
+from poseda.io.outputs import check_output, is_output_table
 
 RUN = Path(__file__).parents[1] / "fixtures" / "format-1-run"
 HEADERS = [

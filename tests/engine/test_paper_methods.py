@@ -8,13 +8,13 @@ import pytest
 import torch
 from torch import nn
 
-from poseda.backbones.layers import batch_norms
 from poseda.catalog import METHODS
 from poseda.config import TrainingSettings
-from poseda.fitting.events import Monitor
-from poseda.fitting.loop import Stage, train_stage
-from poseda.methods.base import Task
-from poseda.model.recogniser import seeded
+from poseda.learn.backbones.layers import batch_norms
+from poseda.learn.events import Monitor
+from poseda.learn.loop import Stage, train_stage
+from poseda.learn.methods.base import Task
+from poseda.learn.recogniser import seeded
 
 
 class Toy(nn.Module):

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import poseda
-from poseda import applying
-from poseda.data.load import load_dataset
-from poseda.data.recording import Answer
+from poseda.core.recording import Answer
 from poseda.errors import Cancelled, DataError
+from poseda.io.lab.load import load_dataset
 from poseda.labels import LabelBook, edits
+from poseda.runs import applying
 from tests.support import NAMES, motion, wide_csv, write
 
 FIRST, SECOND = "P7/recording_1.csv", "P7/recording_2.csv"

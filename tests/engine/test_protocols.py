@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from poseda.config import RunConfig
-from poseda.data.demo import demo_dataset
-from poseda.data.load import load_dataset
-from poseda.data.recording import Answer, mask_of
+from poseda.core.recording import Answer, mask_of
 from poseda.errors import ConfigError
-from poseda.evaluation.experiment import train
-from poseda.evaluation.plan import make_plan
-from poseda.fitting.sources import prepare_sources
-from poseda.windows import WindowShape, sample_positions, tile
+from poseda.io.demo import demo_dataset
+from poseda.io.lab.load import load_dataset
+from poseda.learn.sources import prepare_sources
+from poseda.prepare.windows import WindowShape, sample_positions, tile
+from poseda.runs.experiment import train
+from poseda.runs.plan import make_plan
 from tests.support import end_to_end, named, only, tiny, unlabelled, with_target
 
 ACTIONS = ["squatting", "walking", "waving"]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
 
-from poseda.methods.pseudo_labels import assign, find_bouts, pool, surest
+from poseda.learn.methods.pseudo_labels import assign, find_bouts, pool, surest
 
 
 def evidence(true, classes=8, strength=1.2):

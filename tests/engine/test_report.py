@@ -5,9 +5,9 @@ from html.parser import HTMLParser
 import numpy as np
 import pytest
 
-from poseda.export import export_run, report
+from poseda.core.timeline import Bout
+from poseda.report import export_run, html
 from poseda.runs.summary import ADAPTED, REFIT, SOURCE_ONLY, Change, Scores
-from poseda.timelines.timeline import Bout
 
 MARKUP = "<script>$x$</script>"
 
@@ -46,7 +46,7 @@ class Page(HTMLParser):
 
 @pytest.fixture(scope="module")
 def page(trained, tmp_path_factory):
-    path = tmp_path_factory.mktemp("report") / "report.html"
+    path = tmp_path_factory.mktemp("report") / "html.html"
     export_run(trained.folder, path)
     return Page(path.read_text(encoding="utf-8"))
 
@@ -82,9 +82,9 @@ def test_settings_show_the_values_that_were_used(page, trained):
 
 
 def test_a_run_of_format_1_is_reported_and_its_report_can_be_written_again(stored_run, tmp_path):
-    (tmp_path / "report.html").write_text("<!doctype html><html lang=en><meta charset=utf-8>")
-    export_run(stored_run, tmp_path / "report.html")
-    html = (tmp_path / "report.html").read_text(encoding="utf-8")
+    (tmp_path / "html.html").write_text("<!doctype html><html lang=en><meta charset=utf-8>")
+    export_run(stored_run, tmp_path / "html.html")
+    html = (tmp_path / "html.html").read_text(encoding="utf-8")
     page = Page(html)
     assert html.startswith("<!doctype html><html lang=en><meta charset=utf-8>")
     assert page.table("Scores")["windows, per class"] == {SOURCE_ONLY: "0.729", ADAPTED: "0.896", "change": "+0.167"}
@@ -112,7 +112,7 @@ def test_an_unlabelled_target_gets_what_changed_and_users_text_stays_text(traine
         windows=replace(trained.windows, label=np.full_like(trained.windows.label, -1)),
         recordings=tuple(own._replace(name=MARKUP) for own in trained.recordings),
     )
-    page = Page(report.render(run))
+    page = Page(html.render(run))
     assert not {"script", "i"} & set(page.tags) and MARKUP in page.table("Time budget")
     assert "25% of the timeline changed" in page.text and "Right at 3 of 4 random checks" in page.text
     assert page.table("What changed") == {MARKUP: {ADAPTED: classes[1], "time (mm:ss)": "00:25.0"}}
@@ -124,6 +124,6 @@ def test_a_refit_gives_the_timeline_but_no_score(trained):
     table = trained.windows
     windows = replace(table, probabilities=table.probabilities | {REFIT: table.probabilities[ADAPTED]})
     bouts = trained.bouts | {REFIT: dict.fromkeys(trained.targets, (Bout(0, 10, "waving", 1),))}
-    page = Page(report.render(replace(trained, summary=summary, windows=windows, bouts=bouts, history=())))
+    page = Page(html.render(replace(trained, summary=summary, windows=windows, bouts=bouts, history=())))
     assert REFIT not in str(page.tables["Scores"] + page.tables["By action"]) and "is not scored" in page.text
     assert page.table("Time budget")["waving"]["seconds, refit"] == "60.0"

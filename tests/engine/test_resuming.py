@@ -11,14 +11,14 @@ from pathlib import Path
 import pytest
 
 from poseda.catalog import METHODS
-from poseda.curves import SOURCE_STAGE
-from poseda.data.load import load_dataset
-from poseda.data.recording import Answer
+from poseda.core.recording import Answer
 from poseda.errors import Cancelled, Interrupted, RunError
-from poseda.evaluation.experiment import train
-from poseda.fitting import loop
-from poseda.fitting.events import Monitor
+from poseda.io.lab.load import load_dataset
+from poseda.learn import loop
+from poseda.learn.curves import SOURCE_STAGE
+from poseda.learn.events import Monitor
 from poseda.runs import store
+from poseda.runs.experiment import train
 from poseda.runs.summary import SOURCE_ONLY
 from tests.support import NAMES, only, relabelled, same_weights, tiny, with_target, write, write_lab
 
@@ -100,8 +100,8 @@ def test_a_killed_process_resumes_to_the_same_weights(tmp_path):
     settings, out = {"steps": 4, "adapt_steps": 30, "method": "grl"}, tmp_path / "run"
     dataset = load_dataset(lab := write_lab(tmp_path / "lab", ("S1", "S9")))
     script = (
-        "import pathlib, sys, time, poseda; from poseda.fitting import loop, events; from tests.support import tiny;"
-        "from poseda.evaluation.experiment import train; loop.SNAPSHOT_SECONDS = loop._SNAPSHOT_SPACING = 0;"
+        "import pathlib, sys, time, poseda; from poseda.learn import loop, events; from tests.support import tiny;"
+        "from poseda.runs.experiment import train; loop.SNAPSHOT_SECONDS = loop._SNAPSHOT_SPACING = 0;"
         "events.Monitor.progress = lambda self, progress: time.sleep(0.1 * (progress.done > 6));"
         f"train(poseda.load(sys.argv[2]), tiny(**{settings}), pathlib.Path(sys.argv[1]))"
     )

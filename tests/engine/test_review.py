@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from poseda.data.recording import Answer, Origin
-from poseda.review import draw_checks, suggest
-from poseda.timelines.timeline import Bout, Timeline
+from poseda.analysis.review import draw_checks, suggest
+from poseda.core.recording import Answer, Origin
+from poseda.core.timeline import Bout, Timeline
 from tests.support import relabelled, unlabelled
 
 CLASSES = ("a", "b", "c")

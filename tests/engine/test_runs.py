@@ -8,9 +8,9 @@ import pytest
 
 from poseda import load_model
 from poseda.errors import PosedaError, RunError, TrainingError
-from poseda.evaluation.experiment import train
-from poseda.methods.base import Method
+from poseda.learn.methods.base import Method
 from poseda.runs import store
+from poseda.runs.experiment import train
 from tests.support import same_weights, tiny, write
 
 

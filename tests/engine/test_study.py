@@ -10,22 +10,22 @@ from sklearn.metrics import recall_score
 from poseda import catalog
 from poseda.cli import main
 from poseda.config import RunConfig
-from poseda.data.recording import Answer
+from poseda.core.recording import Answer
 from poseda.errors import Cancelled, ConfigError, RunError
-from poseda.evaluation.experiment import train
 from poseda.labels import LabelBook, open_dataset
+from poseda.runs.experiment import train
 from poseda.runs.store import read_run
+from poseda.runs.study import cost, folders
+from poseda.runs.study.design import Row, design_study, grid, typed_grid
+from poseda.runs.study.folders import read_study, run_folder, study_runs, unfinished_cells
+from poseda.runs.study.markup import csv_rows
+from poseda.runs.study.ready import READY_STUDIES
+from poseda.runs.study.report import write_report
+from poseda.runs.study.results import Results
+from poseda.runs.study.runner import pending_groups, run_study
+from poseda.runs.study.tables import class_table, main_table
+from poseda.runs.study.worker import Task, run_cell
 from poseda.runs.summary import CORRECTED, SOURCE_ONLY
-from poseda.study import cost, folders
-from poseda.study.design import Row, design_study, grid, typed_grid
-from poseda.study.folders import read_study, run_folder, study_runs, unfinished_cells
-from poseda.study.markup import csv_rows
-from poseda.study.ready import READY_STUDIES
-from poseda.study.report import write_report
-from poseda.study.results import Results
-from poseda.study.runner import pending_groups, run_study
-from poseda.study.tables import class_table, main_table
-from poseda.study.worker import Task, run_cell
 from tests.studies import FORMAT_1_STUDY, PLUGIN, TINY, forget_plugins_afterwards, run_in_this_process
 from tests.support import NAMES, motion, same_weights, tiny, wide_csv, write, write_lab
 

@@ -15,11 +15,11 @@ from poseda import catalog
 from poseda.errors import PosedaError
 from poseda.labels import open_dataset
 from poseda.runs.store import is_run, read_run
-from poseda.study import pools
-from poseda.study.design import design_study, grid
-from poseda.study.folders import run_folder
-from poseda.study.runner import run_study
-from poseda.study.worker import Task, run_cell
+from poseda.runs.study import pools
+from poseda.runs.study.design import design_study, grid
+from poseda.runs.study.folders import run_folder
+from poseda.runs.study.runner import run_study
+from poseda.runs.study.worker import Task, run_cell
 from tests.studies import PLUGIN, TINY, forget_plugins_afterwards
 from tests.support import same_weights, write, write_lab
 

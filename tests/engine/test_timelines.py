@@ -8,12 +8,12 @@ import torch
 from scipy.special import log_softmax
 
 from poseda import load_model
-from poseda.data.recording import OTHER, mask_of
-from poseda.model import inference
-from poseda.timelines.decode import bouts_along, decode, runs, viterbi
-from poseda.timelines.scores import Tracks, edit_distance, score_tracks
-from poseda.timelines.timeline import Bout, budget_of, overlaid
-from poseda.windows import tile
+from poseda.analysis.scores import Tracks, edit_distance, score_tracks
+from poseda.core.recording import OTHER, mask_of
+from poseda.core.timeline import Bout, budget_of, overlaid
+from poseda.learn import inference
+from poseda.learn.decode import bouts_along, decode, runs, viterbi
+from poseda.prepare.windows import tile
 from tests.support import end_to_end, named, with_motion
 
 

@@ -10,18 +10,18 @@ import torch
 import poseda
 from poseda.catalog import BACKBONES, METHODS
 from poseda.config import RunConfig, TrainingSettings
-from poseda.curves import TARGET_WATCHED
-from poseda.data.known_skeletons import H36M
-from poseda.data.load import load_dataset
-from poseda.data.recording import Segment
-from poseda.data.skeleton import infer_skeleton, numbered_names
+from poseda.core.presets import H36M
+from poseda.core.recording import Segment
+from poseda.core.skeleton import infer_skeleton, numbered_names
 from poseda.errors import ConfigError
-from poseda.evaluation.experiment import train
-from poseda.methods.base import Task
-from poseda.model.batches import Feed, FrameStore, LabelledFeed
-from poseda.model.recogniser import Recogniser
+from poseda.io.lab.load import load_dataset
+from poseda.learn.batches import Feed, FrameStore, LabelledFeed
+from poseda.learn.curves import TARGET_WATCHED
+from poseda.learn.methods.base import Task
+from poseda.learn.recogniser import Recogniser
+from poseda.prepare.windows import WindowShape, tile
+from poseda.runs.experiment import train
 from poseda.runs.summary import ADAPTED, REFIT, SOURCE_ONLY
-from poseda.windows import WindowShape, tile
 from tests.support import only, relabelled, same_weights, tiny, unlabelled, with_motion, with_target
 
 

@@ -8,14 +8,14 @@ import torch
 
 import poseda
 from poseda.config import TrainingSettings
-from poseda.data.demo import demo_dataset
-from poseda.data.recording import OTHER
-from poseda.methods import tempo
-from poseda.methods.base import Task
-from poseda.methods.selftrain import SelfTraining
-from poseda.model.batches import Feed, FrameStore
-from poseda.model.recogniser import Recogniser
-from poseda.windows import WindowShape, tile
+from poseda.core.recording import OTHER
+from poseda.io.demo import demo_dataset
+from poseda.learn.batches import Feed, FrameStore
+from poseda.learn.methods import tempo
+from poseda.learn.methods.base import Task
+from poseda.learn.methods.selftrain import SelfTraining
+from poseda.learn.recogniser import Recogniser
+from poseda.prepare.windows import WindowShape, tile
 
 
 def slowed(subject, times=1):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
-from poseda.methods.unknown import unknown_bouts
+from poseda.learn.methods.unknown import unknown_bouts
 
 ACTIONS = 6
 

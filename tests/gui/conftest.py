@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication
 
-from poseda.data.demo import demo_dataset
-from poseda.data.known_skeletons import H36M
-from poseda.data.roles import LIMB_ROLES
+from poseda.core.presets import H36M
+from poseda.core.roles import LIMB_ROLES
+from poseda.io.demo import demo_dataset
 from poseda_gui import clock, dialogs
 from poseda_gui.main_window import MainWindow
 from tests.support import wide_csv, write

@@ -6,8 +6,8 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
 
 from poseda.cli import main
+from poseda.core.timeline import Bout
 from poseda.labels import edits
-from poseda.timelines.timeline import Bout
 from poseda_gui.views.strips import Strips
 from tests.gui.test_charts import ask, save, words
 from tests.support import motion, wide_csv, write, write_lab

@@ -6,9 +6,9 @@ import pytest
 from PySide6.QtGui import QColor, QFontMetrics
 from PySide6.QtWidgets import QDialogButtonBox
 
-from poseda.curves import RETRAINING_STAGE, SOURCE_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
 from poseda.figures.by_class import WINDOW_RECALL
 from poseda.figures.curves import NEW_MODEL
+from poseda.learn.curves import RETRAINING_STAGE, SOURCE_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
 from poseda.runs.summary import ADAPTED, SOURCE_ONLY
 from poseda_gui.figure_saving import FigureDialog, SaveButton
 from poseda_gui.views.bars import Bar, Bars, Legend

@@ -5,9 +5,9 @@ from pympi import Eaf
 
 from poseda import load, load_model
 from poseda.cli import main
-from poseda.data.recording import Answer, Origin
-from poseda.evaluation.experiment import train
+from poseda.core.recording import Answer, Origin
 from poseda.labels import edits
+from poseda.runs.experiment import train
 from poseda_gui import mistakes
 from poseda_gui.gif import Clip
 from poseda_gui.views.scene import Camera

@@ -2,9 +2,9 @@ import numpy as np
 from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor
 
-from poseda.data.load import load_dataset
-from poseda.data.roles import LIMB_ROLES
-from poseda.data.settings import ImportSettings, TypeSettings, load_settings, save_settings
+from poseda.core.roles import LIMB_ROLES
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion.settings import ImportSettings, TypeSettings, load_settings, save_settings
 from poseda_gui import theme
 from poseda_gui.import_dialog import ImportDialog
 from tests.bodies import save, walker

@@ -5,8 +5,8 @@ from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
-from poseda.data.load import load_dataset
-from poseda.data.recording import Origin
+from poseda.core.recording import Origin
+from poseda.io.lab.load import load_dataset
 from poseda.labels import with_answers
 from poseda.labels.spans import bouts_of
 from poseda_gui.panels.subjects import CONTENT

@@ -1,6 +1,6 @@
 from PySide6.QtCore import Qt
 
-from poseda.data.load import load_dataset
+from poseda.io.lab.load import load_dataset
 from poseda_gui.names_dialog import ACTION, FILE, PERSON, REMARK, NamesDialog
 from tests.data.test_folders import folder_of
 from tests.data.test_label_files import BOUTS, TIER, eaf

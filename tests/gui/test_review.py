@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from poseda import load, load_model
-from poseda.data.recording import Origin
-from poseda.evaluation.experiment import train
+from poseda.core.recording import Origin
+from poseda.runs.experiment import train
 from poseda_gui.labelling.review import GUESS
 from tests.support import same_weights, tiny, write_lab
 

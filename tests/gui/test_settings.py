@@ -1,7 +1,7 @@
 import numpy as np
 
 from poseda import catalog, load_model
-from poseda.data.demo import demo_dataset
+from poseda.io.demo import demo_dataset
 from poseda.runs.summary import REFIT
 from poseda_gui import mistakes
 from tests.gui.conftest import write_shifts

@@ -6,9 +6,9 @@ from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from poseda.data.recording import Segment
-from poseda.palette import OTHER_COLOUR
-from poseda.text import timestamp
+from poseda.core.palette import OTHER_COLOUR
+from poseda.core.recording import Segment
+from poseda.core.text import timestamp
 from poseda_gui import theme
 from poseda_gui.views.lanes import Bout, Lane
 from poseda_gui.views.player_plots import timeline_plot

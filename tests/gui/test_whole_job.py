@@ -4,12 +4,12 @@ from PySide6.QtWidgets import QLabel
 
 from poseda import load_model
 from poseda.config import RunConfig
-from poseda.curves import SOURCE_VALIDATION, TARGET_WATCHED
-from poseda.data.demo import demo_dataset
-from poseda.data.load import load_dataset
-from poseda.evaluation.experiment import train
-from poseda.fitting import loop
-from poseda.methods.base import Method
+from poseda.io.demo import demo_dataset
+from poseda.io.lab.load import load_dataset
+from poseda.learn import loop
+from poseda.learn.curves import SOURCE_VALIDATION, TARGET_WATCHED
+from poseda.learn.methods.base import Method
+from poseda.runs.experiment import train
 from poseda_gui.panels.subjects import NAME, ROLE
 from tests.support import motion, same_weights, tiny, trc, write, write_lab
 

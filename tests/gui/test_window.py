@@ -7,8 +7,8 @@ from dataclasses import replace
 
 from PySide6.QtCore import QPoint
 
-from poseda.data.load import load_dataset
-from poseda.evaluation import experiment
+from poseda.io.lab.load import load_dataset
+from poseda.runs import experiment
 from poseda_gui import loading
 from poseda_gui.names_dialog import NamesDialog
 from tests.support import write_lab

@@ -7,8 +7,8 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QInputDialog
 
-from poseda.data.load import load_dataset
-from poseda.evaluation.experiment import train
+from poseda.io.lab.load import load_dataset
+from poseda.runs.experiment import train
 from poseda_gui.import_dialog import ImportDialog
 from poseda_gui.views.embedding import COLOURINGS
 from tests.support import motion, tiny

@@ -11,9 +11,9 @@ from poseda.catalog import BACKBONES, METHODS, plugin_files
 from poseda.cli.quoting import joined
 from poseda.config import AUTO, COMMON_SETTINGS, PRESETS, describe_setting, parse_settings, read_toml
 from poseda.errors import ConfigError, MissingPlugin
+from poseda.runs.study.ready import READY_STUDIES
 from poseda.runs.summary import Summary
 from poseda.settings import format_setting
-from poseda.study.ready import READY_STUDIES
 
 _FLAGS = ("target", "sources", "preset", "backbone", "method", "protocol", "steps", "seed")
 _ADAPT_FLAGS = ("target", "method", "protocol", "steps", "seed")

@@ -12,10 +12,10 @@ from tqdm import tqdm
 from poseda.catalog import BACKBONES, METHODS
 from poseda.cli.arguments import choices_of
 from poseda.config import COMMON_SETTINGS, PRESETS
-from poseda.data.names.corrections import FILE_NAME, UNLABELLED
-from poseda.data.reading import Reading
-from poseda.data.recording import Dataset, actions_of
-from poseda.data.spelling import listed
+from poseda.core.reading import Reading
+from poseda.core.recording import Dataset, actions_of
+from poseda.core.spelling import listed
+from poseda.io.names.corrections import FILE_NAME, UNLABELLED
 from poseda.labels import open_dataset
 from poseda.settings import Setting, format_setting
 

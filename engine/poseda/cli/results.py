@@ -10,11 +10,11 @@ from poseda.catalog import BACKBONES, METHODS
 from poseda.cli.arguments import plugin_words
 from poseda.cli.quoting import joined
 from poseda.config import AUTO
+from poseda.core.text import duration
+from poseda.core.timeline import budget_of
 from poseda.runs import store
 from poseda.runs.run import Run
 from poseda.runs.summary import ADAPTED, CORRECTED, REFIT, SOURCE_ONLY, Summary
-from poseda.text import duration
-from poseda.timelines.timeline import budget_of
 
 _MEANINGS = {
     SOURCE_ONLY: "before adaptation",

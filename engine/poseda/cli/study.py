@@ -8,18 +8,18 @@ from tqdm import tqdm
 
 from poseda.cli.arguments import settings_from
 from poseda.cli.inspect import open_data
-from poseda.data.recording import Dataset
+from poseda.core.recording import Dataset
 from poseda.errors import ConfigError
-from poseda.study import folders
-from poseda.study.cost import estimate
-from poseda.study.design import Cell, Study, design_study, labelled_subjects, typed_grid
-from poseda.study.markup import markdown
-from poseda.study.pools import default_workers
-from poseda.study.ready import READY_STUDIES
-from poseda.study.report import write_report
-from poseda.study.results import Results
-from poseda.study.runner import run_study
-from poseda.study.tables import main_table
+from poseda.runs.study import folders
+from poseda.runs.study.cost import estimate
+from poseda.runs.study.design import Cell, Study, design_study, labelled_subjects, typed_grid
+from poseda.runs.study.markup import markdown
+from poseda.runs.study.pools import default_workers
+from poseda.runs.study.ready import READY_STUDIES
+from poseda.runs.study.report import write_report
+from poseda.runs.study.results import Results
+from poseda.runs.study.runner import run_study
+from poseda.runs.study.tables import main_table
 
 
 def study(options: Namespace) -> int:

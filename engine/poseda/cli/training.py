@@ -10,13 +10,13 @@ from poseda.cli.arguments import settings_from
 from poseda.cli.inspect import open_data
 from poseda.cli.results import print_results
 from poseda.config import RunConfig
-from poseda.data.reading import Reading
-from poseda.data.recording import Dataset
+from poseda.core.reading import Reading
+from poseda.core.recording import Dataset
+from poseda.core.text import counted
 from poseda.errors import ConfigError
-from poseda.fitting.events import Monitor, Progress
+from poseda.learn.events import Monitor, Progress
 from poseda.runs import store
 from poseda.runs.summary import SOURCE_ONLY
-from poseda.text import counted
 
 # Several times what any default takes.
 _MANY_STEPS = 10_000
@@ -66,13 +66,13 @@ def update(options: Namespace) -> None:
 
 def readings_of(model: Path) -> tuple[Reading, ...]:
     """How a saved model's files were read."""
-    from poseda.model.checkpoint import read_model
+    from poseda.learn.checkpoint import read_model
 
     return read_model(store.model_file(model, SOURCE_ONLY)).spec.readings
 
 
 def _run(dataset: Dataset, config: RunConfig, options: Namespace, **files: Path | None) -> None:
-    from poseda.evaluation import experiment
+    from poseda.runs import experiment
 
     try:
         with tqdm(unit="step", leave=False, mininterval=0.5, delay=0.2) as bar:

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 import poseda
-from poseda import applying, review
+from poseda.analysis import review
 from poseda.cli.inspect import open_data
 from poseda.cli.training import readings_of
-from poseda.data.label_files.formats import is_label_file
-from poseda.data.reading import Reading
-from poseda.data.recording import Dataset
+from poseda.core.reading import Reading
+from poseda.core.recording import Dataset
+from poseda.core.text import counted
 from poseda.errors import DataError, MissingPlugin
-from poseda.export import export_run, tables
-from poseda.files import print_csv
+from poseda.io.files import print_csv
+from poseda.io.labels.formats import is_label_file
+from poseda.io.outputs import check_output
 from poseda.labels import open_dataset, renames_for
-from poseda.outputs import check_output
-from poseda.runs import store
-from poseda.text import counted
+from poseda.report import export_run, tables
+from poseda.runs import applying, store
 
 if TYPE_CHECKING:
-    from poseda.model.recogniser import Recogniser
+    from poseda.learn.recogniser import Recogniser
 
 
 def predict(options: Namespace) -> int:

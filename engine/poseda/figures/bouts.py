@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from poseda.core.text import timestamp
+from poseda.core.timeline import Share
 from poseda.figures.labels import add_legend, legend_height, name_rows, rows_height
 from poseda.figures.page import Plot
-from poseda.text import timestamp
-from poseda.timelines.timeline import Share
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

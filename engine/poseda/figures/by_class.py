@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from poseda.core.timeline import budget_of, renamed
 from poseda.runs.run import Run
 from poseda.runs.summary import REFIT
-from poseda.timelines.timeline import budget_of, renamed
 
 TIMELINE_RECALL, WINDOW_RECALL, WINDOW_PRECISION = "recall of the timeline", "recall of windows", "precision of windows"
 TIME_SHARE = "share of the time"

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from poseda.core.palette import NO_CLASS, class_colour
 from poseda.figures.by_class import Pair
 from poseda.figures.labels import add_legend, name_rows, rows_height, wrapped
 from poseda.figures.page import Plot
-from poseda.palette import NO_CLASS, class_colour
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from poseda.curves import RETRAINING_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
+from poseda.core.palette import NO_CLASS, OTHER_COLOUR, class_colour
 from poseda.figures.labels import add_legend, wrapped
 from poseda.figures.page import Plot
-from poseda.palette import NO_CLASS, OTHER_COLOUR, class_colour
+from poseda.learn.curves import RETRAINING_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
 from poseda.runs.summary import REFIT
 
 if TYPE_CHECKING:

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from poseda.errors import PosedaError
 from poseda.figures.labels import add_caption, is_crowded
-from poseda.files import write_bytes
-from poseda.outputs import check_output
+from poseda.io.files import write_bytes
+from poseda.io.outputs import check_output
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from poseda.core.palette import OTHER_COLOUR, class_colour
 from poseda.figures.labels import add_legend
 from poseda.figures.page import Plot
-from poseda.palette import OTHER_COLOUR, class_colour
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from poseda.data.load import load_dataset
-from poseda.data.motions import FileProgress
-from poseda.data.reading import Reading
-from poseda.data.recording import Dataset
+from poseda.core.reading import Reading
+from poseda.core.recording import Dataset
 from poseda.errors import DataError
-from poseda.labels.action_tables import ActionTables
-from poseda.labels.book import LabelBook
+from poseda.io.lab.action_tables import ActionTables
+from poseda.io.lab.book import LabelBook
+from poseda.io.lab.load import load_dataset
+from poseda.io.motion.motions import FileProgress
 from poseda.labels.spans import merged_segments
 
 __all__ = ["LabelBook", "merged_segments", "open_dataset", "renames_for", "with_answers"]

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
-from poseda.data.recording import Answer, Origin, Recording, Segment
+from poseda.core.recording import Answer, Origin, Recording, Segment
 from poseda.errors import DataError
+from poseda.io.lab.book import LabelBook
+from poseda.io.lab.catalogue import Catalogue, Entry, clean_name
 from poseda.labels import spans
-from poseda.labels.book import LabelBook
-from poseda.labels.catalogue import Catalogue, Entry, clean_name
 
 # From a recording and its stored answers, its new answers.
 Change = Callable[[Recording, Sequence[Answer]], Sequence[Answer]]

@@ -4,7 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
 
-from poseda.data.recording import Answer, Origin, Recording, Segment
+from poseda.core.recording import Answer, Origin, Recording, Segment
 
 _START, _END = attrgetter("start"), attrgetter("end")
 

@@ -1,1 +1,1 @@
-"""Finished and unfinished runs, in memory and as folders."""
+"""Protocols, the experiment around a fit, run folders and studies."""

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from poseda.curves import ADAPTATION_STAGE, CORRECTION_STAGE, RETRAINING_STAGE, Point
-from poseda.data.recording import Recording
+from poseda.core.recording import Recording
+from poseda.core.timeline import Bout
+from poseda.learn.curves import ADAPTATION_STAGE, CORRECTION_STAGE, RETRAINING_STAGE, Point
+from poseda.learn.decode import USUAL_BOUT_SECONDS, bouts_along, decode
+from poseda.prepare.windows import TABLE_STRIDE_SECONDS
 from poseda.runs.run import Role, WindowTable
 from poseda.runs.summary import ADAPTED, SOURCE_ONLY, Summary
-from poseda.timelines.decode import USUAL_BOUT_SECONDS, bouts_along, decode
-from poseda.timelines.timeline import Bout
-from poseda.windows import TABLE_STRIDE_SECONDS
 
 _FINE_TUNING = ("selftrain", "adabn", "adda")
 # A format-1 run always holds two models, even if they are one and the same.

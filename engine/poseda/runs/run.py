@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poseda import metrics, projection
-from poseda.curves import Point
+from poseda.analysis import metrics, projection
+from poseda.core.timeline import Bout, Timeline
+from poseda.learn.curves import Point
 from poseda.runs.summary import SOURCE_ONLY, Summary
-from poseda.timelines.timeline import Bout, Timeline
 
 MODEL_FILE, BASELINE_FILE = "model.safetensors", "baseline.safetensors"
 

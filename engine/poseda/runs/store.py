@@ -15,13 +15,13 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from poseda.curves import Point
+from poseda.core.timeline import Bout
 from poseda.errors import RunError
-from poseda.files import is_empty_folder, remove_empty_folder, write_bytes, write_text
+from poseda.io.files import is_empty_folder, remove_empty_folder, write_bytes, write_text
+from poseda.learn.curves import Point
 from poseda.runs import format_1
 from poseda.runs.run import BASELINE_FILE, MODEL_FILE, RecordingRef, Run, WindowTable, model_name
 from poseda.runs.summary import SOURCE_ONLY, Summary
-from poseda.timelines.timeline import Bout
 
 FORMAT = 2
 SUMMARY_FILE, REQUEST_FILE, UNFINISHED = "run.json", "request.json", ".unfinished"

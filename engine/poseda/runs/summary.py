@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from poseda import metrics
-from poseda.text import counted, duration
-from poseda.windows import WindowShape
+from poseda.analysis import metrics
+from poseda.core.text import counted, duration
+from poseda.prepare.windows import WindowShape
 
 SOURCE_ONLY, ADAPTED, CORRECTED, REFIT = "source only", "adapted", "corrected", "refit"
 

@@ -1,0 +1,1 @@
+"""What timelines and motion show: scores, budgets, angles, and how people differ."""

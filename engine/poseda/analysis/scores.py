@@ -1,0 +1,93 @@
+"""How right a timeline is. Frames hold class numbers, and -1 where there is none."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from poseda.core.recording import Recording
+from poseda.core.timeline import Bout
+from poseda.learn.decode import runs
+
+_LEAST_OVERLAP = 0.5
+
+
+class Tracks(NamedTuple):
+    """The true and the predicted class of one recording's scored frames, in order."""
+
+    true: np.ndarray
+    predicted: np.ndarray
+    rate: float
+
+
+class TimelineScores(NamedTuple):
+    frame_accuracy: float
+    frame_balanced_accuracy: float
+    f1_50: float | None  # None if neither timeline has a bout of any action
+    edit: float
+    # The share of the time that the budget gives to the wrong action.
+    budget_error: float
+
+
+def frame_classes(spans: Iterable[Sequence], frames: int, classes: Sequence[str], stranger: int = -1) -> np.ndarray:
+    """From spans of (start frame, end frame, action). An action outside `classes` is `stranger`."""
+    index_of = {action.casefold(): index for index, action in enumerate(classes)}
+    found = np.full(frames, -1, np.int16)
+    for start, end, action, *_ in spans:
+        found[start:end] = index_of.get(action.casefold(), stranger)
+    return found
+
+
+def predicted_frames(bouts: Iterable[Bout], recording: Recording, classes: Sequence[str], stranger: int) -> np.ndarray:
+    spans = [(round(bout.start * recording.rate), round(bout.end * recording.rate), bout.action) for bout in bouts]
+    return frame_classes(spans, len(recording), classes, stranger)
+
+
+def score_tracks(tracks: Sequence[Tracks], other: int) -> TimelineScores:
+    """Of one person's recordings. Frames count by their duration; bouts of `other` are not counted."""
+    true, predicted = (np.concatenate([track[side] for track in tracks]).astype(int) for side in (0, 1))
+    seconds = np.concatenate([np.full(len(track.true), 1 / track.rate) for track in tracks])
+    size = max(true.max(), predicted.max()) + 1
+    true_time = np.bincount(true, seconds, size)
+    right_time = np.bincount(true, seconds * (true == predicted), size)
+    predicted_time = np.bincount(predicted[predicted >= 0], seconds[predicted >= 0], size)
+    pairs = [(_bouts(track.true, other), _bouts(track.predicted, other)) for track in tracks]
+    counted = sum(len(wanted) + len(found) for wanted, found in pairs)
+    longer = sum(max(len(wanted), len(found)) for wanted, found in pairs)
+    edits = sum(edit_distance(wanted[:, 2], found[:, 2]) for wanted, found in pairs)
+    return TimelineScores(
+        float(right_time.sum() / true_time.sum()),
+        float(np.mean(right_time[true_time > 0] / true_time[true_time > 0])),
+        2 * sum(_matches(*pair) for pair in pairs) / counted if counted else None,
+        1 - edits / max(longer, 1),
+        float(np.maximum(true_time - predicted_time, 0).sum() / true_time.sum()),
+    )
+
+
+def _bouts(frames: np.ndarray, other: int) -> np.ndarray:
+    """Rows of start, end and class."""
+    found = [(start, end, frames[start]) for start, end in runs(frames) if frames[start] not in (-1, other)]
+    return np.array(found, int).reshape(-1, 3)
+
+
+def _matches(wanted: np.ndarray, found: np.ndarray) -> int:
+    """Lea et al. 2017: a found bout is right if it overlaps an unmatched one of its action by half their union."""
+    matched: set[int] = set()
+    for start, end, action in found.tolist():
+        for index in range(np.searchsorted(wanted[:, 1], start, "right"), np.searchsorted(wanted[:, 0], end)):
+            low, high, own = wanted[index].tolist()
+            overlap = (min(end, high) - max(start, low)) / (max(end, high) - min(start, low))
+            if own == action and overlap >= _LEAST_OVERLAP and index not in matched:
+                matched.add(index)
+                break
+    return len(matched)
+
+
+def edit_distance(first: np.ndarray, second: np.ndarray) -> int:
+    """Levenshtein's, a row of the table at a time."""
+    columns = np.arange(len(second) + 1)
+    row = columns
+    for number, item in enumerate(first, 1):
+        row = np.r_[number, np.minimum(row[1:] + 1, row[:-1] + (second != item))]
+        row = np.minimum.accumulate(row - columns) + columns
+    return int(row[-1])

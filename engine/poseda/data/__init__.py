@@ -1,1 +1,0 @@
-"""Files in, recordings out. Nothing outside this package knows a file format."""

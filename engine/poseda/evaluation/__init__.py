@@ -1,1 +1,0 @@
-"""The layer around fitting: protocols, baselines, scores, and the runs that hold them."""

@@ -1,1 +1,0 @@
-"""From recordings to a model, in memory. Nothing here knows of protocols, scores or run folders."""

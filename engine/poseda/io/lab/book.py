@@ -1,0 +1,122 @@
+"""A dataset's answers and catalogue, in step with the tables on disk."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TypeVar
+
+from poseda.core.recording import Answer, Dataset, Recording, Segment
+from poseda.errors import DataError
+from poseda.io.lab import places
+from poseda.io.lab.action_tables import ActionTables
+from poseda.io.lab.catalogue import Catalogue, Entry
+from poseda.io.lab.label_tables import LabelTables
+
+Label = TypeVar("Label", Answer, Segment)
+
+
+class LabelBook:
+    """`dataset` carries the answers. A recording stays the same object until its own labels change."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._loaded = self.dataset = dataset
+        self._labels = LabelTables(dataset)
+        self._actions = ActionTables(dataset.location, self.files.values())
+        self.catalogue = Catalogue({})
+        self._current = {recording.name: recording for recording in dataset.recordings}
+        self._attached: dict[str, tuple[Answer, ...]] = {}
+        self.refresh()
+
+    @property
+    def files(self) -> dict[str, Path]:
+        """Each recording's path, by name."""
+        return self._labels.files
+
+    @property
+    def problems(self) -> list[str]:
+        """The damaged tables, whose labels are missing from `dataset`."""
+        return [*self._labels.problems, *self._actions.problems]
+
+    @property
+    def refusal(self) -> str:
+        """Why edits wait in the spare folder, if they do."""
+        return self._labels.refusal or self._actions.refusal
+
+    @property
+    def tables(self) -> list[Path]:
+        return self._labels.in_use
+
+    @property
+    def _has_gone(self) -> bool:
+        """A folder that was moved or unplugged took its tables along, and must not be made anew."""
+        folder = self._labels.folder
+        return folder is not None and self._loaded.location != "demo" and not folder.exists()
+
+    def recording(self, name: str) -> Recording:
+        return self._current[name]
+
+    def stored_answers(self, name: str) -> tuple[Answer, ...]:
+        """As the table spells them, before any rename."""
+        return self._labels.answers(name)
+
+    def refresh(self) -> bool:
+        """Take in what other windows and spreadsheets have saved, and say whether there was anything."""
+        if self._has_gone:
+            return False
+        changed = [self._labels.refresh(), self._actions.refresh()]
+        if any(changed) and self.files:
+            self._attach()
+        return any(changed)
+
+    @contextmanager
+    def editing(self, names: Sequence[str]) -> Iterator[None]:
+        """Within it the book is up to date, and no other window writes."""
+        if not self.files:
+            raise DataError(f"{self.dataset.title} has no folder to keep labels in.")
+        if self._has_gone:
+            raise DataError(f"{self._labels.folder} is no longer there. Open the data from its new place.")
+        with places.locked(self._labels.folders_to_lock(names) | self._actions.folders_to_lock()):
+            self.refresh()
+            yield
+
+    def save(self, answers: Mapping[str, Sequence[Answer]], entries: Mapping[str, Entry | None]) -> None:
+        """Call it while `editing`."""
+        try:
+            if entries or self._actions.spare.rows:
+                self._actions.save(entries)
+            if answers:
+                self._labels.save(answers)
+        finally:
+            self._attach()
+
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        return {action.casefold(): action for action in self._loaded.actions}
+
+    def _renamed(self, labels: tuple[Label, ...]) -> tuple[Label, ...]:
+        """Under their current names, and with one spelling for "Walk" and "walk"."""
+        names = {
+            action: self.catalogue.name_of(self._spellings.setdefault(action.casefold(), action))
+            for action in dict.fromkeys(label.action for label in labels)
+        }
+        if all(old == new for old, new in names.items()):
+            return labels
+        return tuple(label._replace(action=names[label.action]) for label in labels)
+
+    def _attach(self) -> None:
+        if (catalogue := self._actions.read()) != self.catalogue:
+            self.catalogue, self._attached = catalogue, {}
+        recordings = []
+        for loaded, current in zip(self._loaded.recordings, self.dataset.recordings, strict=True):
+            stored = self.stored_answers(loaded.name) or loaded.answers
+            if self._attached.get(loaded.name) is not stored:
+                self._attached[loaded.name] = stored
+                segments, answers = self._renamed(loaded.segments), self._renamed(stored)
+                if (segments, answers) != (current.segments, current.answers):
+                    current = replace(loaded, segments=segments, answers=answers)
+            recordings.append(current)
+        if tuple(recordings) != self.dataset.recordings:
+            self.dataset = replace(self._loaded, recordings=tuple(recordings))
+            self._current = {recording.name: recording for recording in recordings}

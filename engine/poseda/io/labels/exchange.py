@@ -1,0 +1,98 @@
+"""Label files that the user names: reading one onto a dataset, and writing a manifest."""
+
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+from poseda.core.recording import Dataset, Recording, Segment
+from poseda.core.spelling import action_spellings, listed
+from poseda.errors import DataError
+from poseda.io.lab.layout import find_layout
+from poseda.io.labels.elan import write_elan
+from poseda.io.labels.entries import LabelFile
+from poseda.io.labels.formats import read_labels
+from poseda.io.labels.matching import Matches, Recordings
+from poseda.io.labels.segments import Claim, choose_entries, segments_of
+from poseda.io.paths import absolute, is_file, joined
+
+__all__ = ["manifest_rows", "read_label_file", "write_elan"]
+
+# Enough to give back the same frame at the highest rate.
+_DECIMALS = 4
+
+
+def read_label_file(
+    path: str | Path, dataset: Dataset, tell: Callable[[str], object] = warnings.warn, tier: str = ""
+) -> dict[str, tuple[Segment, ...]]:
+    """A label file's segments by recording name, with actions spelled as the dataset's.
+
+    `tell` gets a sentence for whatever is left out. `tier` answers a TierQuestion, which is the error's cause.
+    """
+    path = absolute(path)
+    try:
+        labels = read_labels(path)
+        found = _segments(labels, dataset, tier)
+    except DataError as error:
+        raise DataError(f"{path}: {error}") from error
+    for note in dict.fromkeys(labels.notes):
+        tell(f"{path.name} {note}.")
+    spelled = action_spellings((segment.action for own in found.values() for segment in own), dataset.actions)
+    return {name: tuple(item._replace(action=spelled[item.action]) for item in own) for name, own in found.items()}
+
+
+def _segments(labels: LabelFile, dataset: Dataset, tier: str) -> dict[str, tuple[Segment, ...]]:
+    root = _root_of(dataset)
+    recordings = {joined(root, recording.name): recording for recording in dataset.recordings}
+    matches = Recordings(root, {file: recording.subject for file, recording in recordings.items()}).match(labels)
+    if len(recordings) == 1 and not any(entry.file or entry.media for entry in labels.entries):
+        is_of_one = len({entry.observation for entry in labels.entries}) == 1
+        matches = Matches({next(iter(recordings)): labels.entries}) if is_of_one else matches
+    _check(matches, labels, root, {file: recording.name for file, recording in recordings.items()})
+    found = {}
+    for file, entries in matches.found.items():
+        recording = recordings[file]
+        chosen = choose_entries(Claim(labels, entries), recording.subject, tier, labels.notes)
+        try:
+            if segments := segments_of(Claim(labels, chosen), len(recording), recording.rate, labels.notes):
+                found[recording.name] = segments
+        except DataError as error:
+            raise DataError(f"for {recording.name}, {error}") from error
+    if not found:
+        raise DataError("; ".join(["it gives no labels", *(f"it {note}" for note in dict.fromkeys(labels.notes))]))
+    return found
+
+
+def _root_of(dataset: Dataset) -> Path:
+    """The folder to which the recordings' names are relative."""
+    location = Path(dataset.location)
+    if location.is_file():
+        return location.parent
+    if location.is_dir() and not (location / dataset.recordings[0].name).exists():
+        return find_layout(location).root
+    return location.absolute()
+
+
+def _check(matches: Matches, labels: LabelFile, root: Path, names: dict[Path, str]) -> None:
+    for name, files in matches.ambiguous.items():
+        fitting = listed([names[file] for file in files])
+        raise DataError(f"{name} fits several recordings ({fitting}); give its subject, or its path in a 'file' column")
+    missing = [name for name, entries in matches.missing.items() if any(entry.action for entry in entries)]
+    if missing and not matches.found:
+        raise DataError(f"it labels {listed(missing)}, but the data's recordings are {listed(list(names.values()))}")
+    for name in missing:
+        is_elsewhere = any(is_file(joined(base, name)) for base in (labels.path.parent, root))
+        if labels.is_exact and not is_elsewhere:
+            raise DataError(f"line {matches.missing[name][0].line} labels {name}, which is not in the data")
+    if missing:
+        labels.notes.append(f"also labels {listed(missing)}, which is not in the data")
+
+
+def manifest_rows(recordings: Iterable[Recording]) -> Iterator[list[object]]:
+    """A manifest of the recordings' segments, header first. An unlabelled recording has a row with no action."""
+    yield ["file", "subject", "action", "start", "end"]
+    for recording in recordings:
+        if not recording.segments:
+            yield [recording.name, recording.subject, "", "", ""]
+        for start, end, action in recording.segments:
+            seconds = [round(frame / recording.rate, _DECIMALS) for frame in (start, end)]
+            yield [recording.name, recording.subject, action, *seconds]

@@ -1,0 +1,41 @@
+"""Labels as Python programs hold them."""
+
+from collections.abc import Iterable
+from itertools import groupby, pairwise
+from typing import Any
+
+from poseda.core.recording import Segment
+from poseda.core.spelling import action_spellings
+from poseda.errors import DataError
+
+
+def segments_from(labels: str | Iterable[Any], frames: int, rate: float) -> tuple[Segment, ...]:
+    """From one action, an action or None for each frame, or spans of (start, end, action) in seconds."""
+    given = [labels] * frames if isinstance(labels, str) else list(labels)
+    if all(isinstance(item, tuple | list) for item in given):
+        return _from_spans(given, frames, rate)
+    if len(given) != frames:
+        raise DataError(f"it has {frames} frames, but {len(given)} labels")
+    segments, start = [], 0
+    for action, own in groupby(given):
+        end = start + len(list(own))
+        if action is not None and action != "":
+            segments.append(Segment(start, end, _spelled(action)))
+        start = end
+    return tuple(segments)
+
+
+def _from_spans(spans: list[Any], frames: int, rate: float) -> tuple[Segment, ...]:
+    segments = []
+    for span in spans:
+        if len(span) < 3 or not 0 <= span[0] * rate < min(span[1] * rate, frames) or span[1] * rate > frames + rate:
+            raise DataError(f"the label {tuple(span)} is not (start, end, action) within its {frames / rate:.1f} s")
+        segments.append(Segment(round(span[0] * rate), min(round(span[1] * rate), frames), _spelled(span[2])))
+    for earlier, later in pairwise(sorted(segments)):
+        if later.start < earlier.end:
+            raise DataError(f"its labels {earlier.action} and {later.action} overlap at {later.start / rate:.1f} s")
+    return tuple(sorted(segment for segment in segments if segment.start < segment.end))
+
+
+def _spelled(action: object) -> str:
+    return action_spellings([str(action)])[str(action)]

@@ -1,0 +1,171 @@
+"""Which recordings a label file speaks of."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from poseda.core.spelling import folded, name_key
+from poseda.io.labels.entries import Entry, LabelFile
+from poseda.io.motion.readers import READERS
+from poseda.io.names.words import is_person, people_in, person_number, without_people
+from poseda.io.paths import is_file, joined
+
+# What a label file, a video or another version of a recording adds to the take's name.
+_ADDITIONS = frozenset(
+    "label labels annotation annotations events aggregated tabular boris elan audacity track segments export "
+    "video sync raw filt filtered smoothed butterworth lstm".split()
+)
+_CAMERA = re.compile(r"(?<![^\W_])cam(era)?[ _-]?\d+")
+_HOME = re.compile(r".*/(users|home)/[^/]+/", re.I)
+_FRAME_RANGE = re.compile(r"_\d+-\d+(?=_|$)")
+_SUFFIX = re.compile(r"\.[a-z][a-z\d]{1,7}$", re.I)
+
+Key = tuple[str, ...]
+
+
+@dataclass
+class Matches:
+    found: dict[Path, list[Entry]] = field(default_factory=lambda: defaultdict(list))
+    # By the name that the label file gives.
+    missing: dict[str, list[Entry]] = field(default_factory=lambda: defaultdict(list))
+    ambiguous: dict[str, list[Path]] = field(default_factory=dict)
+
+
+class Recordings:
+    """The recordings under a root with their subjects, indexed by the ways in which label files name them."""
+
+    def __init__(self, root: Path, subjects: Mapping[Path, str]) -> None:
+        self.root, self.subjects = root, subjects
+        self._people = set(map(_person, subjects.values()))
+        self._are_numbered = any(map(is_person, subjects.values()))
+        self._by_path: dict[str, list[Path]] = defaultdict(list)
+        self._by_key: dict[Key, list[Path]] = defaultdict(list)
+        for file, subject in subjects.items():
+            self._by_path[folded(file.as_posix())].append(file)
+            stem = _take_name(file)
+            for key in {_key(stem), _key(f"{subject} {stem}"), _key(f"{file.parent.name} {stem}")}:
+                self._by_key[key].append(file)
+
+    def match(self, labels: LabelFile) -> Matches:
+        groups: dict[tuple[str, str, str, str], list[Entry]] = defaultdict(list)
+        for entry in labels.entries:
+            groups[entry.file, entry.media, entry.observation, entry.subject].append(entry)
+        videos: dict[str, set[str]] = defaultdict(set)
+        for _, media, observation, _ in groups:
+            videos[observation].add(media)
+        is_of_one = len({group[:3] for group in groups}) == 1
+        matches = Matches()
+        for (file, media, observation, _), entries in groups.items():
+            # BORIS plays an observation's videos end to end, so its times are no single video's.
+            is_joined = bool(observation) and not file and len(videos[observation] - {""}) > 1
+            fitting = self._find(labels, entries[0]._replace(media="") if is_joined else entries[0], is_of_one)
+            name = file or media or observation or labels.path.name
+            if is_joined:
+                name = f"{observation} (its times run through several videos)"
+            if not fitting:
+                matches.missing[name] += entries
+            elif len({(found.parent, self.subjects[found], _key(_take_name(found))) for found in fitting}) > 1:
+                matches.ambiguous[name] = fitting
+            else:
+                for found in fitting:
+                    matches.found[found] += entries
+        return matches
+
+    def _find(self, labels: LabelFile, entry: Entry, is_of_one: bool) -> list[Path]:
+        folder = labels.path.parent
+        if entry.file:
+            written = entry.file.replace("\\", "/")
+            for base in (folder, self.root):
+                path = joined(base, written)
+                if path in self.subjects:
+                    return [path]
+                if found := self._by_path.get(folded(path.as_posix())):
+                    return found
+                if is_file(path) and _is_motion(written):
+                    return []
+            if _is_motion(written):
+                return self._narrowed(self._moved(PurePosixPath(folded(written))), labels, entry, written)
+        names = [entry.file, entry.media, entry.observation]
+        if is_of_one and not labels.is_exact:
+            # ELAN files are named after their recording, while their videos are often named by the camera.
+            names.insert(0 if labels.path.suffix.lower() == ".eaf" else len(names), labels.path.name)
+        for name in filter(None, names):
+            stem = _SUFFIX.sub("", PurePosixPath(name.replace("\\", "/")).name)
+            if found := self._narrowed(self._named(stem), labels, entry, name):
+                return found
+        if any(names[:-1]) or _key(labels.path.stem):
+            return []
+        # A file such as "labels.txt" belongs to the recording beside it.
+        return self._narrowed([file for file in self.subjects if file.is_relative_to(folder)], labels, entry, "")
+
+    def _named(self, stem: str) -> list[Path]:
+        key = _key(stem)
+        if not key and not people_in(stem):
+            return []
+        if not key and () not in self._by_key:
+            # "P3" names a person's only recording.
+            return [file for file, subject in self.subjects.items() if is_same_person(subject, people_in(stem)[0][0])]
+        return self._by_key.get(key, [])
+
+    def _moved(self, written: PurePosixPath) -> list[Path]:
+        """The recordings whose path ends as `written` does, or the other way round, as from another computer."""
+
+        def fits(file: Path) -> bool:
+            whole = PurePosixPath(folded(file.as_posix())).parts
+            own = whole[len(self.root.parts) :] if file.is_relative_to(self.root) else whole
+            if whole[-len(written.parts) :] == written.parts:
+                return True
+            return len(own) > 1 and written.parts[-len(own) :] == own
+
+        return list(filter(fits, self._by_key.get(_key(_take_name(Path(written))), [])))
+
+    def _narrowed(self, files: list[Path], labels: LabelFile, entry: Entry, name: str) -> list[Path]:
+        """Of recordings with the same name, those that the row's subject and the folders point to."""
+        folders = PurePosixPath(_HOME.sub("", name.replace("\\", "/"))).parts
+        place = labels.path.relative_to(self.root).parts if labels.path.is_relative_to(self.root) else ()
+        files = self._of_person(files, [entry.subject, *folders[::-1], entry.observation, *place[::-1]])
+        words = set(map(folded, (*folders[:-1], *place[:-1])))
+        files = _best(files, lambda file: file.is_relative_to(labels.path.parent))
+        files = _best(files, lambda file: len(words.intersection(map(folded, file.parts[len(self.root.parts) : -1]))))
+        return _best(files, lambda file: file.parent == labels.path.parent)
+
+    def _of_person(self, files: list[Path], hints: list[str]) -> list[Path]:
+        """Labels of one person never go to another, even if only the other has a take of that name."""
+        names_another = False
+        for hint in filter(None, hints):
+            for name in (hint, *(match[0] for match in people_in(hint))):
+                if own := [file for file in files if is_same_person(self.subjects[file], name)]:
+                    return own
+                names_another |= _person(name) in self._people or (is_person(name) and self._are_numbered)
+        return [] if names_another else files
+
+
+def _best(files: list[Path], score: Callable[[Path], int]) -> list[Path]:
+    highest = max(map(score, files), default=0)
+    return [file for file in files if score(file) == highest]
+
+
+def _is_motion(name: str) -> bool:
+    return name.lower().endswith(tuple(READERS))
+
+
+def _take_name(file: Path) -> str:
+    return _FRAME_RANGE.sub("", file.stem) if file.parent.name == "pose-3d" else file.stem
+
+
+def _key(stem: str) -> Key:
+    """Equal for "P1_take_01_labels" and "take1"."""
+    words = re.findall(r"\d+|[^\W\d_]+", _CAMERA.sub("", without_people(folded(stem))))
+    return tuple(word.lstrip("0") if word.isdecimal() else word for word in words if word not in _ADDITIONS)
+
+
+def _person(name: str) -> str | int:
+    number = person_number(name)
+    return name_key(name) if number is None else number
+
+
+def is_same_person(one: str, other: str) -> bool:
+    """Also for "P01" and "subject 1"."""
+    return _person(one) == _person(other)

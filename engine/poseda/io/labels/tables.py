@@ -1,0 +1,211 @@
+"""Label tables with a header: manifests, and the exports of BORIS and ELAN."""
+
+import math
+import re
+from collections import defaultdict
+from itertools import groupby, pairwise
+
+from poseda.core.spelling import clean_cell, folded, name_key
+from poseda.errors import DataError
+from poseda.io.labels.columns import FRAMES, Columns, find_columns, is_label_header, is_like_an_edge
+from poseda.io.labels.entries import Entry, LabelFile
+from poseda.io.labels.times import check_milliseconds, has_decimal_points, is_time, read_frame, read_time
+from poseda.io.table import Table, find_table, plain
+
+_NOBODY = ("no focal subject",)
+_NO_MEDIA = ("na", "not found")
+_HOW_TO_NAME_TIMES = "use start and end, or start_frame and end_frame"
+
+
+def read_table(lines: list[str], labels: LabelFile, sheet: str = "") -> None:
+    """Add a table's rows to `labels`."""
+    # With their line breaks, which part the words of a cell that has several lines.
+    table = find_table([line + "\n" for line in lines], is_label_header, "file, subject, action, start, end")
+    columns = find_columns(table.header)
+    _check_columns(table, columns, labels)
+    texts = {meaning: [clean_cell(row[index]) for row in table.rows] for meaning, index in columns.texts.items()}
+    if "file" in texts and not columns.is_elan:
+        labels.is_exact = True
+        labels.has_subjects |= "subject" in texts
+    title = _observation_above(lines[: table.line_numbers[0]]) or sheet
+    starts, ends, in_frames = _read_times(table, columns)
+    entries = []
+    for index, line in enumerate(table.line_numbers):
+        cells = {meaning: column[index] for meaning, column in texts.items() if meaning != "status"}
+        entry = Entry(line, cells.pop("action", ""), starts[index], ends[index], in_frames, **cells)
+        if labels.is_exact and not entry.file:
+            raise DataError(f"line {line} has no file")
+        entries.append(_tidied(entry, title))
+    if columns.is_elan and "action" not in texts:
+        entries = _from_tier_columns(table, columns, entries)
+    elif _lists_events(texts, columns):
+        entries = _paired(entries, texts["status"])
+    elif "end" not in columns.times and "duration" not in columns.times and _moment_column(columns):
+        entries = _until_the_next(entries)
+        labels.notes.append("has no column of ends, so each label lasts until the next begins")
+    elif columns.has_spans:
+        entries = _with_both_edges(entries, texts.get("status"), labels)
+    labels.entries += entries
+    _note_offset(table, lines, labels)
+
+
+def _check_columns(table: Table, columns: Columns, labels: LabelFile) -> None:
+    """No time and no label is passed over in silence."""
+    headings = [plain(heading) for heading in table.header]
+    for index in (*columns.texts.values(), *(column.place for column in columns.times.values())):
+        if headings.count(headings[index]) > 1:
+            raise DataError(f"it has two {table.header[index]!r} columns")
+    times = columns.times
+    is_complete = "start" in times and ("end" in times or "duration" in times)
+    if not is_complete:
+        for index in columns.unknown:
+            if is_like_an_edge(table.header[index]):
+                raise DataError(f"the units of {table.header[index]!r} are unclear; {_HOW_TO_NAME_TIMES}")
+            if columns.has_spans and all(map(is_time, filter(None, table.texts(index)))) and any(table.texts(index)):
+                raise DataError(f"the column {table.header[index]!r} may hold times; {_HOW_TO_NAME_TIMES}")
+    has_actions = "action" in columns.texts or "tier" in columns.texts or columns.is_elan
+    unused = [table.header[index] for index in columns.unknown]
+    if columns.has_spans and not has_actions and unused:
+        raise DataError(f"it has times but no column of actions; if one of {unused[:8]} holds them, name it 'action'")
+    if not columns.has_spans and not _moment_column(columns):
+        unused += [table.header[column.place] for column in times.values()]
+        if unused:
+            reading = "each action holds for its whole file" if has_actions else "it gives no labels"
+            labels.notes.append(f"has columns that are not used ({', '.join(unused[:8])}): {reading}")
+
+
+def _moment_column(columns: Columns) -> str | None:
+    """The column that says when each row begins. Beside a file's name, a bare time may be when it was recorded."""
+    if "start" in columns.times:
+        return "start"
+    is_list_of_files = "file" in columns.texts and "status" not in columns.texts
+    return "time" if "time" in columns.times and not is_list_of_files else None
+
+
+def _read_times(table: Table, columns: Columns) -> tuple[list[float], list[float], bool]:
+    opening = _moment_column(columns)
+    closing = "end" if "end" in columns.times or not opening else "duration"
+    used = [columns.times.get(edge or "") for edge in (opening, closing)]
+    if not columns.has_spans and not opening:
+        used = [None, None]
+    kinds = {column.unit == FRAMES for column in used if column}
+    if len(kinds) > 1:
+        timed = next(column for column in used if column and column.unit != FRAMES)
+        raise DataError(f"the units of {table.header[timed.place]!r} are unclear; {_HOW_TO_NAME_TIMES}")
+    among_points = has_decimal_points(row[column.place] for column in used if column for row in table.rows)
+    check_milliseconds(row[column.place] for column in used if column and 0 < column.unit < 1 for row in table.rows)
+    starts, ends = [], []
+    for line, row in zip(table.line_numbers, table.rows, strict=True):
+        values = []
+        for column in used:
+            try:
+                if column is None:
+                    values.append(math.nan)
+                elif column.unit == FRAMES:
+                    values.append(read_frame(row[column.place]))
+                else:
+                    values.append(read_time(row[column.place], column.unit, among_points))
+            except DataError as error:
+                raise DataError(f"line {line}: {error}") from None
+        start, end = values
+        if closing == "duration" and not math.isnan(start):
+            end += start
+        elif used[1] and used[1].unit == FRAMES and "last" in plain(table.header[used[1].place]):
+            end += 1
+        starts.append(start)
+        ends.append(end)
+    return starts, ends, kinds == {True}
+
+
+def _with_both_edges(entries: list[Entry], statuses: list[str] | None, labels: LabelFile) -> list[Entry]:
+    """An empty time means the recording's start or end only in a table that was made for poseda."""
+    if labels.is_exact:
+        if lines := [entry.line for entry in entries if not entry.action and entry.end > entry.start]:
+            labels.notes.append(f"has times without an action, first on line {lines[0]}, which are left out")
+        return entries
+    whole = []
+    for index, entry in enumerate(entries):
+        if statuses and folded(statuses[index]) == "point":
+            entry = entry._replace(end=entry.start)
+        if entry.action and (math.isnan(entry.start) or math.isnan(entry.end)):
+            raise DataError(f"line {entry.line} has no {'start' if math.isnan(entry.start) else 'end'}")
+        whole.append(entry)
+    return whole
+
+
+def _tidied(entry: Entry, title: str) -> Entry:
+    return entry._replace(
+        subject="" if folded(entry.subject) in _NOBODY else entry.subject,
+        media="" if folded(entry.media) in _NO_MEDIA else entry.media,
+        observation=entry.observation or title,
+    )
+
+
+def _observation_above(lines: list[str]) -> str:
+    """BORIS 7 names the observation above its table."""
+    return _value_above(lines, "Observation id") if len(lines) > 2 else ""
+
+
+def _value_above(lines: list[str], name: str) -> str:
+    expression = re.compile(rf'"?{re.escape(name)}"?[,;\t]"?([^"\t;]*?)"?[,;\t\s]*', re.I)
+    return next((clean_cell(match[1]) for line in lines if (match := expression.fullmatch(line))), "")
+
+
+def _note_offset(table: Table, lines: list[str], labels: LabelFile) -> None:
+    column = table.find("timeoffsets")
+    offsets = {_value_above(lines[: table.line_numbers[0]], "Time offset (s)")}
+    if column is not None:
+        offsets.update(table.texts(column))
+    if shifted := sorted(offset for offset in offsets if re.search("[1-9]", offset)):
+        labels.notes.append(f"has a time offset of {shifted[0]} s; its times are taken as they are written")
+
+
+def _from_tier_columns(table: Table, columns: Columns, rows: list[Entry]) -> list[Entry]:
+    return [
+        entry._replace(action=action, tier=clean_cell(table.header[index]))
+        for index in columns.unknown
+        for entry, action in zip(rows, map(clean_cell, table.texts(index)), strict=True)
+        if action
+    ]
+
+
+def _lists_events(texts: dict[str, list[str]], columns: Columns) -> bool:
+    statuses = set(map(folded, texts.get("status", [])))
+    return not columns.has_spans and "time" in columns.times and not statuses.isdisjoint(("start", "stop", "point"))
+
+
+def _paired(events: list[Entry], statuses: list[str]) -> list[Entry]:
+    """BORIS's tabular export has a row for each start and for each stop."""
+    entries = []
+    begun: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    for event, status in sorted(zip(events, map(folded, statuses), strict=True), key=lambda pair: pair[0].start):
+        waiting = begun[event.file, event.observation, event.subject, folded(event.action)]
+        if math.isnan(event.start):
+            raise DataError(f"line {event.line} has no time")
+        if status == "start":
+            waiting.append(event)
+        elif status == "point":
+            entries.append(event._replace(end=event.start))
+        elif status != "stop":
+            raise DataError(f"line {event.line} has the status {status!r}; expected START, STOP or POINT")
+        elif waiting:
+            entries.append(waiting.pop(0)._replace(end=event.start))
+        else:
+            raise DataError(f"line {event.line} stops {event.action!r}, which has not started")
+    if unstopped := [event for waiting in begun.values() for event in waiting]:
+        raise DataError(f"line {unstopped[0].line} starts {unstopped[0].action!r}, which never stops")
+    return entries
+
+
+def _until_the_next(moments: list[Entry]) -> list[Entry]:
+    """Each row lasts until the next of its recording. Rows that repeat an action, as for every frame, are one bout."""
+    recordings: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    for moment in moments:
+        recordings[moment.file, moment.media, moment.observation, moment.subject, moment.tier].append(moment)
+    entries = []
+    for own in recordings.values():
+        own.sort(key=lambda moment: moment.start)
+        changes = [next(rows) for _, rows in groupby(own, key=lambda moment: name_key(moment.action))]
+        entries += [earlier._replace(end=later.start) for earlier, later in pairwise(changes)]
+        entries.append(changes[-1])
+    return entries

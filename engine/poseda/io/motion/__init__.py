@@ -1,0 +1,1 @@
+"""Motion files, read into poses."""

@@ -1,0 +1,166 @@
+"""C3D, the binary format that every optical system exports.
+
+The c3d package reads the header and parameters; it is pure Python, where ezc3d can crash on a damaged file.
+The frames are read here in blocks: the package takes them one by one, and decodes every analog channel.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from poseda.errors import DataError
+from poseda.io.motion import markers
+from poseda.prepare.capture import Capture, check_size
+
+_SECTOR_BYTES, _BLOCK_BYTES = 512, 1 << 22
+_SIGNATURE = 0x50
+_HEADER_FRAME_LIMIT = 0xFFFF
+# Lists of the "points" in which a model stores its other results.
+_OTHER_QUANTITIES = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
+# A point is x, y, z and a residual. A segment of Theia's is a 4 x 4 matrix by columns, and a residual.
+_POINT_WORDS, _SEGMENT_WORDS = 4, 17
+_SEGMENT_ORIGIN = 12
+
+
+@dataclass(frozen=True)
+class _Section:
+    """Where the frames are, and what is in one."""
+
+    names: list[str]
+    start: int
+    end: int
+    frame_words: int
+    item_words: int
+    x_word: int
+    scale: float  # negative where the words are floats
+    rate: float
+    announced: int
+
+    @property
+    def frame_bytes(self) -> int:
+        return self.frame_words * (4 if self.scale < 0 else 2)
+
+
+def read_c3d(path: Path) -> list[Capture]:
+    with path.open("rb") as stream:
+        if stream.read(2)[1:] != bytes([_SIGNATURE]):
+            raise DataError("it does not begin as a C3D file does")
+        reader = _open(stream)
+        section = _section(reader, path.stat().st_size)
+        others = {name for kind in _OTHER_QUANTITIES for name in _strings(reader, f"POINT:{kind}")}
+        listed = [index for index, name in enumerate(section.names) if others.isdisjoint((name, name.split(":")[-1]))]
+        chosen, notes = markers.body_points(_with_owners(reader, [section.names[index] for index in listed]))
+        count = _frame_count(stream, section)
+        check_size(count, len(chosen))
+        positions = np.empty((count, len(chosen), 3), np.float32)
+        items = [listed[index] for index in chosen.values()]
+        for first, words in _blocks(stream, section, count, reader.proc_type):
+            block = words[:, : len(section.names) * section.item_words].reshape(len(words), -1, section.item_words)
+            block = block[:, items]
+            places = positions[first : first + len(words)]
+            places[:] = block[..., section.x_word : section.x_word + 3]
+            if section.scale > 0:
+                places *= section.scale
+            # A negative residual marks a point that was not seen.
+            places[block[..., -1] < 0] = np.nan
+    if count < section.announced:
+        notes = (*notes, f"the header announces {section.announced} frames, and the {count} that follow are used")
+    positions, names, people = markers.one_person(positions, list(chosen))
+    units = markers.length_unit("".join(_strings(reader, "POINT:UNITS")[:1]))
+    capture = Capture(positions, names, round(section.rate, 3) or None, units, notes=(*notes, *people))
+    # Y_SCREEN is the axis that viewers draw upwards. Many writers leave it at a default, so it is only a candidate.
+    up = "".join(_strings(reader, "POINT:Y_SCREEN")[:1]).lower() or "+z"
+    return [markers.checked(capture, up)]
+
+
+def _open(stream: BinaryIO) -> Any:
+    import c3d
+
+    class Reader(c3d.Reader):
+        def _check_metadata(self) -> None:
+            """The package refuses files whose analog rate is not an exact multiple of their frame rate."""
+
+    try:
+        return Reader(stream)
+    except Exception as error:
+        # The package fails in many ways, and its messages speak of its own variables.
+        raise DataError("its header or parameters are damaged; export it again") from error
+
+
+def _strings(reader: Any, key: str) -> list[str]:
+    """A parameter holds 255 strings at most, and goes on in KEY2, KEY3, ..."""
+    strings: list[str] = []
+    part = 1
+    while (parameter := reader.get(key if part == 1 else f"{key}{part}")) is not None and parameter.bytes:
+        strings += [str(text).strip("\0 ") for text in parameter.string_array.ravel()]
+        part += 1
+    return strings
+
+
+def _section(reader: Any, file_bytes: int) -> _Section:
+    header = reader.header
+    announced = int(header.last_frame) - int(header.first_frame) + 1
+    rate = float(reader.point_rate or header.frame_rate)
+    segments = _strings(reader, "ROTATION:LABELS")
+    segments_at = (int(reader.get_uint16("ROTATION:DATA_START")) - 1) * _SECTOR_BYTES if segments else file_bytes
+    if count := int(header.point_count):
+        names = (_strings(reader, "POINT:LABELS") + [""] * count)[:count]
+        start = (int(header.data_block) - 1) * _SECTOR_BYTES
+        words = _POINT_WORDS * count + int(header.analog_count)
+        scale = float(reader.point_scale or header.scale_factor)
+        return _Section(names, start, min(segments_at, file_bytes), words, _POINT_WORDS, 0, scale, rate, announced)
+    if not segments:
+        raise DataError("it holds force plate or other analog signals, and no markers")
+    names = ["" if name.lower().startswith("worldbody") else re.sub("_4[xX]4$", "", name) for name in segments]
+    ratio = 1 if reader.get("ROTATION:RATIO") is None else max(1, int(reader.get_uint16("ROTATION:RATIO")))
+    words = _SEGMENT_WORDS * len(names)
+    return _Section(
+        names, segments_at, file_bytes, words, _SEGMENT_WORDS, _SEGMENT_ORIGIN, -1, rate * ratio, announced * ratio
+    )
+
+
+def _with_owners(reader: Any, names: list[str]) -> list[str]:
+    """Write the subjects' prefixes, such as Motive's "Ann_", as Vicon does: "Ann:"."""
+    for prefix in sorted(filter(None, _strings(reader, "SUBJECTS:LABEL_PREFIXES")), key=len, reverse=True):
+        owner = prefix.rstrip(":_ ") + ":"
+        names = [owner + name[len(prefix) :] if name.startswith(prefix) and ":" not in name else name for name in names]
+    return names
+
+
+def _frame_count(stream: BinaryIO, section: _Section) -> int:
+    """The header counts in 16 bits, and makers differ in where they put a larger count. The file's size tells."""
+    stored = max(0, section.end - section.start) // section.frame_bytes
+    padding = _SECTOR_BYTES // section.frame_bytes + 1
+    if section.start < _SECTOR_BYTES or stored == 0:
+        raise DataError("it holds no frames")
+    if section.announced > 0 and stored <= section.announced + padding:
+        return min(stored, section.announced)
+    if section.announced > 0 and stored < _HEADER_FRAME_LIMIT / 2:
+        return section.announced
+    for count in range(stored, max(stored - padding, 0), -1):
+        stream.seek(section.start + (count - 1) * section.frame_bytes)
+        if any(stream.read(section.frame_bytes)):
+            return count
+    return stored
+
+
+def _blocks(stream: BinaryIO, section: _Section, count: int, processor: str) -> Iterator[tuple[int, np.ndarray]]:
+    """Each block's first frame, and its words as (frames, words)."""
+    from c3d.c3d import DEC_to_IEEE_BYTES
+
+    order = ">" if processor == "MIPS" else "<"
+    frames = _BLOCK_BYTES // section.frame_bytes + 1
+    stream.seek(section.start)
+    for first in range(0, count, frames):
+        raw = stream.read(min(frames, count - first) * section.frame_bytes)
+        if section.scale >= 0:
+            words = np.frombuffer(raw, order + "i2")
+        elif processor == "DEC":
+            words = DEC_to_IEEE_BYTES(raw)
+        else:
+            words = np.frombuffer(raw, order + "f4")
+        yield first, words.reshape(-1, section.frame_words)

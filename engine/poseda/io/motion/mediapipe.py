@@ -1,0 +1,106 @@
+"""MediaPipe's landmarks: finding the body among hands and face, and undoing image units."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from poseda.core.presets import MEDIAPIPE
+from poseda.core.skeleton import Skeleton
+from poseda.prepare.capture import Capture, body_radius, sample_poses
+
+# The body comes first: then a face, or two hands and a face without or with irises.
+HOLISTIC_COUNTS = (501, 543, 553)
+# With fewer other points beside the body's, a file is a marker set of its own.
+_MIN_HAND_AND_FACE_POINTS = 10
+# Typical adult lengths in metres, between MediaPipe's landmarks.
+_LENGTHS = {
+    (11, 12): 0.33,
+    (23, 24): 0.21,
+    **dict.fromkeys([(11, 23), (12, 24)], 0.50),
+    **dict.fromkeys([(11, 13), (12, 14)], 0.26),
+    **dict.fromkeys([(13, 15), (14, 16)], 0.24),
+    **dict.fromkeys([(23, 25), (24, 26), (25, 27), (26, 28)], 0.39),
+}
+_HIPS, _EYES, _TRUNK = [23, 24], (2, 5), (11, 23)
+# Relative to height: the video's aspect ratio for x, and less for z, which MediaPipe exaggerates.
+_IMAGE_SHAPES = np.array(
+    [(wide, 1, wide * deep) for wide in (9 / 16, 3 / 4, 1, 4 / 3, 16 / 9) for deep in (0.25, 0.4, 0.6, 1)]
+)
+# How deep the bones may be, for their size in the picture. Scripts multiply depth by anything, or by nothing.
+_PIXEL_DEPTHS = np.geomspace(0.25, 1.5, 12)
+_MIN_PIXEL_RADIUS = 8
+_HIP_DEPTH = 0.02  # of the body's radius
+# The variance of log(bone length / adult's). Measured bodies stay below it.
+_MISFIT = 0.04
+NOTE = "landmarks are in image units, and were rescaled to human proportions (world landmarks are more accurate)"
+
+
+def body_among(names: Sequence[str]) -> list[int]:
+    """The 33 body landmarks in MediaPipe's order, under any one prefix; or none."""
+    own = [re.sub(r"[\s.-]", "_", name.casefold()) for name in names]
+    if len(MEDIAPIPE) < len(own) < len(MEDIAPIPE) + _MIN_HAND_AND_FACE_POINTS:
+        return []
+    for prefix in (name.removesuffix("nose") for name in own if name.endswith("nose")):
+        if all(prefix + name in own for name in MEDIAPIPE.names):
+            return [own.index(prefix + name) for name in MEDIAPIPE.names]
+    return []
+
+
+def skeleton_called(names: Sequence[str]) -> Skeleton:
+    """MediaPipe's body under a file's own names, by which a trained model knows its joints."""
+    if tuple(name.casefold() for name in names) == MEDIAPIPE.names:
+        return MEDIAPIPE
+    return Skeleton(tuple(names), MEDIAPIPE.parents)
+
+
+def has_limbs(positions: np.ndarray) -> bool:
+    """Whether 33 points can be the body's, whose trunk is far longer than the way from eye to eye."""
+    poses = sample_poses(positions)
+    eyes, trunk = (np.linalg.norm(poses[:, first] - poses[:, second], axis=1) for first, second in (_EYES, _TRUNK))
+    return bool((trunk > 2 * eyes).sum() >= (trunk <= 2 * eyes).sum())
+
+
+def in_metres(capture: Capture) -> Capture:
+    """Rescale 33 landmarks that are in image units or pixels. Other captures come back as they are."""
+    poses = sample_poses(capture.positions)
+    hips = poses[:, _HIPS].mean(axis=1)
+    hips = hips[np.isfinite(hips).all(axis=1)]
+    squares = _squared_bones(capture.positions)
+    if not len(hips) or not len(squares) or not squares[:, 2].any():
+        return capture
+    x, y, z = np.median(hips, axis=0)
+    # World landmarks are centred on the hips; image landmarks put them between 0 and 1.
+    if 0.02 < x < 1.2 and 0.02 < y < 1.5 and abs(z) < 0.02:
+        shapes, up = _IMAGE_SHAPES, "-y"
+    elif _is_in_pixels(poses, hips, squares):
+        depth_unit = np.sqrt(squares[:, :2].sum() / squares[:, 2].sum())
+        # Some scripts turn y over, so the body is asked which way is up.
+        shapes, up = np.array([(1, 1, depth_unit * depth) for depth in _PIXEL_DEPTHS]), None
+    else:
+        return capture
+    errors = np.log(squares @ np.square(shapes).T) / 2
+    best = errors.var(axis=0).argmin()
+    positions = capture.positions * shapes[best].astype(capture.positions.dtype)
+    positions /= np.exp(errors[:, best].mean())
+    joints = capture.joints or MEDIAPIPE
+    return replace(capture, positions=positions, joints=joints, units="m", up=up, notes=(*capture.notes, NOTE))
+
+
+def _squared_bones(positions: np.ndarray) -> np.ndarray:
+    """Sampled bones along each axis, as shares of an adult's length, squared."""
+    first, second = np.array(list(_LENGTHS)).T
+    sample = positions[:: len(positions) // 200 + 1].astype(float)
+    squares = np.square((sample[:, first] - sample[:, second]) / np.array(list(_LENGTHS.values()))[:, None])
+    return squares[np.isfinite(squares).all(axis=2) & squares.any(axis=2)]
+
+
+def _is_in_pixels(poses: np.ndarray, hips: np.ndarray, squares: np.ndarray) -> bool:
+    """Depth is counted from the hips while x and y are not, and it does not share their unit."""
+    radius = body_radius(poses[..., :2])
+    is_off_centre = np.median(np.linalg.norm(hips[:, :2], axis=1)) > radius / 4
+    depth_is_from_hips = np.quantile(np.abs(hips[:, 2]), 0.9) < _HIP_DEPTH * radius and np.nanmin(poses[..., 2]) < 0
+    is_flat = np.nanmax(np.abs(poses[..., 2])) < radius / 10
+    is_misshapen = is_flat or (np.log(squares.sum(axis=1)) / 2).var() > _MISFIT
+    return bool(radius > _MIN_PIXEL_RADIUS and is_off_centre and depth_is_from_hips and is_misshapen)

@@ -1,0 +1,114 @@
+"""A recogniser as one safetensors file, which carries its classes, skeleton and preprocessing, and names no code."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from poseda.catalog import BACKBONES
+from poseda.core.reading import Reading
+from poseda.core.skeleton import Skeleton
+from poseda.errors import MissingPlugin, PosedaError, RunError
+from poseda.io.files import write_bytes
+from poseda.io.outputs import check_output
+from poseda.learn.decode import USUAL_BOUT_SECONDS
+from poseda.learn.recogniser import Recogniser
+from poseda.learn.spec import Answered, ModelSpec
+from poseda.prepare.retarget import Body
+from poseda.prepare.windows import WindowShape
+
+FORMAT = 2
+_BODY_ARRAYS = ("bone_lengths", "bone_ranges", "posing")
+
+
+class _Described(msgspec.Struct):
+    """The part of a `ModelSpec` that is no array."""
+
+    classes: tuple[str, ...]
+    bout_seconds: tuple[float, ...]
+    shares: tuple[float, ...]
+    window: WindowShape
+    input: str
+    backbone: str
+    backbone_settings: dict[str, Any]
+    mirror: bool
+    shuffle_joints: bool
+    synthetic: bool
+    trained_on: tuple[str, ...]
+    readings: tuple[Reading, ...] = ()
+    answered: tuple[Answered, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def _serialised(model: Recogniser) -> bytes:
+    spec = model.spec
+    described = {own.name: getattr(spec, own.name) for own in fields(spec) if own.name in _Described.__struct_fields__}
+    described |= {"format": FORMAT, "skeleton": spec.body.skeleton.to_json()}
+    tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in model.state_dict().items()}
+    tensors |= {f"body.{name}": torch.tensor(getattr(spec.body, name)) for name in _BODY_ARRAYS}
+    return save(
+        {**tensors, "sketch": torch.tensor(spec.sketch)}, {"poseda": json.dumps(msgspec.to_builtins(described))}
+    )
+
+
+def save_model(model: Recogniser, path: Path) -> None:
+    """For poseda's own folders. A path that a user gave goes to `export_model`."""
+    write_bytes(path, _serialised(model))
+
+
+def export_model(model: Recogniser, path: Path, inputs: Iterable[Path] = (), confirmed: bool = False) -> None:
+    if path.suffix.lower() != ".safetensors":
+        raise PosedaError(f"{path.name} must end in .safetensors.")
+    content = _serialised(model)
+    check_output(path, inputs, content, confirmed=confirmed)
+    write_bytes(path, content)
+
+
+def read_model(path: Path) -> Recogniser:
+    try:
+        with safe_open(path, "pt") as file:
+            stored = json.loads((file.metadata() or {})["poseda"])
+            if stored["format"] > FORMAT:
+                raise RunError(f"{path} was saved by a newer poseda. Upgrade to open it.")
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+        return _rebuilt(stored, tensors).eval()
+    except MissingPlugin as error:
+        raise MissingPlugin(f"{path} needs a plug-in. {error}") from None
+    except (OSError, SafetensorError, KeyError, ValueError, TypeError, RuntimeError, msgspec.MsgspecError) as error:
+        raise RunError(f"{path} is damaged, or is not a poseda checkpoint: {error}") from error
+
+
+def _rebuilt(stored: dict[str, Any], tensors: dict[str, Tensor]) -> Recogniser:
+    body = Body(Skeleton.from_json(stored["skeleton"]), *(tensors.pop(f"body.{name}").numpy() for name in _BODY_ARRAYS))
+    described = msgspec.convert(_from_format_1(stored) if stored["format"] == 1 else stored, _Described)
+    model = Recogniser(ModelSpec(body=body, **msgspec.structs.asdict(described)))
+    if stored["format"] == 1:
+        # It has no record of what is familiar, and so finds nothing strange.
+        tensors |= model.familiarity.state_dict(prefix="familiarity.")
+    else:
+        model.spec = replace(model.spec, sketch=tensors.pop("sketch").numpy())
+    try:
+        model.load_state_dict(tensors)
+    except RuntimeError as error:
+        if BACKBONES[described.backbone].built_in:
+            raise
+        raise MissingPlugin(f"The backbone {described.backbone!r} has changed since it was trained: {error}") from None
+    return model
+
+
+def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
+    window, count = stored["window"], len(stored["classes"])
+    seconds = window["seconds"] if window["whole_clips"] else USUAL_BOUT_SECONDS
+    return {
+        **stored,
+        "backbone_settings": {"graph_layers": stored["graph_layers"]} if stored["backbone"] == "stsgcn" else {},
+        "bout_seconds": [seconds] * count,
+        "shares": [1 / count] * count,
+    }

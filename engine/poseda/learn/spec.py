@@ -1,0 +1,79 @@
+"""All that a model is, beside its weights."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from poseda.core.reading import Reading
+from poseda.core.recording import OTHER, Answer, Recording, mask_of, runs_of
+from poseda.prepare.copies import sketch
+from poseda.prepare.retarget import Body
+from poseda.prepare.windows import WindowShape
+
+_MARK_TOLERANCE = 2e-3
+# An answer alone may be too brief to tell a copy from a repeat of the action.
+_CONTEXT_SECONDS = 15.0
+
+
+@dataclass(frozen=True)
+class Answered:
+    """The answers that a model learned from one recording, and how to know that recording again."""
+
+    frames: int
+    answers: tuple[Answer, ...]
+    # The body's extent in the middle of each answer, which no way of turning or placing the recording changes.
+    marks: tuple[float, ...]
+    # The frames around the answers, and a sketch of each of these stretches, which finds them in an altered copy.
+    stretches: tuple[tuple[int, int], ...] = ()
+    sketch: bytes = b""
+
+    @classmethod
+    def of(cls, recording: Recording, answers: tuple[Answer, ...]) -> "Answered":
+        reach = round(_CONTEXT_SECONDS * recording.rate)
+        around = mask_of([(max(0, start - reach), end + reach) for start, end, *_ in answers], len(recording))
+        stretches = tuple(runs_of(around))
+        sketched = sketch(recording.excerpt(*stretch) for stretch in stretches).tobytes()
+        return cls(len(recording), answers, tuple(_marks(recording, answers).tolist()), stretches, sketched)
+
+    def is_about(self, recording: Recording) -> bool:
+        if len(recording) != self.frames:
+            return False
+        return np.allclose(_marks(recording, self.answers), self.marks, rtol=_MARK_TOLERANCE, atol=0)
+
+
+def _marks(recording: Recording, answers: tuple[Answer, ...]) -> np.ndarray:
+    frames = np.array([np.linspace(answer.start, answer.end - 1, 5)[1:-1] for answer in answers]).astype(int)
+    return np.sqrt(recording.positions[frames.ravel()].var(axis=1, dtype=float).sum(axis=1))
+
+
+@dataclass(frozen=True, eq=False)
+class ModelSpec:
+    classes: tuple[str, ...]
+    # How long each class usually lasts, which sets the cost of a change of action.
+    bout_seconds: tuple[float, ...]
+    # Each class's share of the labelled time.
+    shares: tuple[float, ...]
+    body: Body
+    window: WindowShape
+    input: str
+    backbone: str
+    backbone_settings: dict[str, Any]
+    mirror: bool
+    shuffle_joints: bool
+    synthetic: bool
+    # How its data's files were read, so that like files are read alike.
+    readings: tuple[Reading, ...] = ()
+    # The recordings whose labels it learned, so that they are never scored: digests, and a sketch that finds copies.
+    trained_on: tuple[str, ...] = ()
+    sketch: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint8))
+    answered: tuple[Answered, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @property
+    def idle(self) -> int | None:
+        """The number of the class `other`, if it was learned."""
+        return self.classes.index(OTHER) if OTHER in self.classes else None
+
+    def learned_answers(self, recording: Recording) -> list[Answer]:
+        return [answer for own in self.answered if own.is_about(recording) for answer in own.answers]

@@ -1,0 +1,89 @@
+"""The recordings that are adapted to, of which fitting reads only the motion and the user's answers."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from poseda.analysis.scores import frame_classes
+from poseda.core.recording import Answer, Origin, Recording, Segment, mask_of, runs_of
+from poseda.labels import spans
+from poseda.learn.recogniser import Recogniser
+from poseda.prepare.windows import Windows, at_centres
+
+LEFT_ALONE = "Adaptation left the model as it was:"
+_EXCERPT_SECONDS = 30.0
+
+
+def learnable(recording: Recording) -> tuple[Answer, ...]:
+    """Its answers that name an action, without the checks."""
+    return tuple(answer for answer in spans.apart(recording.answers)[0] if answer.action)
+
+
+def answers_as_segments(recording: Recording) -> tuple[Segment, ...]:
+    return tuple(Segment(start, end, action) for start, end, action, _ in learnable(recording))
+
+
+def apart(
+    labelled: Sequence[Recording], unlabelled: Sequence[Recording], start: Recogniser | None
+) -> tuple[list[Recording], list[Recording]]:
+    """The sources, and the target with no labels but its answers, ordered by content.
+
+    Labelled recordings of a person who is being adapted to are that person's answers.
+    """
+    own = {item.digest: replace(item, segments=(), answers=learnable(item)) for item in unlabelled}
+    people, others = {item.subject for item in unlabelled}, []
+    for item in labelled:
+        if item.digest in own or (start is not None and item.subject in people and is_new(item, start)):
+            given = [bout._replace(origin=Origin.IMPORTED) for bout in spans.data_layer(item)]
+            own[item.digest] = replace(
+                item, segments=(), answers=learnable(replace(item, answers=(*given, *item.answers)))
+            )
+        elif spans.merged_segments(item):
+            others.append(item)
+    return others, [own[digest] for digest in sorted(own)]
+
+
+def is_new(recording: Recording, model: Recogniser) -> bool:
+    """Whether none of a recording's labels have trained the model."""
+    return recording.digest not in model.spec.trained_on and not model.spec.learned_answers(recording)
+
+
+def _vouched_for(answer: Answer) -> Answer:
+    """Agreeing with a model's bout confirms its action. Its edges are still the model's, so its middle half teaches."""
+    margin = (answer.end - answer.start) // 4 if answer.origin == Origin.ACCEPTED else 0
+    return answer._replace(start=answer.start + margin, end=answer.end - margin)
+
+
+def answers_at(windows: Windows, recordings: Sequence[Recording], classes: Sequence[str]) -> np.ndarray:
+    """The answered class at each window's centre, or -1. An answer too brief to hold a centre takes the nearest."""
+    sure = [[_vouched_for(answer) for answer in item.answers] for item in recordings]
+    by_frame = [
+        np.where(item.tracked, frame_classes(own, len(item), classes), -1)
+        for item, own in zip(recordings, sure, strict=True)
+    ]
+    found, centres = at_centres(windows, by_frame).astype(int), windows.centre
+    for index, rows in windows.by_recording():
+        for start, end, *_ in recordings[index].answers:
+            middle = (start + end) // 2
+            nearest = rows.start + int(np.abs(centres[rows] - middle).argmin())
+            if found[nearest] < 0 and windows.start[nearest] <= middle <= windows.end[nearest]:
+                found[nearest] = by_frame[index][middle]
+    return found
+
+
+def excerpts(recordings: Sequence[Recording], seconds: float) -> list[Recording]:
+    """About so many seconds from all over, and whatever has been answered."""
+    every = math.ceil(sum(recording.seconds for recording in recordings) / seconds)
+    if every <= 1:
+        return list(recordings)
+    found, count = [], 0
+    for recording in recordings:
+        blocks = max(1, round(recording.seconds / _EXCERPT_SECONDS))
+        edges = np.linspace(0, len(recording), blocks + 1).astype(int)
+        kept = np.logical_or.reduceat(mask_of(recording.answers, len(recording)), edges[:-1])
+        kept[-count % every :: every] = True
+        count += blocks
+        found += [recording.excerpt(int(edges[first]), int(edges[last])) for first, last in runs_of(kept)]
+    return [excerpt for excerpt in found if excerpt.tracked.any()]

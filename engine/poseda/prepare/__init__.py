@@ -1,0 +1,1 @@
+"""From captured points to motion that a model can take: repaired, upright and on its skeleton."""
