@@ -18,8 +18,9 @@ from tabulate import tabulate
 
 from benchmarks import untidy
 from poseda.config import RunConfig, parse_settings
-from poseda.core.recording import OTHER, Dataset
-from poseda.io.lab.load import load_dataset
+from poseda.core.lab import Lab
+from poseda.core.timeline import OTHER
+from poseda.io.lab.load import load_lab
 from poseda.learn.targets import LEFT_ALONE
 from poseda.runs import store
 from poseda.runs.experiment import train
@@ -40,15 +41,15 @@ class Suite:
     tuning: tuple[str, ...]
     sources: tuple[str, ...] = ()
     settings: dict[str, Any] = field(default_factory=lambda: {"protocol": "transductive"})
-    rebuild: Callable[[Dataset, str, int], Dataset] = lambda dataset, target, seed: dataset
+    rebuild: Callable[[Lab, str, int], Lab] = lambda lab, target, seed: lab
 
 
 def _h36m(protocol: str, **more: Any) -> Suite:
     return Suite("h36m-expmap", H36M, ("S1", "S6", "S9"), settings={"protocol": protocol}, **more)
 
 
-def _untidy(kind: str, dataset: Dataset, target: str, seed: int) -> Dataset:
-    return untidy.rebuilt(dataset, target, kind)
+def _untidy(kind: str, lab: Lab, target: str, seed: int) -> Lab:
+    return untidy.rebuilt(lab, target, kind)
 
 
 def _numbered(first: int, last: int, digits: int = 1) -> tuple[str, ...]:
@@ -69,7 +70,7 @@ SUITES = {
     "h36m": _h36m("held-out"),
     "h36m-transductive": _h36m("transductive"),
     "h36m-paper": _h36m("paper"),
-    "hip-centred": _h36m("held-out", rebuild=lambda dataset, target, seed: untidy.hip_centred(dataset, target)),
+    "hip-centred": _h36m("held-out", rebuild=lambda lab, target, seed: untidy.hip_centred(lab, target)),
     "unknown": _h36m("transductive", rebuild=lambda *given: untidy.unknown_actions(*given)[0]),
     "joined-smoothly": _h36m("held-out", rebuild=partial(_untidy, "joined-smoothly")),
     **{
@@ -78,7 +79,7 @@ SUITES = {
     },
 }
 COLUMNS = ("frame_accuracy", "frame_balanced_accuracy", "f1_50", "edit", "budget_error", "balanced_accuracy")
-opened = cache(load_dataset)
+opened = cache(load_lab)
 
 
 def run_of(name: str, target: str, seed: int, options: argparse.Namespace, source_free: bool = False) -> Run:
@@ -88,17 +89,17 @@ def run_of(name: str, target: str, seed: int, options: argparse.Namespace, sourc
         kept_out = suite.tuning if options.tuning else ()
         settings = {**suite.settings, **parse_settings(dict(pair.split("=") for pair in options.set))}
         config = RunConfig(target, sources=[own for own in suite.sources if own not in kept_out], seed=seed, **settings)
-        dataset = suite.rebuild(opened(options.data / suite.folder), target, seed)
+        lab = suite.rebuild(opened(options.data / suite.folder), target, seed)
         saved = run_of(name, target, seed, options).folder if source_free else None
         store.discard(store.workspace_of(out))
-        train(dataset, config, out, saved_model=saved, shared=options.shared or options.out / "shared")
+        train(lab, config, out, saved_model=saved, shared=options.shared or options.out / "shared")
     return store.read_run(out)
 
 
-def _found_other(run: Run, dataset: Dataset, result: str) -> tuple[float, float]:
+def _found_other(run: Run, lab: Lab, result: str) -> tuple[float, float]:
     """The share of the time called `other`, in takes of unknown actions and in the rest."""
     seconds = np.zeros((2, 2))
-    actions = {recording.name: recording.actions[0] for recording in dataset.recordings}
+    actions = {recording.name: recording.actions[0] for recording in lab.recordings}
     for index in run.targets:
         known = actions[run.recordings[index].name] in run.summary.classes
         for start, end, action, _ in run.bouts[result][index]:

@@ -13,14 +13,15 @@ from dataclasses import replace
 
 import numpy as np
 import torch
+from poseda.learn.coverage import with_other
 from tabulate import tabulate
 
 import poseda
 from benchmarks.accuracy import SUITES, common_options, opened, run_of
 from poseda.analysis import review
-from poseda.core.recording import OTHER, Answer, Origin, Recording, Segment, mask_of
-from poseda.core.timeline import Timeline
-from poseda.learn.coverage import with_other
+from poseda.core.frames import mask_of
+from poseda.core.recording import Recording
+from poseda.core.timeline import OTHER, Interval, Origin, Prediction
 from poseda.learn.recogniser import Recogniser
 
 # Which bouts are asked about, whether the answer also moves a bout's edges, and whether the sources are at hand.
@@ -36,21 +37,21 @@ def halves(recordings: Sequence[Recording]) -> list[int]:
     return [len(recording) // 2 for recording in recordings]
 
 
-def _suggested(model: Recogniser, truth: Sequence[Recording], count: int) -> list[tuple[int, Segment]]:
+def _suggested(model: Recogniser, truth: Sequence[Recording], count: int) -> list[tuple[int, Interval]]:
     """The recording and the predicted bout of each question."""
-    shown: list[tuple[Recording, Timeline]] = []
+    shown: list[tuple[Recording, Prediction]] = []
     for recording, half in zip(truth, halves(truth), strict=True):
-        timeline = model.predict(replace(recording, segments=()))
+        timeline = model.predict(recording.without_labels())
         early = tuple(bout for bout in timeline.bouts if bout.end * recording.rate <= half)
-        shown.append((replace(recording, name=str(len(shown)), segments=()), replace(timeline, bouts=early)))
+        shown.append((replace(recording.without_labels(), name=str(len(shown))), replace(timeline, bouts=early)))
     asked = []
     for file, start, end, action in review.suggest(shown, count):
         rate = truth[int(file)].rate
-        asked.append((int(file), Segment(round(start * rate), round(end * rate), action)))
+        asked.append((int(file), (round(start * rate), round(end * rate), action)))
     return asked
 
 
-def _random(truth: Sequence[Recording], count: int, seed: int) -> list[tuple[int, Segment]]:
+def _random(truth: Sequence[Recording], count: int, seed: int) -> list[tuple[int, Interval]]:
     early = [
         (index, bout)
         for index, (recording, half) in enumerate(zip(truth, halves(truth), strict=True))
@@ -60,16 +61,16 @@ def _random(truth: Sequence[Recording], count: int, seed: int) -> list[tuple[int
     return [early[place] for place in np.random.default_rng(seed).permutation(len(early))[:count]]
 
 
-def _answer(recording: Recording, question: Segment, moves_edges: bool) -> Answer:
+def _answer(recording: Recording, question: Interval, moves_edges: bool) -> Interval:
     """The true bout under the middle of the question; or else Enter or a key, for the commonest action within it."""
     start, end, predicted = question
     if moves_edges:
         middle = (start + end) // 2
-        true = next((own for own in recording.segments if own.start <= middle < own.end), Segment(start, end, OTHER))
-        return Answer(true.start, min(true.end, len(recording) // 2), true.action)
+        true = next((own for own in recording.segments if own.start <= middle < own.end), (start, end, OTHER))
+        return Interval(true.start, min(true.end, len(recording) // 2), true.action)
     actions = Counter(recording.action_at(frame) or OTHER for frame in range(start, end))
     action = actions.most_common(1)[0][0]
-    return Answer(start, end, action, Origin.ACCEPTED if action == predicted else Origin.TYPED)
+    return Interval(start, end, action, Origin.ACCEPTED if action == predicted else Origin.TYPED)
 
 
 def _second_half(model: Recogniser, truth: Sequence[Recording]) -> list[float]:
@@ -77,7 +78,7 @@ def _second_half(model: Recogniser, truth: Sequence[Recording]) -> list[float]:
     for recording, half in zip(truth, halves(truth), strict=True):
         late = [own._replace(start=max(own.start, half)) for own in recording.segments if own.end > half]
         assert not (mask_of(late, len(recording)) & mask_of(recording.answers, len(recording))).any()
-        scored.append(replace(recording, segments=tuple(late)))
+        scored.append(recording.with_segments(tuple(late)))
     scores = poseda.evaluate(model, scored, unlabelled_time="unknown")
     return [scores.frame_accuracy, scores.f1_50]
 
@@ -85,8 +86,8 @@ def _second_half(model: Recogniser, truth: Sequence[Recording]) -> list[float]:
 def measure(name: str, target: str, seed: int, options: argparse.Namespace) -> dict[str, list[float]]:
     """Frame accuracy, F1@50 and CPU seconds, by arm."""
     suite, run = SUITES[name], run_of(name, target, seed, options)
-    dataset, adapted = suite.rebuild(opened(options.data / suite.folder), target, seed), poseda.load_model(run.folder)
-    truth, _ = with_other(dataset.of(target), "auto", "target", OTHER in adapted.classes)
+    lab, adapted = suite.rebuild(opened(options.data / suite.folder), target, seed), poseda.load_model(run.folder)
+    truth, _ = with_other(lab.of(target), "auto", "target", OTHER in adapted.classes)
     found = {"none": [*_second_half(adapted, truth), 0.0]}
     for arm in options.arms.split(";"):
         suggests, moves_edges, with_source = ARMS[arm]
@@ -97,7 +98,7 @@ def measure(name: str, target: str, seed: int, options: argparse.Namespace) -> d
             )
             for index, recording in enumerate(truth)
         ]
-        sources, started = dataset.of(*run.summary.sources) if with_source else (), time.process_time()
+        sources, started = lab.of(*run.summary.sources) if with_source else (), time.process_time()
         corrected = poseda.fit(sources, answered, adapted, method="none", seed=seed)
         seconds = time.process_time() - started
         found[arm] = [*_second_half(corrected, answered), seconds]

@@ -1,4 +1,4 @@
-"""How well tilted floors are levelled in a dataset.
+"""How well tilted floors are levelled in a lab.
 
 python -m benchmarks.bodies DATA
 """
@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 
 from poseda.core.reading import axes_matrix, level_matrix
 from poseda.core.recording import Recording
-from poseda.io.lab.load import load_dataset
+from poseda.io.lab.load import load_lab
 from poseda.io.motion.motions import read_motions
 
 TILT = Rotation.from_euler("x", 20, degrees=True).as_matrix()
@@ -27,7 +27,7 @@ def tilt_left(recording: Recording) -> float:
 
 
 def levelling(data: str) -> None:
-    recordings = [recording for recording in load_dataset(data).recordings if not recording.gaps]
+    recordings = [recording for recording in load_lab(data).recordings if not recording.poses.gaps]
     recordings = recordings[:: len(recordings) // MOST_RECORDINGS + 1]
     with tempfile.TemporaryDirectory() as folder:
         files = [Path(folder, f"{index}.npz") for index in range(len(recordings))]

@@ -19,7 +19,7 @@ from scipy.spatial.transform import Rotation
 from poseda.core.recording import Recording, digest_of
 from poseda.core.roles import LIMB_ROLES
 from poseda.core.skeleton import Skeleton, numbered_names
-from poseda.io.lab.load import load_dataset
+from poseda.io.lab.load import load_lab
 from poseda.prepare.copies import find_overlaps, seen_frames_of_each, sketch
 
 RANDOM = np.random.default_rng(0)
@@ -27,7 +27,7 @@ RANDOM = np.random.default_rng(0)
 
 def _with(take: Recording, positions: np.ndarray) -> Recording:
     # The mark keeps an unchanged copy from being found by its digest alone.
-    return replace(take, positions=positions.astype(np.float32), digest=digest_of(positions) + " altered")
+    return replace(take.with_poses(positions=positions.astype(np.float32)), digest=digest_of(positions) + " altered")
 
 
 def _filtered(take: Recording, hertz: float) -> Recording:
@@ -52,11 +52,11 @@ def _clip(take: Recording, seconds: float) -> Recording:
 
 def _resampled(take: Recording, rate: float) -> Recording:
     line = make_interp_spline(range(len(take)), take.positions, 1)
-    return replace(_with(take, line(np.arange(0, len(take) - 1, take.rate / rate))), rate=rate)
+    return _with(take, line(np.arange(0, len(take) - 1, take.rate / rate))).with_poses(rate=rate)
 
 
 def _of_joints(take: Recording, joints: list[int], names: tuple[str, ...]) -> Recording:
-    return replace(_with(take, take.positions[:, joints]), skeleton=Skeleton(names, (-1, *[0] * (len(names) - 1))))
+    return _with(take, take.positions[:, joints]).with_poses(skeleton=Skeleton(names, (-1, *[0] * (len(names) - 1))))
 
 
 def _of_roles(take: Recording, roles: tuple[str, ...]) -> Recording:
@@ -81,7 +81,7 @@ ALTERATIONS: dict[str, Callable[[Recording], Recording]] = {
         take, 39.37 * take.positions @ Rotation.from_rotvec([1, 2, 3]).as_matrix() + 3
     ),
     "resampled to 24 Hz": lambda take: _resampled(take, 24.0),
-    "wrong rate": lambda take: replace(_with(take, take.positions), rate=1.5 * take.rate),
+    "wrong rate": lambda take: _with(take, take.positions).with_poses(rate=1.5 * take.rate),
     "limbs alone, reordered": lambda take: _of_roles(take, LIMB_ROLES[::-1]),
     "arms alone": lambda take: _of_roles(take, LIMB_ROLES[:3] + LIMB_ROLES[6:9]),
     "legs alone": lambda take: _of_roles(take, LIMB_ROLES[3:6] + LIMB_ROLES[9:]),
@@ -118,7 +118,7 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=100, help="how many recordings to alter")
     parser.add_argument("--grow", action="store_true", help="also time ten times the data, with displaced joints")
     options = parser.parse_args()
-    recordings = list(load_dataset(options.data).recordings)
+    recordings = list(load_lab(options.data).recordings)
     for first, second in sorted(_timed(recordings)):
         print(f"  {recordings[first].name}, {recordings[second].name}")
     if options.grow:

@@ -30,9 +30,9 @@ def walk() -> tuple[np.ndarray, list[str]]:
     from scipy.spatial.transform import Rotation
 
     from poseda.core.presets import H36M_17
-    from poseda.io.demo import demo_dataset
+    from poseda.io.demo import demo_lab
 
-    take = next(recording for recording in demo_dataset().recordings if recording.actions == ("walking",))
+    take = next(recording for recording in demo_lab().recordings if recording.actions == ("walking",))
     turn = Rotation.from_euler("x", 110, degrees=True).as_matrix()
     return (1000 * take.positions[:, H36M_17_JOINTS] @ turn).astype(np.float32), list(H36M_17.names)
 
@@ -81,11 +81,11 @@ def status_mb(key: str) -> float:
 def measure(path: Path, how: str) -> dict[str, object]:
     """Runs in the process of the release that is measured, and uses only what every release has."""
     from poseda.errors import DataError
-    from poseda.io.demo import demo_dataset
-    from poseda.io.lab.load import load_dataset
+    from poseda.io.demo import demo_lab
+    from poseda.io.lab.load import load_lab
     from poseda.prepare.retarget import Body
 
-    body = Body.fit(demo_dataset().recordings[:4]) if how == "pose" else None
+    body = Body.fit(demo_lab().recordings[:4]) if how == "pose" else None
     if how == "capped":
         import scipy.spatial  # noqa: F401
 
@@ -93,7 +93,7 @@ def measure(path: Path, how: str) -> dict[str, object]:
     found: dict[str, object] = {}
     wall, cpu = time.perf_counter(), time.process_time()
     try:
-        recordings = load_dataset(path).recordings
+        recordings = load_lab(path).recordings
         found["parsed MB"] = round(sum(recording.positions.nbytes for recording in recordings) / 1e6)
     except DataError as error:
         found["error"] = str(error).splitlines()[-1]

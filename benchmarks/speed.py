@@ -15,8 +15,8 @@ from torch import nn
 
 from benchmarks.plain import PlainResNet50, PlainStsGcn
 from poseda.config import FitConfig
-from poseda.core.recording import Dataset
-from poseda.io.lab.load import load_dataset
+from poseda.core.lab import Lab
+from poseda.io.lab.load import load_lab
 from poseda.learn import sources
 from poseda.learn.batches import Feed, FrameStore, LabelledFeed
 from poseda.learn.fit import fit
@@ -37,9 +37,9 @@ def milliseconds(work: dict[str, Callable[[], object]], repeats: int) -> dict[st
     return {name: median(own[2:]) for name, own in times.items()}
 
 
-def time_steps(dataset: Dataset, config: FitConfig, model: Recogniser) -> None:
+def time_steps(lab: Lab, config: FitConfig, model: Recogniser) -> None:
     spec, random = model.spec, np.random.default_rng(0)
-    prepared = sources.prepare_sources(sources.with_all_labels(dataset.recordings, config)[0], spec)
+    prepared = sources.prepare_sources(sources.with_all_labels(lab.recordings, config)[0], spec)
     labels = sources.labels_of(prepared.training, prepared.recordings, spec.classes)
     feed = Feed(
         FrameStore(model, prepared.recordings), prepared.training, labels >= 0, config.input.augment, spec.mirror
@@ -66,16 +66,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", default="demo")
     location = parser.parse_args().data
-    dataset = load_dataset(location)
-    print(f"{dataset.title}; torch {torch.__version__}, {torch.get_num_threads()} threads", flush=True)
+    lab = load_lab(location)
+    print(f"{lab.title}; torch {torch.__version__}, {torch.get_num_threads()} threads", flush=True)
     for settings in ({}, {"preset": "paper"}, {"preset": "paper", "backbone": "resnet50"}):
         config = FitConfig(method="none", steps=1, device="cpu", **settings)
-        model = fit(dataset.recordings, [], None, config)
+        model = fit(lab.recordings, [], None, config)
         if not settings:
-            window = torch.from_numpy(model.windows(dataset.recordings[0])[:1])
+            window = torch.from_numpy(model.windows(lab.recordings[0])[:1])
             with torch.no_grad():
                 print(f"one raw window: {milliseconds({'one': partial(model, window)}, 300)['one']:.2f} ms")
-        time_steps(dataset, config, model)
+        time_steps(lab, config, model)
 
 
 if __name__ == "__main__":

@@ -15,12 +15,13 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from benchmarks.window import wait_until
+from poseda import labels
 from poseda.analysis.motion_map import map_motion
 from poseda.config import RunConfig
-from poseda.core.recording import Answer, Dataset
-from poseda.core.timeline import Bout, Timeline
-from poseda.io.demo import demo_dataset
-from poseda.labels import LabelBook, edits
+from poseda.core.lab import Lab
+from poseda.core.timeline import Interval, Prediction
+from poseda.io.demo import demo_lab
+from poseda.io.lab.book import LabelBook
 from poseda.runs.experiment import train
 from poseda_gui.labelling.state import Span
 from poseda_gui.main_window import MainWindow
@@ -29,20 +30,22 @@ from poseda_gui.views.timeline import TimelineView
 SECONDS, BOUTS = 8 * 3600, 20_000
 
 
-def shift(folder: str) -> tuple[LabelBook, Timeline]:
-    demo, random = demo_dataset(), np.random.default_rng(0)
+def shift(folder: str) -> tuple[LabelBook, Prediction]:
+    demo, random = demo_lab(), np.random.default_rng(0)
     take, actions = demo.recordings[0], tuple(demo.actions)
     frames = round(SECONDS * take.rate)
     motion = np.concatenate([recording.positions for recording in demo.of(take.subject)])
-    long = replace(take, name="shift", positions=np.resize(motion, (frames, *motion.shape[1:])), segments=())
-    book = LabelBook(Dataset("Synthetic shift", folder, (long,), synthetic=True))
+    long = replace(
+        take.with_poses(positions=np.resize(motion, (frames, *motion.shape[1:]))).without_labels(), name="shift"
+    )
+    book = LabelBook(Lab("Synthetic shift", folder, (long,), synthetic=True))
     edges = np.linspace(0, frames, BOUTS + 1).astype(int).tolist()
-    edits.label({"shift": [Answer(*span, str(random.choice(actions))) for span in pairwise(edges)]}).do(book)
+    labels.label({"shift": [Interval(*span, str(random.choice(actions))) for span in pairwise(edges)]}).do(book)
     start = np.arange(0, SECONDS - 2, 0.5)
     predicted = (start * BOUTS / SECONDS).astype(int) % len(actions)
     times = pairwise(np.linspace(0, SECONDS, BOUTS + 1).tolist())
-    bouts = tuple(Bout(*span, actions[place % len(actions)], 1.0) for place, span in enumerate(times))
-    return book, Timeline(actions, start, start + 2, np.eye(len(actions))[predicted], bouts)
+    bouts = tuple(Interval(*span, actions[place % len(actions)], 1.0) for place, span in enumerate(times))
+    return book, Prediction(actions, start, start + 2, np.eye(len(actions))[predicted], bouts)
 
 
 def measure(title: str, step: Callable[[int], object], count: int = 200) -> None:
@@ -74,7 +77,7 @@ def main() -> None:
         session.show_dataset(book)
         wait_until(lambda: time.monotonic() > opened + 1 and not session.jobs.busy)
         # A run gives the lanes; no model would give so many bouts.
-        session.show_run(train(demo_dataset(), RunConfig("S9", steps=1, method="none"), Path(home, "run")))
+        session.show_run(train(demo_lab(), RunConfig("S9", steps=1, method="none"), Path(home, "run")))
         vars(session.predictions).update(shown=lambda _: predictions, baseline=lambda _: predictions)
         session.predictions.failures["shift"] = "It is not asked."
         session.timelines_changed.emit()
@@ -88,7 +91,7 @@ def main() -> None:
             labelling.apply("other")
 
         measure("an edit among 20,000 labels, saved", edit, 5)
-        measure("the map of motion", lambda _: map_motion(book.dataset.recordings), 1)
+        measure("the map of motion", lambda _: map_motion(book.lab.recordings), 1)
         window.close()
     application.quit()
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from poseda.core.recording import Dataset, Recording, Segment, actions_of, digest_of
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording, actions_of, digest_of
 
 Rebuild = Callable[[list[Recording], np.random.Generator], list[Recording]]
 
@@ -13,7 +14,8 @@ Rebuild = Callable[[list[Recording], np.random.Generator], list[Recording]]
 def _piece(take: Recording, start: int, frames: int) -> Recording:
     positions = take.positions[start : start + frames]
     return replace(
-        take, positions=positions, digest=digest_of(positions), segments=(Segment(0, len(positions), take.actions[0]),)
+        take.with_poses(positions=positions).with_segments(((0, len(positions), take.actions[0]),)),
+        digest=digest_of(positions),
     )
 
 
@@ -35,7 +37,7 @@ def _join(takes: list[Recording], random: np.random.Generator, blend_seconds: fl
             pieces.append(_piece(take, start, int(random.uniform(5, 20) * take.rate)))
             start += len(pieces[-1])
     parts: list[np.ndarray] = []
-    segments = [Segment(0, 0, "")]
+    segments = [(0, 0, "")]
     for index in random.permutation(len(pieces)):
         positions = pieces[index].positions
         if parts and blend_seconds:
@@ -46,9 +48,9 @@ def _join(takes: list[Recording], random: np.random.Generator, blend_seconds: fl
             fading = np.clip(1 - np.arange(len(positions)) / (blend_seconds * takes[0].rate), 0, 1)
             positions = (positions + fading[:, None, None] * (last - positions[0])).astype(np.float32)
         parts.append(positions)
-        segments.append(Segment(segments[-1].end, segments[-1].end + len(positions), pieces[index].actions[0]))
+        segments.append((segments[-1].end, segments[-1].end + len(positions), pieces[index].actions[0]))
     joined = np.concatenate(parts)
-    return replace(takes[0], positions=joined, digest=digest_of(joined), segments=tuple(segments[1:]))
+    return replace(takes[0].with_poses(positions=joined).with_segments(tuple(segments[1:])), digest=digest_of(joined))
 
 
 def joined(blend_seconds: float) -> Rebuild:
@@ -82,25 +84,25 @@ TARGETS: dict[str, Rebuild] = {
 }
 
 
-def rebuilt(dataset: Dataset, target: str, kind: str) -> Dataset:
-    random = np.random.default_rng(dataset.subjects.index(target))
-    others = [recording for recording in dataset.recordings if recording.subject != target]
-    return replace(dataset, recordings=(*others, *TARGETS[kind](dataset.of(target), random)))
+def rebuilt(lab: Lab, target: str, kind: str) -> Lab:
+    random = np.random.default_rng(lab.subjects.index(target))
+    others = [recording for recording in lab.recordings if recording.subject != target]
+    return replace(lab, recordings=(*others, *TARGETS[kind](lab.of(target), random)))
 
 
-def hip_centred(dataset: Dataset, target: str) -> Dataset:
+def hip_centred(lab: Lab, target: str) -> Lab:
     """The target never travels, as in MediaPipe's world landmarks."""
 
     def centred(take: Recording) -> Recording:
         positions = take.positions - take.positions[:, :1]
-        return replace(take, positions=positions, digest=digest_of(positions))
+        return replace(take.with_poses(positions=positions), digest=digest_of(positions))
 
-    takes = [centred(take) if take.subject == target else take for take in dataset.recordings]
-    return replace(dataset, recordings=tuple(takes))
+    takes = [centred(take) if take.subject == target else take for take in lab.recordings]
+    return replace(lab, recordings=tuple(takes))
 
 
-def unknown_actions(dataset: Dataset, target: str, seed: int) -> tuple[Dataset, list[str]]:
+def unknown_actions(lab: Lab, target: str, seed: int) -> tuple[Lab, list[str]]:
     """Three actions, drawn by target and seed, that only the target does."""
-    unknown = np.random.default_rng([dataset.subjects.index(target), seed]).choice(dataset.actions, 3, replace=False)
-    takes = [take for take in dataset.recordings if take.subject == target or take.actions[0] not in unknown]
-    return replace(dataset, recordings=tuple(takes)), unknown.tolist()
+    unknown = np.random.default_rng([lab.subjects.index(target), seed]).choice(lab.actions, 3, replace=False)
+    takes = [take for take in lab.recordings if take.subject == target or take.actions[0] not in unknown]
+    return replace(lab, recordings=tuple(takes)), unknown.tolist()

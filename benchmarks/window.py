@@ -17,7 +17,7 @@ import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
-from poseda.io.lab.load import load_dataset
+from poseda.io.lab.load import load_lab
 from poseda.runs.store import read_summary
 from poseda_gui.main_window import MainWindow
 
@@ -52,7 +52,7 @@ def opened(location: str) -> MainWindow:
     window.resize(1366, 700)
     window.open_path(location)
     started = time.monotonic()
-    wait_until(lambda: window.session.dataset and not window.session.jobs.busy and time.monotonic() > started + 0.3)
+    wait_until(lambda: window.session.lab and not window.session.jobs.busy and time.monotonic() > started + 0.3)
     return window
 
 
@@ -120,8 +120,8 @@ def update() -> None:
 
 def start_cancel_close() -> None:
     window = opened("demo")
-    assert window.session.dataset is not None
-    window.trainer.submit(window.session.dataset, window.sidebar.settings())
+    assert window.session.lab is not None
+    window.trainer.submit(window.session.lab, window.sidebar.settings())
     wait_until(lambda: window.trainer.monitor.latest.done > 3)
     window.trainer.cancel()
     window.close()
@@ -148,7 +148,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as home:
         os.environ["POSEDA_HOME"] = home
         if options.only in (None, "timing"):
-            print(load_dataset(options.data).title)
+            print(load_lab(options.data).title)
             start_up()
             while_training(options.data, Path(home))
         if options.only in (None, "update"):

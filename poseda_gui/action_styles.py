@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterable
 
 from poseda.core.palette import NO_CLASS, OTHER_COLOUR, free_colour
-from poseda.core.recording import OTHER, natural_key
+from poseda.core.spelling import natural_key
+from poseda.core.timeline import OTHER
 from poseda.io.lab.catalogue import Catalogue
 from poseda_gui.preferences import Preferences
 

@@ -19,7 +19,7 @@ class ExportMenu:
         self.menu, self.session, self.exports = menu, session, Exports(session)
         self.actions: dict[str, QAction] = {}
         self._needs: dict[QAction, Callable[[], object]] = {}
-        exports, has_run, has_data = self.exports, lambda: session.run, lambda: session.dataset
+        exports, has_run, has_data = self.exports, lambda: session.run, lambda: session.lab
         for title, table in (("Time budget", "budget"), ("Segments", "segments"), ("Windows", "windows")):
             self._add(title, ".csv", partial(exports.timelines, table), has_run, self._data_name)
         menu.addSeparator()
@@ -72,7 +72,7 @@ class ExportMenu:
         return run.folder.name if result == run.summary.kept else f"{run.folder.name} {result}"
 
     def _data_name(self) -> str:
-        return self.session.dataset.title if self.session.dataset else self._run_name()
+        return self.session.lab.title if self.session.lab else self._run_name()
 
     def _recording_name(self) -> str:
         assert self.session.recording is not None

@@ -43,7 +43,7 @@ class Exports(QObject):
     def shows_runs_data(self) -> bool:
         """Whether the run's own tables and report are about the data on screen, if there is any."""
         run = self.session.run
-        return run is not None and (self.session.dataset is None or any(map(self.session.recording_at, run.targets)))
+        return run is not None and (self.session.lab is None or any(map(self.session.recording_at, run.targets)))
 
     def timelines(self, table: str, path: Path) -> None:
         """The run is first applied to all of the open data, if the open recording is not its target's."""

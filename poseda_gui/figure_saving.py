@@ -33,12 +33,12 @@ def run_caption(session: Session, result: str = "") -> str:
 
 def data_caption(session: Session) -> str:
     """For timelines of the open data, which need not be the data that the run was made from."""
-    if session.dataset is None:
+    if session.lab is None:
         return ""
-    sentences = [f"Recordings: {session.dataset.title}."]
+    sentences = [f"Recordings: {session.lab.title}."]
     if session.run:
         sentences.append(run_caption(session).replace("Data:", "The run's data:", 1))
-        if any(recording.answers for recording in session.dataset.recordings):
+        if any(recording.answers for recording in session.lab.recordings):
             sentences.append("Where the user gave a label, it replaces the prediction.")
     return " ".join(sentences)
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from poseda.labels.spans import answer_at
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
 from poseda.io.files import replacing
 from poseda.io.outputs import check_output
-from poseda.labels.spans import answer_at
 from poseda_gui import theme
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
@@ -22,11 +22,11 @@ class Clip:
     """The repeating window if there is one, or else some seconds from the playhead, as they are on screen now."""
 
     def __init__(self, session: Session, camera: Camera) -> None:
-        assert session.recording is not None and session.dataset is not None
+        assert session.recording is not None and session.lab is not None
         clock = session.clock
         start = max(0.0, min(clock.seconds, clock.duration - _SECONDS))
         self.start, self.end = clock.loop or (start, min(start + _SECONDS, clock.duration))
-        self.actor, self.title = Actor(session.recording, self.start), session.dataset.title
+        self.actor, self.title = Actor(session.recording, self.start), session.lab.title
         self.labels, self.timeline, self.camera = session.bouts, session.timeline, replace(camera)
 
     def caption(self, seconds: float) -> str:

@@ -3,7 +3,7 @@
 from poseda.core.reading import Reading
 from poseda.errors import PosedaError
 from poseda.io.lab.book import LabelBook
-from poseda.io.lab.load import load_dataset
+from poseda.io.lab.load import load_lab
 from poseda.runs.run import Run
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
@@ -17,7 +17,7 @@ def load_book(location: str, run: Run | None, job: Job) -> LabelBook:
         job.status = f"Reading file {done + 1} of {total}…"
 
     is_new = run is not None and (run.summary.adapted_from or location != run.summary.data_location)
-    return LabelBook(load_dataset(location, progress, _readings(run) if run and is_new else ()))
+    return LabelBook(load_lab(location, progress, _readings(run) if run and is_new else ()))
 
 
 def _readings(run: Run) -> tuple[Reading, ...]:

@@ -163,27 +163,27 @@ class MainWindow(QMainWindow):
                 self.show_page(self.playback)
 
     def review_import(self, location: str = "") -> None:
-        if location := location or (self.session.dataset.location if self.session.dataset else ""):
+        if location := location or (self.session.lab.location if self.session.lab else ""):
             ImportDialog(self.session, Path(location).absolute(), self).open()
 
     def review_names(self) -> None:
-        if self.session.dataset:
-            NamesDialog(self.session, Path(self.session.dataset.location), self).open()
+        if self.session.lab:
+            NamesDialog(self.session, Path(self.session.lab.location), self).open()
 
     def _data_opened(self) -> None:
-        dataset = self.session.dataset
-        if dataset is None or dataset.synthetic:
+        lab = self.session.lab
+        if lab is None or lab.synthetic:
             return
-        remarks = [*dataset.questions, *(f"Left out {problem}" for problem in dataset.problems), *dataset.notes]
+        remarks = [*lab.questions, *(f"Left out {problem}" for problem in lab.problems), *lab.notes]
         if not remarks:
             return
         text = remarks[0]
         if len(remarks) > 1:
             text += f"  (and {len(remarks) - 1} more, under the button above the subjects)"
-        if dataset.questions:
+        if lab.questions:
             self.banner.tell(text, action=("Answer…", self.review_names), waits=True)
         else:
-            self.banner.tell(text, bool(dataset.problems), ("Import settings…", self.review_import))
+            self.banner.tell(text, bool(lab.problems), ("Import settings…", self.review_import))
 
     def _data_failed(self, location: str, cause: str) -> None:
         action = ("Import settings…", lambda: self.review_import(location)) if Path(location).exists() else None
@@ -199,10 +199,10 @@ class MainWindow(QMainWindow):
             self.show_page(self.explore)
 
     def _refresh(self) -> None:
-        dataset, run = self.session.dataset, self.session.run
+        lab, run = self.session.lab, self.session.run
         needs: dict[QWidget, object] = {
-            self.playback: dataset,
-            self.label: dataset,
+            self.playback: lab,
+            self.label: lab,
             self.training: run or self.trainer.queue,
             self.explore: run,
             self.compare: run,
@@ -210,7 +210,7 @@ class MainWindow(QMainWindow):
         }
         for page, placeholder in self.placeholders.items():
             placeholder.show_content(bool(needs[page]))
-        self.setWindowTitle(f"{dataset.title} – poseda" if dataset else "poseda")
+        self.setWindowTitle(f"{lab.title} – poseda" if lab else "poseda")
 
     def _restore_layout(self) -> None:
         preferences = self.session.preferences

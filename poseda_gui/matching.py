@@ -3,16 +3,17 @@
 import math
 from collections.abc import Sequence
 
-from poseda.core.recording import Dataset, Recording
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording
 from poseda.runs.run import Run
 
 
-def match_recordings(run: Run, dataset: Dataset | None) -> list[Recording | None]:
+def match_recordings(run: Run, lab: Lab | None) -> list[Recording | None]:
     """By name and content; failing that by either, as files are renamed and parsing can differ in the last bit."""
-    loaded = dataset.recordings if dataset else ()
+    loaded = lab.recordings if lab else ()
     by_name = {(item.subject, item.name): item for item in loaded}
     by_digest = {item.digest: item for item in loaded}
-    same_place = dataset is not None and dataset.location == run.summary.data_location
+    same_place = lab is not None and lab.location == run.summary.data_location
     found = []
     for wanted in run.recordings:
         named = by_name.get((wanted.subject, wanted.name))

@@ -134,11 +134,11 @@ class Menus:
         return action
 
     def _enable(self) -> None:
-        dataset = self.session.dataset
-        self.actions["Import labels…"].setEnabled(dataset is not None)
-        self.actions["Apply the run to all the data"].setEnabled(bool(dataset and self.session.run))
+        lab = self.session.lab
+        self.actions["Import labels…"].setEnabled(lab is not None)
+        self.actions["Apply the run to all the data"].setEnabled(bool(lab and self.session.run))
         for text in ("Import settings…", "People and actions…"):
-            self.actions[text].setEnabled(dataset is not None and not dataset.synthetic)
+            self.actions[text].setEnabled(lab is not None and not lab.synthetic)
         for text in ("Pause or resume", "Stop and keep", "Cancel"):
             self.actions[text].setEnabled(bool(self.trainer.queue))
 

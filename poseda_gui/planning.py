@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from poseda.config import RunConfig
-from poseda.core.recording import Dataset
+from poseda.core.lab import Lab
 from poseda.runs import store
 from poseda.runs.summary import ADAPTED, CORRECTED, SOURCE_ONLY
 from poseda_gui.heavy_imports import import_engine
@@ -22,7 +22,7 @@ class Forecast(NamedTuple):
     assumed: str
 
 
-def forecast(dataset: Dataset, settings: dict[str, Any], saved_model: Path | None, job: Job) -> Forecast:
+def forecast(lab: Lab, settings: dict[str, Any], saved_model: Path | None, job: Job) -> Forecast:
     """Raises what training would raise at its start."""
     import_engine()
     from poseda.learn.checkpoint import read_model
@@ -32,7 +32,7 @@ def forecast(dataset: Dataset, settings: dict[str, Any], saved_model: Path | Non
     config, start = RunConfig(**settings), None
     if saved_model:
         start = read_model(store.model_file(saved_model, SOURCE_ONLY)).spec
-    cost = estimate_run(dataset, config, start, job.check)
+    cost = estimate_run(lab, config, start, job.check)
     plan = cost.plan
     steps, window = plan.steps(), plan.spec.window
     used = {

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from poseda.labels.spans import apart
 from PySide6.QtCore import QObject, Signal
 
-from poseda.core.recording import Answer, Recording
-from poseda.core.timeline import Bout, Timeline, overlaid, renamed
+from poseda.core.recording import Recording
+from poseda.core.timeline import Interval, Timeline, overlaid, renamed
 from poseda.errors import PosedaError
 from poseda.io.lab.book import LabelBook
-from poseda.labels.spans import apart
 from poseda.runs.run import Run
 from poseda.runs.summary import CORRECTED, REFIT, SOURCE_ONLY
 from poseda_gui.heavy_imports import import_engine
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from poseda.learn.inference import Opinion
     from poseda.learn.recogniser import Recogniser
 
-Answers = tuple[Answer, ...]
+Answers = tuple[Interval, ...]
 # A recording's name, a result, and whether the user's answers stand.
 Key = tuple[str, str, bool]
 _MODELS, _OPEN, _COVERED = "models", "open recording's timelines", "timelines"
@@ -110,7 +110,7 @@ class Predictions(QObject):
 
     @property
     def covers_all(self) -> bool:
-        return self.book is not None and len(self.covered) == len(self.book.dataset.recordings)
+        return self.book is not None and len(self.covered) == len(self.book.lab.recordings)
 
     @property
     def busy(self) -> bool:
@@ -122,7 +122,7 @@ class Predictions(QObject):
         self.refresh()
 
     def cover_all(self) -> None:
-        self.covered = {item.name for item in self.book.dataset.recordings} if self.book else set()
+        self.covered = {item.name for item in self.book.lab.recordings} if self.book else set()
         self.refresh()
 
     def prepare_review(self, recordings: Sequence[Recording]) -> None:
@@ -144,7 +144,7 @@ class Predictions(QObject):
         if key not in self._shown or self._shown[key][0] is not recording:
             timeline, answers, rate = decoded.timeline, self._wanted_answers(key), recording.rate
             if answers != decoded.answers:
-                given = [Bout(start / rate, end / rate, action, 1.0) for start, end, action, _ in answers]
+                given = [Interval(start / rate, end / rate, action, 1.0) for start, end, action, _ in answers]
                 timeline = replace(timeline, bouts=overlaid(timeline.bouts, given))
             self._shown[key] = recording, timeline
         return self._shown[key][1]
@@ -164,7 +164,7 @@ class Predictions(QObject):
                 timeline = _under_names(timeline, self._classes)
             elif result not in (CORRECTED, REFIT):
                 answers = ()
-            elif self.book.dataset.fingerprint == self.run.summary.data_fingerprint:
+            elif self.book.lab.fingerprint == self.run.summary.data_fingerprint:
                 answers = self._wanted_answers(key)
             self._decoded[key] = _Decoded(timeline, answers)
         return self._decoded.get(key)

@@ -5,15 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from poseda.labels.spans import bouts_of
 from PySide6.QtCore import QObject, Signal
 
 from poseda.catalog import load_plugin
-from poseda.core.recording import Answer, Dataset, Recording
-from poseda.core.timeline import Timeline
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording
+from poseda.core.timeline import Interval, Timeline
 from poseda.errors import DataError
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import Catalogue
-from poseda.labels.spans import bouts_of
 from poseda.runs import store
 from poseda.runs.run import Role, Run
 from poseda_gui.action_styles import ActionStyles
@@ -54,11 +55,11 @@ class Session(QObject):
         self.predictions.notice.connect(self.notice)
         self.book: LabelBook | None = None
         # With the current answers: an edit replaces it, and the recordings that were edited.
-        self.dataset: Dataset | None = None
+        self.lab: Lab | None = None
         self.run: Run | None = None
         self.recording: Recording | None = None
         # The recording's labels, and whether a run that finishes must leave it on screen.
-        self.bouts: list[Answer] = []
+        self.bouts: list[Interval] = []
         self.keeps_recording = False
         # The form's current settings, which studies start from.
         self.settings: dict[str, Any] = {}
@@ -82,7 +83,7 @@ class Session(QObject):
 
     def timelines(self) -> list[tuple[Recording, Timeline]]:
         """Of the run's own target where that is open, or of all that it was applied to. Answers and renames stand."""
-        recordings = self.dataset.recordings if self.dataset else ()
+        recordings = self.lab.recordings if self.lab else ()
         covered = [recording for recording in recordings if recording.name in self.predictions.covered]
         return [(recording, timeline) for recording in covered if (timeline := self.predictions.shown(recording))]
 
@@ -122,21 +123,21 @@ class Session(QObject):
         )
 
     def show_dataset(self, book: LabelBook) -> None:
-        self.book, self.dataset, self.recording = book, book.dataset, None
-        self.preferences.remember("recent_data", book.dataset.location)
+        self.book, self.lab, self.recording = book, book.lab, None
+        self.preferences.remember("recent_data", book.lab.location)
         self._match_recordings()
         self.predictions.open_name = ""
         self.predictions.reset(self.run, book, self._run_recordings)
         self._list_actions()
         self.dataset_changed.emit()
         self.actions_changed.emit()
-        self.show_recording(book.dataset.recordings[0])
+        self.show_recording(book.lab.recordings[0])
         self.timelines_changed.emit()
 
     def take_labels(self) -> None:
         """Follow the book after an edit. Playback and the selection stay as they are."""
         assert self.book is not None and self.recording is not None
-        edited, self.dataset = self.dataset is not self.book.dataset, self.book.dataset
+        edited, self.lab = self.lab is not self.book.lab, self.book.lab
         if (recording := self.book.recording(self.recording.name)) is not self.recording:
             self.recording, self.bouts = recording, bouts_of(recording)
         self._match_recordings()
@@ -152,15 +153,15 @@ class Session(QObject):
         """Says whether they changed."""
         before = self.styles.catalogue, self.styles.actions
         seen = list(self.run.summary.classes) if self.run else []
-        if self.dataset:
-            seen += {answer.action for recording in self.dataset.recordings for answer in recording.answers}
-            seen += self.dataset.actions
+        if self.lab:
+            seen += {answer.action for recording in self.lab.recordings for answer in recording.answers}
+            seen += self.lab.actions
         self.styles.update(self.book.catalogue if self.book else Catalogue({}), seen)
         return (self.styles.catalogue, self.styles.actions) != before
 
     def open_run(self, folder: Path, announce: bool = True, on_open_data: bool = False) -> None:
         """With its own data, unless it is to be applied to the data that is open."""
-        current = self.dataset
+        current = self.lab
 
         def work(job: Job) -> tuple[Run, LabelBook | str | None]:
             run = store.read_run(folder.resolve())
@@ -207,7 +208,7 @@ class Session(QObject):
             self.show_recording(first)
 
     def _match_recordings(self) -> None:
-        self._run_recordings = match_recordings(self.run, self.dataset) if self.run else []
+        self._run_recordings = match_recordings(self.run, self.lab) if self.run else []
         self._rows_in_time = None
 
     def recording_at(self, index: int) -> Recording | None:

@@ -9,7 +9,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from poseda.config import RunConfig
-from poseda.core.recording import Dataset
+from poseda.core.lab import Lab
 from poseda.errors import Cancelled, Interrupted
 from poseda.learn.curves import Point
 from poseda.learn.events import Monitor, Progress
@@ -21,7 +21,7 @@ from poseda_gui.session import Session
 
 @dataclass(frozen=True, eq=False)
 class Order:
-    data: Dataset | str
+    data: Lab | str
     settings: dict[str, Any]
     folder: Path
     # As `experiment.train` takes them.
@@ -90,12 +90,12 @@ class Trainer(QObject):
     def paused(self) -> bool:
         return not self.monitor.unpaused.is_set()
 
-    def submit(self, dataset: Dataset, settings: dict[str, Any], saved_model: Path | None = None) -> None:
+    def submit(self, lab: Lab, settings: dict[str, Any], saved_model: Path | None = None) -> None:
         name = f"{settings['target']} {settings['method']}"
-        self.enqueue(Order(dataset, settings, self.new_folder(dataset, name), saved_model))
+        self.enqueue(Order(lab, settings, self.new_folder(lab, name), saved_model))
 
-    def new_folder(self, dataset: Dataset, name: str) -> Path:
-        name = f"synthetic {name}" if dataset.synthetic else name
+    def new_folder(self, lab: Lab, name: str) -> Path:
+        name = f"synthetic {name}" if lab.synthetic else name
         return self.session.preferences.new_run_folder(name, [order.folder for order in self.queue])
 
     def resume(self, workspace: Path) -> None:
@@ -151,10 +151,10 @@ class Trainer(QObject):
         self._timer.stop()
         if run and order.replaces:
             run = _in_place_of(run, order.replaces)
-        is_shown = run and session.dataset and session.dataset.location == run.summary.data_location
+        is_shown = run and session.lab and session.lab.location == run.summary.data_location
         if run and is_shown:
             session.show_run(run)
-        elif run and (isinstance(order.data, str) or session.dataset is None):
+        elif run and (isinstance(order.data, str) or session.lab is None):
             session.open_run(run.folder, announce=False)
         elif run:
             session.notice.emit(f"{run.folder.name} has finished. It is in the Runs tab.")
@@ -171,11 +171,11 @@ def _train(order: Order, monitor: Monitor) -> Run:
     from poseda.api import load, load_model
     from poseda.runs import experiment
 
-    dataset = order.data
-    if isinstance(dataset, str):
-        dataset = load(dataset, like=load_model(order.saved_model) if order.saved_model else None)
+    lab = order.data
+    if isinstance(lab, str):
+        lab = load(lab, like=load_model(order.saved_model) if order.saved_model else None)
     return experiment.train(
-        dataset,
+        lab,
         RunConfig(**order.settings),
         order.folder,
         monitor,

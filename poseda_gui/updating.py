@@ -4,10 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from poseda.catalog import METHODS
-from poseda.core.recording import Dataset
-from poseda.errors import ConfigError
 from poseda.labels.spans import apart
+
+from poseda.catalog import METHODS
+from poseda.core.lab import Lab
+from poseda.errors import ConfigError
 from poseda.runs.run import Run
 from poseda.runs.summary import CORRECTED
 from poseda_gui.trainer import Order, Trainer
@@ -20,34 +21,34 @@ _UPDATES = "updates"
 def update(trainer: Trainer, first_run: FirstRun) -> None:
     """For the person on screen. Raises ConfigError if there is nothing to learn."""
     session = trainer.session
-    dataset, run = session.dataset, session.run
-    if dataset is None or session.recording is None or any(order.is_update for order in trainer.queue):
+    lab, run = session.lab, session.run
+    if lab is None or session.recording is None or any(order.is_update for order in trainer.queue):
         return
     person = session.recording.subject
     if run is None:
         settings, saved_model = first_run(person)
-        folder = trainer.new_folder(dataset, f"{person} {settings['method']}")
-        trainer.enqueue(Order(dataset, settings, folder, saved_model, is_update=True))
+        folder = trainer.new_folder(lab, f"{person} {settings['method']}")
+        trainer.enqueue(Order(lab, settings, folder, saved_model, is_update=True))
         return
     if session.predictions.unusable:
         raise ConfigError(session.predictions.unusable)
     is_open = [session.recording_at(index) for index in range(len(run.recordings))]
     if any(item and item.subject == person for item in map(is_open.__getitem__, run.targets)):
-        order = _correction(trainer, dataset, run, person, all(is_open))
+        order = _correction(trainer, lab, run, person, all(is_open))
     elif any(item and item.subject == person for item in is_open):
         raise ConfigError(f"{person} is a source of this run. To learn from new labels of a source, press Train.")
     else:
-        order = _newcomer(trainer, dataset, run, person)
+        order = _newcomer(trainer, lab, run, person)
     if order.replaces is None:
         session.preferences.remember(_UPDATES, str(order.folder), most=None)
     trainer.enqueue(order)
 
 
-def _correction(trainer: Trainer, dataset: Dataset, run: Run, person: str, sources_are_open: bool) -> Order:
+def _correction(trainer: Trainer, lab: Lab, run: Run, person: str, sources_are_open: bool) -> Order:
     """It starts again from the adapted model, so an answer that was undone leaves no trace."""
     summary = run.summary
-    answered = any(answer.action for item in dataset.of(person) for answer in apart(item.answers)[0])
-    if dataset.fingerprint == summary.data_fingerprint or not (answered or CORRECTED in summary.results):
+    answered = any(answer.action for item in lab.of(person) for answer in apart(item.answers)[0])
+    if lab.fingerprint == summary.data_fingerprint or not (answered or CORRECTED in summary.results):
         raise ConfigError(f"There is no new answer for {person} to learn from. F5 asks for some.")
     settings = {**summary.settings, "target": person, "sources": [name for name in summary.sources if name != person]}
     saved_model = None
@@ -57,16 +58,16 @@ def _correction(trainer: Trainer, dataset: Dataset, run: Run, person: str, sourc
     # Each update takes the place of the one before, unless the user has named it or the new run names it.
     is_update = str(run.folder) in trainer.session.preferences.paths(_UPDATES) and run.folder != saved_model
     labels = Path(summary.labels_file) if summary.labels_file else None
-    folder = trainer.new_folder(dataset, f"{person} updated")
-    return Order(dataset, settings, folder, saved_model, labels, run.folder, True, run.folder if is_update else None)
+    folder = trainer.new_folder(lab, f"{person} updated")
+    return Order(lab, settings, folder, saved_model, labels, run.folder, True, run.folder if is_update else None)
 
 
-def _newcomer(trainer: Trainer, dataset: Dataset, run: Run, person: str) -> Order:
+def _newcomer(trainer: Trainer, lab: Lab, run: Run, person: str) -> Order:
     """A person whom the run has not met is adapted to first. What earlier answers taught is kept."""
     start = run.model_file() if CORRECTED in run.summary.results else run.folder
     changes = {"target": person, "sources": (), "target_labels": 0.0, "method": _source_free(run)}
-    folder = trainer.new_folder(dataset, f"{person} updated")
-    return Order(dataset, run.summary.settings | changes, folder, start, is_update=True)
+    folder = trainer.new_folder(lab, f"{person} updated")
+    return Order(lab, run.summary.settings | changes, folder, start, is_update=True)
 
 
 def _source_free(run: Run) -> str:

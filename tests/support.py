@@ -8,9 +8,9 @@ import torch
 from poseda import load_model
 from poseda.config import RunConfig
 from poseda.core.presets import H36M
-from poseda.core.recording import Segment, digest_of
+from poseda.core.recording import digest_of
 from poseda.core.roles import LIMB_ROLES
-from poseda.io.demo import demo_dataset
+from poseda.io.demo import demo_lab
 from poseda.runs.run import Run
 
 NAMES = list(LIMB_ROLES)
@@ -18,7 +18,7 @@ NAMES = list(LIMB_ROLES)
 
 def motion(action="walking", subject="S1", take=0, frames=100):
     """Synthetic limbs: (frames, 12, 3) metres, Z up, 25 Hz."""
-    recording = [r for r in demo_dataset().of(subject) if r.actions == (action,)][take]
+    recording = [r for r in demo_lab().of(subject) if r.actions == (action,)][take]
     return recording.positions[:frames, H36M.joints_of(*LIMB_ROLES)].astype(float)
 
 
@@ -73,7 +73,9 @@ def tiny(**settings):
 
 def same_weights(first, second):
     """Of two runs or models."""
-    one, other = ((load_model(own.folder) if isinstance(own, Run) else own).state_dict() for own in (first, second))
+    one, other = (
+        (load_model(own.folder).recogniser if isinstance(own, Run) else own).state_dict() for own in (first, second)
+    )
     return one.keys() == other.keys() and all(torch.equal(one[name], other[name]) for name in one)
 
 
@@ -82,29 +84,30 @@ def with_target(dataset, change, target="S9"):
 
 
 def unlabelled(recording):
-    return replace(recording, segments=())
+    return recording.without_labels()
 
 
 def relabelled(recording):
     """One of `small`'s recordings, named and labelled as the next action."""
     action = {"walking": "waving", "waving": "squatting", "squatting": "walking"}[recording.actions[0]]
     name = recording.name.replace(recording.actions[0], action)
-    return replace(recording, name=name, segments=(Segment(0, len(recording), action),))
+    return replace(recording.with_segments(((0, len(recording), action),)), name=name)
 
 
-def with_motion(recording, positions, **changes):
-    """Other motion under the recording's name and, from end to end, its first label."""
+def with_motion(recording, positions, segments=None, **changes):
+    """Other motion under the recording's name and, unless `segments` are given, its first label from end to end."""
     positions = np.asarray(positions, np.float32)
-    segments = tuple(Segment(0, len(positions), action) for action in recording.actions[:1])
-    return replace(
-        recording, **{"positions": positions, "digest": digest_of(positions), "segments": segments, **changes}
-    )
+    if segments is None:
+        segments = [(0, len(positions), action) for action in recording.actions[:1]]
+    of_poses = {name: changes.pop(name) for name in ("rate", "skeleton", "gaps") if name in changes}
+    moved = recording.with_poses(positions=positions, **of_poses).with_segments(segments)
+    return replace(moved, **{"digest": digest_of(positions), **changes})
 
 
 def end_to_end(recordings, **changes):
     """One uncut recording of these, in a row."""
     ends = np.cumsum([len(recording) for recording in recordings]).tolist()
-    segments = tuple(Segment(end - len(own), end, own.actions[0]) for own, end in zip(recordings, ends, strict=True))
+    segments = tuple((end - len(own), end, own.actions[0]) for own, end in zip(recordings, ends, strict=True))
     positions = np.concatenate([recording.positions for recording in recordings])
     return with_motion(recordings[0], positions, **{"name": "uncut", "segments": segments, **changes})
 

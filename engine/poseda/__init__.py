@@ -11,7 +11,7 @@ os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 from poseda import errors
 
 if TYPE_CHECKING:
-    from poseda.api import backbone, evaluate, fit, load, load_model, load_plugin, method, recording, save
+    from poseda.api import Model, backbone, evaluate, fit, load, load_model, load_plugin, method, recording, save
     from poseda.learn.backbones import Backbone
     from poseda.learn.methods.base import JointMethod, Method
     from poseda.settings import Settings, setting
@@ -20,6 +20,7 @@ __all__ = [
     "Backbone",
     "JointMethod",
     "Method",
+    "Model",
     "Settings",
     "backbone",
     "errors",

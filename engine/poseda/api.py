@@ -1,35 +1,76 @@
 """The verbs of `import poseda`. The command line, the window and studies are built on the same functions."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from poseda.catalog import BACKBONES, METHODS, load_plugin
-from poseda.core.recording import Dataset, Recording
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording
+from poseda.core.timeline import Prediction
 from poseda.errors import ConfigError, DataError
+from poseda.io.lab.opening import open_lab
+from poseda.io.labels.completeness import with_assumed_review
 from poseda.io.labels.given import segments_from
 from poseda.io.motion.motions import from_array
-from poseda.labels import open_dataset
 
 if TYPE_CHECKING:
     from poseda.learn.recogniser import Recogniser
     from poseda.runs.summary import Scores
 
-__all__ = ["backbone", "evaluate", "fit", "load", "load_model", "load_plugin", "method", "recording", "save"]
+__all__ = ["Model", "backbone", "evaluate", "fit", "load", "load_model", "load_plugin", "method", "recording", "save"]
 
-Recordings = Dataset | Recording | Iterable[Recording]
+Recordings = Lab | Recording | Iterable[Recording]
 backbone, method = BACKBONES.register, METHODS.register
 
 
-def load(location: str | Path, like: "Recogniser | None" = None) -> Dataset:
+@dataclass(frozen=True)
+class Model:
+    """A trained model, as `fit` and `load_model` give it."""
+
+    recogniser: "Recogniser"
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.recogniser.classes
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What fitting assumed and decided."""
+        return self.recogniser.spec.notes
+
+    def predict(self, recording: Recording | str | Path) -> Prediction:
+        """The timeline of a recording, or of a file that holds one. Labels that the user gave stand in it."""
+        from poseda.learn import inference
+
+        return inference.predict(self.recogniser, self._recording(recording))
+
+    def windows(self, recording: Recording | str | Path) -> np.ndarray:
+        """The (windows, frames, joints, 3) positions behind `predict`'s table, as the ONNX export takes them."""
+        from poseda.learn import inference
+
+        return inference.raw_windows(self.recogniser, self._recording(recording))
+
+    def save(self, path: str | Path, replace: bool = False) -> None:
+        """As .safetensors or .onnx. Another model at that path is kept, unless `replace` is true."""
+        from poseda.report import save_model_as
+
+        save_model_as(self.recogniser, Path(path), confirmed=replace)
+
+    def _recording(self, given: Recording | str | Path) -> Recording:
+        return given if isinstance(given, Recording) else load(given, like=self).only_recording()
+
+
+def load(location: str | Path, like: Model | None = None) -> Lab:
     """A folder, a manifest, one file or "demo", with the labels made in the window.
 
     Files like those that trained the model `like` are read as they were.
     """
-    return open_dataset(location, like=like.spec.readings if like else ())
+    return open_lab(location, like=like.recogniser.spec.readings if like else ())
 
 
 def recording(
@@ -42,15 +83,16 @@ def recording(
     labels: str | Sequence[str | None] | Iterable[tuple[float, float, str]] = (),
     units: str | None = None,
     up: str | None = None,
-    like: "Recogniser | None" = None,
+    like: Model | None = None,
 ) -> Recording:
     """From (frames, joints, 3) numbers, with NaN for what was not tracked. `joints` are names, or a preset.
 
     `labels` is one action for all of it, an action for each frame, or spans of (start, end, action) in seconds.
     """
     try:
-        made = from_array(positions, rate, joints, units, up, like.spec.readings if like else ())
-        return replace(made, name=name, subject=subject, segments=segments_from(labels, len(made), made.rate))
+        made = from_array(positions, rate, joints, units, up, like.recogniser.spec.readings if like else ())
+        labelled = made.with_segments(segments_from(labels, len(made), made.rate))
+        return with_assumed_review(replace(labelled, name=name, subject=subject))
     except DataError as error:
         raise DataError(f"{name}: {error}") from error
 
@@ -58,9 +100,9 @@ def recording(
 def fit(
     labelled: Recordings = (),
     unlabelled: Recordings = (),
-    start: "Recogniser | str | Path | None" = None,
+    start: Model | str | Path | None = None,
     **settings: Any,
-) -> "Recogniser":
+) -> Model:
     """Learn from `labelled`, and adapt to `unlabelled`, whose own labels are never read.
 
     `start` is a model to go on from; without `labelled`, it adapts source-free. `settings` are those of
@@ -70,7 +112,8 @@ def fit(
     from poseda.learn import fit as fitting
 
     sources, targets = _listed(labelled), _listed(unlabelled)
-    model = load_model(start) if isinstance(start, str | Path) else start
+    start = load_model(start) if isinstance(start, str | Path) else start
+    model = start.recogniser if start else None
     if unmarked := sorted(
         {item.subject for item in sources} - {own.subject for own in sources if own.segments or own.answers}
     ):
@@ -84,36 +127,36 @@ def fit(
         settings = {**model.spec.backbone_settings, "backbone": model.spec.backbone, **settings}
         if settings["backbone"] != model.spec.backbone:
             raise ConfigError(f"The model to start from has the backbone {model.spec.backbone}, which cannot change.")
-    return fitting.fit(sources, targets, model, FitConfig(**settings))
+    return Model(fitting.fit(sources, targets, model, FitConfig(**settings)))
 
 
-def evaluate(model: "Recogniser", recordings: Recordings, unlabelled_time: str = "auto") -> "Scores":
+def evaluate(model: Model, recordings: Recordings, unlabelled_time: str = "auto") -> "Scores":
     """Window and timeline scores. Frames whose labels the model has learned are never scored."""
     from poseda.config import InputSettings
     from poseda.runs import scoring
 
-    return scoring.evaluate(model, _listed(recordings), InputSettings(unlabelled_time=unlabelled_time).unlabelled_time)
+    return scoring.evaluate(
+        model.recogniser, _listed(recordings), InputSettings(unlabelled_time=unlabelled_time).unlabelled_time
+    )
 
 
-def save(model: "Recogniser", path: str | Path, replace: bool = False) -> None:
+def save(model: Model, path: str | Path, replace: bool = False) -> None:
     """As a .safetensors checkpoint, or as .onnx. Another model at that path is kept, unless `replace` is true."""
-    from poseda.report import save_model_as
-
-    save_model_as(model, Path(path), confirmed=replace)
+    model.save(path, replace)
 
 
-def load_model(path: str | Path) -> "Recogniser":
+def load_model(path: str | Path) -> Model:
     """Open a run folder's model, or an exported .safetensors checkpoint."""
     from poseda.learn.checkpoint import read_model
     from poseda.runs.store import model_file
 
-    return read_model(model_file(Path(path)))
+    return Model(read_model(model_file(Path(path))))
 
 
 def _listed(recordings: Recordings) -> list[Recording]:
     if isinstance(recordings, Recording):
         return [recordings]
-    if isinstance(recordings, Dataset):
+    if isinstance(recordings, Lab):
         return list(recordings.recordings)
     found = list(recordings) if isinstance(recordings, Iterable) else [recordings]
     if not all(isinstance(item, Recording) for item in found):

@@ -6,7 +6,7 @@ class PosedaError(Exception):
 
 
 class DataError(PosedaError):
-    """A recording or dataset that cannot be used."""
+    """A recording or lab that cannot be used."""
 
 
 class ConfigError(PosedaError):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
+from poseda.labels.spans import seconds_by_action
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QIcon, QKeyEvent, QPixmap, QShowEvent
 from PySide6.QtWidgets import (
@@ -18,9 +19,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from poseda.core.recording import OTHER, Recording
-from poseda.labels import edits
-from poseda.labels.spans import seconds_by_action
+from poseda import labels
+from poseda.core.recording import Recording
+from poseda.core.timeline import OTHER
 from poseda_gui.labelling.state import ACTION_KEYS, Labelling
 from poseda_gui.times import rough_duration
 from poseda_gui.widgets import button, column, combo, label, row, tip
@@ -89,10 +90,10 @@ class ActionList(QTreeWidget):
             self.labelling.apply(item.text(NAME))
 
     def _list(self) -> None:
-        if not self.isVisible() or self.session.dataset is None:
+        if not self.isVisible() or self.session.lab is None:
             return
         known = self._seconds
-        self._seconds = {item: known.get(item) or seconds_by_action(item) for item in self.session.dataset.recordings}
+        self._seconds = {item: known.get(item) or seconds_by_action(item) for item in self.session.lab.recordings}
         total = Counter[str]()
         for seconds in self._seconds.values():
             total.update({action.casefold(): value for action, value in seconds.items()})
@@ -177,19 +178,19 @@ class ActionDialog(QDialog):
         self.save.setEnabled(bool(self._typed) and (bool(self.action) or not namesake))
 
     def _save(self) -> None:
-        rename = partial(edits.rename_action, self.labelling.book, self.action)
+        rename = partial(labels.rename_action, self.labelling.book, self.action)
         key = self.key.currentText()
         if namesake := self._namesake:
             steps = [rename(namesake)]
         elif self.action and self._typed != self.action:
-            steps = [edits.describe_action(self.action, self.colour, key), rename(self._typed)]
+            steps = [labels.describe_action(self.action, self.colour, key), rename(self._typed)]
         else:
-            steps = [edits.describe_action(self._typed, self.colour, key)]
+            steps = [labels.describe_action(self._typed, self.colour, key)]
         self.labelling.do(*steps)
         self.accept()
 
     def _remove(self) -> None:
-        self.labelling.do(edits.forget_action(self.action))
+        self.labelling.do(labels.forget_action(self.action))
         self.accept()
 
 

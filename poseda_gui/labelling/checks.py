@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QWidget
 
 from poseda.analysis.checks import verdicts
 from poseda.analysis.review import draw_checks
-from poseda.core.recording import Origin, Recording
+from poseda.core.recording import Recording
 from poseda.core.text import counted
+from poseda.core.timeline import Origin
 from poseda.runs.summary import Scores
 from poseda_gui.labelling.state import Labelling, Question, Span
 from poseda_gui.session import Session
@@ -27,7 +28,7 @@ def checked_accuracy(session: Session, person: str) -> str:
 
 
 def _checked_recordings(session: Session, person: str) -> list[Recording]:
-    recordings = session.dataset.recordings if session.dataset else ()
+    recordings = session.lab.recordings if session.lab else ()
     return [item for item in recordings if item.subject == person and _count(item)]
 
 
@@ -54,9 +55,9 @@ class RandomChecks(QWidget):
         self._refresh()
 
     def start(self) -> None:
-        if self.session.dataset is None or self.session.recording is None:
+        if self.session.lab is None or self.session.recording is None:
             return
-        if drawn := draw_checks(self.session.dataset.of(self.session.recording.subject), 1):
+        if drawn := draw_checks(self.session.lab.of(self.session.recording.subject), 1):
             file, frame = drawn[0]
             self.labelling.ask(Question(file, Span(frame, frame + 1)))
         else:

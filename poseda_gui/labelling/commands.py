@@ -4,9 +4,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from operator import attrgetter
 
-from poseda.core.recording import Answer, Segment
+from poseda import labels
+from poseda.core.recording import Segment
+from poseda.core.timeline import Interval
 from poseda.errors import DataError
-from poseda.labels import edits, spans
+from poseda.labels import spans
 from poseda_gui.labelling.state import Labelling, Span
 from poseda_gui.views.lanes import Bout
 from poseda_gui.views.timeline import LABELS, PREDICTED, TimelineView
@@ -37,7 +39,7 @@ class Commands:
         predicted = "" if bout.origin else bout.action
         return Span(round(bout.start * self._rate), round(bout.end * self._rate), predicted)
 
-    def _label_in_hand(self) -> Answer:
+    def _label_in_hand(self) -> Interval:
         """The marked label, or else the one at the playhead."""
         bout = self.labelling.bout or spans.answer_at(self.session.bouts, self.labelling.frame)
         if bout is None:
@@ -71,8 +73,8 @@ class Commands:
             self.session.clock.seek(bouts[place].start)
 
     def step_recording(self, direction: int) -> None:
-        assert self.session.dataset is not None
-        recordings = self.session.dataset.recordings
+        assert self.session.lab is not None
+        recordings = self.session.lab.recordings
         self.session.show_recording(
             recordings[(recordings.index(self.session.recording) + direction) % len(recordings)]
         )
@@ -82,10 +84,10 @@ class Commands:
         clock.load(clock.duration, (span.start / self._rate, max(span.end, span.start + 1) / self._rate))
         clock.set_playing(True)
 
-    def move_edges(self, bout: Answer, start: int, end: int) -> None:
+    def move_edges(self, bout: Interval, start: int, end: int) -> None:
         assert self.session.recording is not None
         start, end = max(start, 0), min(end, len(self.session.recording))
-        if (start, end) == bout[:2] or self.labelling.do(edits.move_edges(self.labelling.name, bout, start, end)):
+        if (start, end) == bout[:2] or self.labelling.do(labels.move_edges(self.labelling.name, bout, start, end)):
             self.labelling.mark(Span(start, end))
 
     def nudge(self, start_by: int, end_by: int) -> None:
@@ -107,7 +109,7 @@ class Commands:
         frame = self.labelling.frame
         if (bout := spans.answer_at(self.session.bouts, frame)) is None:
             raise DataError("Put the playhead inside a label to split it.")
-        if self.labelling.do(edits.split(self.labelling.name, bout, frame)):
+        if self.labelling.do(labels.split(self.labelling.name, bout, frame)):
             self.labelling.mark(Span(frame, bout.end))
 
     def merge(self) -> None:
@@ -117,20 +119,20 @@ class Commands:
         if place.start >= place.stop:
             raise DataError("Mark the labels to merge, or choose the first of two.")
         chosen = bouts[place.start : max(place.stop, place.start + 2)]
-        if self.labelling.do(edits.merge(self.labelling.name, chosen)):
+        if self.labelling.do(labels.merge(self.labelling.name, chosen)):
             self.labelling.mark(Span(chosen[0].start, chosen[-1].end))
 
     def delete(self) -> None:
         if windows := self.labelling.windows:
-            blanks = {name: [Answer(start, end, "") for start, end in own] for name, own in windows.items()}
-            self.labelling.do(edits.label(blanks, "delete"))
+            blanks = {name: [Interval(start, end, "") for start, end in own] for name, own in windows.items()}
+            self.labelling.do(labels.label(blanks, "delete"))
             return
         span = self._span_in_hand()
-        self.labelling.do(edits.delete(self.labelling.name, span.start, span.end))
+        self.labelling.do(labels.delete(self.labelling.name, span.start, span.end))
 
     def restore(self) -> None:
         span = self._span_in_hand()
-        self.labelling.do(edits.restore(self.labelling.name, span.start, span.end))
+        self.labelling.do(labels.restore(self.labelling.name, span.start, span.end))
 
     def accept(self) -> None:
         """The marked predicted bout, or the one at the playhead; then on to the next. In a marked span, all."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
-from poseda.core.recording import Answer
+from poseda.core.timeline import Interval
 from poseda.labels import spans
 from poseda_gui import theme
 from poseda_gui.labelling.commands import Commands
@@ -25,7 +25,7 @@ class _Drag:
     lane: str
     # The frame that stays put, and the label whose other edge is held.
     anchor: int
-    bout: Answer | None
+    bout: Interval | None
     moved: bool = False
 
 
@@ -70,7 +70,7 @@ class LabelTimeline(TimelineView):
     def _frame_at(self, x: float) -> int:
         return round(min(max(self.seconds_at(x), self.start), self.end) * self._rate)
 
-    def _edge_near(self, x: float) -> tuple[Answer, int] | None:
+    def _edge_near(self, x: float) -> tuple[Interval, int] | None:
         """A label and its edge within reach. Of two that meet, the marked one, or else the one under the pointer."""
         frame = self.seconds_at(x) * self._rate
         reach = self.seconds_at(x + _REACH) * self._rate - frame

@@ -7,13 +7,15 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QWidget
 
-from poseda.core.recording import Answer, Origin, Segment
+from poseda import labels
+from poseda.core.recording import Segment
 from poseda.core.text import counted
+from poseda.core.timeline import Interval, Origin
 from poseda.errors import DataError
 from poseda.io.labels.exchange import manifest_rows, read_label_file, write_elan
 from poseda.io.labels.segments import TierQuestion
 from poseda.io.outputs import check_output
-from poseda.labels import edits, merged_segments
+from poseda.labels import merged_segments
 from poseda.report.tables import write_table
 from poseda_gui.jobs import Job
 from poseda_gui.labelling.state import Labelling
@@ -25,11 +27,11 @@ Found = dict[str, tuple[Segment, ...]]
 def import_labels(labelling: Labelling, parent: QWidget, path: Path, tier: str = "") -> None:
     """As one edit that can be undone."""
     session, book, notes = labelling.session, labelling.book, list[str]()
-    dataset = book.dataset
+    lab = book.lab
 
     def work(job: Job) -> Found | TierQuestion:
         try:
-            return read_label_file(path, dataset, notes.append, tier)
+            return read_label_file(path, lab, notes.append, tier)
         except DataError as error:
             if isinstance(error.__cause__, TierQuestion) and not tier:
                 return error.__cause__
@@ -47,8 +49,8 @@ def import_labels(labelling: Labelling, parent: QWidget, path: Path, tier: str =
             dialog.textValueSelected.connect(partial(import_labels, labelling, parent, path))
             dialog.open()
             return
-        strokes = {name: [Answer(*segment, Origin.IMPORTED) for segment in own] for name, own in found.items()}
-        if labelling.do(edits.label(strokes, f"import {path.name}")):
+        strokes = {name: [Interval(*segment, Origin.IMPORTED) for segment in own] for name, own in found.items()}
+        if labelling.do(labels.label(strokes, f"import {path.name}")):
             amount = f"{counted(sum(map(len, found.values())), 'label')} for {counted(len(found), 'recording')}"
             session.notice.emit(" ".join([f"Imported {amount}.", *notes]))
 
@@ -57,8 +59,8 @@ def import_labels(labelling: Labelling, parent: QWidget, path: Path, tier: str =
 
 def export_manifest(session: Session, path: Path) -> str:
     """Every label that stands, without the checks. Says what it holds."""
-    assert session.dataset is not None
-    recordings = [replace(item, segments=merged_segments(item)) for item in session.dataset.recordings]
+    assert session.lab is not None
+    recordings = [replace(item, segments=merged_segments(item)) for item in session.lab.recordings]
     write_table(path, manifest_rows(recordings), confirmed=True)
     return counted(sum(len(item.segments) for item in recordings), "label")
 

@@ -69,10 +69,10 @@ class MotionMapView(LassoView):
         self._index_recording()
 
     def _compute(self) -> None:
-        dataset, playing = self.session.dataset, self.session.recording
-        if not self.isVisible() or dataset is None or playing is None:
+        lab, playing = self.session.lab, self.session.recording
+        if not self.isVisible() or lab is None or playing is None:
             return
-        scopes = {EVERYONE: list(dataset.recordings), SUBJECT: dataset.of(playing.subject), RECORDING: [playing]}
+        scopes = {EVERYONE: list(lab.recordings), SUBJECT: lab.of(playing.subject), RECORDING: [playing]}
         recordings, kind = scopes[self.scope.currentText()], self.projection.currentText()
         if (wanted := (tuple(recording.name for recording in recordings), kind)) == self._wanted:
             return

@@ -72,7 +72,7 @@ class ReviewQueue(QWidget):
 
     def _refresh(self) -> None:
         session, predictions = self.session, self.session.predictions
-        if not self.isVisible() or session.dataset is None or session.recording is None:
+        if not self.isVisible() or session.lab is None or session.recording is None:
             return
         session.jobs.cancel(_JOB)
         if self._in_hand and self._current:
@@ -82,16 +82,16 @@ class ReviewQueue(QWidget):
             self._starting = False
             self._show([], predictions.unusable or "Label a few bouts of each action, then train a model.")
             return
-        dataset, person = session.dataset, session.recording.subject
-        predictions.prepare_review(dataset.of(person))
+        lab, person = session.lab, session.recording.subject
+        predictions.prepare_review(lab.of(person))
         if predictions.busy:
             self.status.setText("Working out the timelines…")
             return
-        timelines = {item.name: timeline for item in dataset.of(person) if (timeline := predictions.shown(item))}
+        timelines = {item.name: timeline for item in lab.of(person) if (timeline := predictions.shown(item))}
         model, count = predictions.models[session.result], QUESTIONS + len(self._skipped)
 
         def work(job: Job) -> list[Question]:
-            asked = to_review(model, replace(dataset, recordings=tuple(dataset.of(person))), person)
+            asked = to_review(model, replace(lab, recordings=tuple(lab.of(person))), person)
             rates = {item.name: item.rate for item in asked}
             found = suggest([(item, timelines[item.name]) for item in asked if item.name in timelines], count)
             return [

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from poseda.core.recording import OTHER, Answer, Origin, Segment
+from poseda import labels
+from poseda.core.recording import Segment
 from poseda.core.text import counted
+from poseda.core.timeline import OTHER, Interval, Origin
 from poseda.errors import PosedaError
 from poseda.io.lab.book import LabelBook
-from poseda.labels import edits, spans
-from poseda.labels.edits import Edit
+from poseda.labels import Edit, spans
 from poseda_gui.session import Session
 
 # I and O mark in and out, and M goes to the next mistake.
@@ -101,7 +102,7 @@ class Labelling(QObject):
         return round(self.session.clock.seconds * recording.rate) if recording else 0
 
     @property
-    def bout(self) -> Answer | None:
+    def bout(self) -> Interval | None:
         """The label that is marked from edge to edge."""
         if self.marked is None or self.marked.predicted:
             return None
@@ -174,9 +175,9 @@ class Labelling(QObject):
             return
         question = self.question
         origin = Origin.CHECK if question and question.is_check else Origin.TYPED
-        strokes = {name: [Answer(start, end, action, origin) for start, end in own] for name, own in targets.items()}
+        strokes = {name: [Interval(start, end, action, origin) for start, end in own] for name, own in targets.items()}
         following = None if self.mark_in is None else max(self.mark_in, self.frame)
-        if not self.do(*(first or self._pinning(action)), edits.label(strokes, f"label {action}")):
+        if not self.do(*(first or self._pinning(action)), labels.label(strokes, f"label {action}")):
             return
         if question:
             self.answered.emit(question)
@@ -194,15 +195,15 @@ class Labelling(QObject):
         if known := next((action for action in styles.actions if action.casefold() == name.casefold()), None):
             self.apply(known)
         elif name:
-            self.apply(name, edits.describe_action(name, styles.unused_colour(), self.free_key()))
+            self.apply(name, labels.describe_action(name, styles.unused_colour(), self.free_key()))
 
     def _pinning(self, action: str) -> list[Edit]:
         """A key that has been used is stored, so that it means the same tomorrow."""
         entry, key = self.book.catalogue.entry(action), self.keys.get(action, "")
-        return [] if entry.key == key else [edits.describe_action(action, entry.colour, key)]
+        return [] if entry.key == key else [labels.describe_action(action, entry.colour, key)]
 
     def accept(self, predicted: Sequence[Segment], over_labels: bool = False) -> bool:
-        return self.do(edits.accept(self.name, predicted, over_labels))
+        return self.do(labels.accept(self.name, predicted, over_labels))
 
     def do(self, *steps: Edit) -> bool:
         """Do and save edits as one step that can be undone. Says whether none failed."""

@@ -112,9 +112,9 @@ class BudgetPage(QWidget):
         self.rows.short_actions = dict(zip(actions, short, strict=True))
 
     def _show_status(self) -> None:
-        predictions, dataset = self.session.predictions, self.session.dataset
+        predictions, lab = self.session.predictions, self.session.lab
         seconds = sum(share.seconds for _, shares in self.budgets for share in shares)
-        recordings = counted(len(dataset.recordings) if dataset else 0, "recording")
+        recordings = counted(len(lab.recordings) if lab else 0, "recording")
         facts = [f"{len(self.timelines):,} of {recordings}, with {duration(seconds)} of tracked time"]
         waiting = predictions.covered - {recording.name for recording, _ in self.timelines} - set(predictions.failures)
         if working := bool(waiting) and not predictions.unusable:
@@ -122,7 +122,7 @@ class BudgetPage(QWidget):
         if failed := sorted(predictions.covered & set(predictions.failures)):
             facts.append(f"left out: {', '.join(failed)}")
         self.status.setText("  ·  ".join([*facts, f"model: {self.session.result}"]))
-        self.apply.setEnabled(dataset is not None and not predictions.covers_all)
+        self.apply.setEnabled(lab is not None and not predictions.covers_all)
         # A table of only some of the recordings that were asked for would pass for the whole.
         for control in (self.export, self.chart_card.saver, self.ethogram_card.saver):
             control.setEnabled(bool(self.timelines) and not working)

@@ -8,8 +8,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QHideEvent, QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QPushButton, QTabWidget, QWidget
 
-from poseda.core.recording import OTHER
 from poseda.core.text import timestamp
+from poseda.core.timeline import OTHER
 from poseda.errors import ConfigError
 from poseda.labels import spans
 from poseda_gui.labelling.actions import ActionDialog, ActionList, ask_name
@@ -216,10 +216,10 @@ class LabelPage(QWidget):
             self.status.setText("Choose an action in the list first.")
 
     def _recording_changed(self) -> None:
-        recording, dataset = self.session.recording, self.session.dataset
-        if not self.isVisible() or recording is None or dataset is None:
+        recording, lab = self.session.recording, self.session.lab
+        if not self.isVisible() or recording is None or lab is None:
             return
-        caption = f"{recording.name} (synthetic)" if dataset.synthetic else recording.name
+        caption = f"{recording.name} (synthetic)" if lab.synthetic else recording.name
         self._actor = Actor(recording, caption=caption)
         self.timeline.setFocus()
         self._pose()

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from poseda.core.recording import OTHER
+from poseda.core.timeline import OTHER
 from poseda_gui.figure_saving import SaveButton, data_caption
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Legend

@@ -211,7 +211,7 @@ class RunsPage(QWidget):
             control.setEnabled(is_one)
         # A study finds its runs by their names.
         self.rename.setEnabled(is_one and chosen[0] not in self._in_studies)
-        self.apply.setEnabled(is_one and self.session.dataset is not None)
+        self.apply.setEnabled(is_one and self.session.lab is not None)
         self.open.setEnabled(len(chosen) == 1 and chosen[0].exists())
         self.open.setText("Resume" if chosen and chosen[0].suffix == store.UNFINISHED else "Open")
         self.delete.setEnabled(bool(chosen))

@@ -11,7 +11,7 @@ from PySide6.QtCore import QSignalBlocker, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from poseda.labels import open_dataset
+from poseda.io.lab.opening import open_lab
 from poseda.runs.study.design import Cell, Study, up_to_date
 from poseda.runs.study.folders import read_study, runs_folder
 from poseda.runs.study.label_curve import label_curve
@@ -101,10 +101,10 @@ class StudyPage(QWidget):
 
     def _plan(self) -> None:
         with dialogs.reporting(self.session):
-            design, dataset = self.form.designer(), self.session.dataset
-            assert dataset is not None
-            name = re.sub(r"[^\w-]+", " ", dataset.title)[:40].strip()
-            folder = self.session.preferences.studies_folder / f"{name} {dataset.fingerprint[:8]}".strip()
+            design, lab = self.form.designer(), self.session.lab
+            assert lab is not None
+            name = re.sub(r"[^\w-]+", " ", lab.title)[:40].strip()
+            folder = self.session.preferences.studies_folder / f"{name} {lab.fingerprint[:8]}".strip()
 
             def read() -> _Reading:
                 import_engine()
@@ -136,9 +136,9 @@ class StudyPage(QWidget):
             import_engine()
             from poseda.runs.study.cost import estimate
 
-            dataset = open_dataset(shown.data_location, lambda done, total: job.check())
-            study = up_to_date(shown, dataset)
-            cost = estimate(study, dataset, folder, job.check)
+            lab = open_lab(shown.data_location, lambda done, total: job.check())
+            study = up_to_date(shown, lab)
+            cost = estimate(study, lab, folder, job.check)
             if study.cells != shown.cells:
                 return f"{_OF_RELEASE_1 if shown.format == 1 else _OUTDATED} {cost.describe(workers, on_cluster)}"
             if cost.cells:
@@ -170,7 +170,7 @@ class StudyPage(QWidget):
                 return self._stopping.is_set() or job.cancelled.is_set()
 
             # Labels may have been edited since the cost was worked out.
-            study = up_to_date(shown, open_dataset(shown.data_location))
+            study = up_to_date(shown, open_lab(shown.data_location))
             self._news.put(_Reading.of(study, folder))
             run_study(study, folder, ended, should_stop, workers, scheduler, self._news.put)
             return write_report(Results.read(study, folder, failures), figures=not job.cancelled.is_set())

@@ -104,18 +104,18 @@ class Sidebar(QWidget):
         self.subjects.choose(summary.target, tuple(summary.settings.get("sources", ())))
 
     def _describe_data(self) -> None:
-        dataset = self.session.dataset
-        self.title.setText(dataset.title if dataset else "No data open")
-        problems, notes = (len(dataset.problems), len(dataset.notes + dataset.questions)) if dataset else (0, 0)
+        lab = self.session.lab
+        self.title.setText(lab.title if lab else "No data open")
+        problems, notes = (len(lab.problems), len(lab.notes + lab.questions)) if lab else (0, 0)
         self.notes.setText(f"{problems} left out" if problems else counted(notes, "note"))
         self.notes.setVisible(bool(problems or notes))
 
     def _show_notes(self) -> None:
-        if dataset := self.session.dataset:
-            lines = [*dataset.questions, *(f"Left out {problem}" for problem in dataset.problems), *dataset.notes]
+        if lab := self.session.lab:
+            lines = [*lab.questions, *(f"Left out {problem}" for problem in lab.problems), *lab.notes]
             box = QMessageBox(
                 QMessageBox.Icon.NoIcon,
-                dataset.title,
+                lab.title,
                 "\n\n".join(lines[:_NOTES_SHOWN]),
                 QMessageBox.StandardButton.Close,
                 self,
@@ -136,7 +136,7 @@ class Sidebar(QWidget):
         self._name_button()
         try:
             self.session.settings = self.form.settings()
-            if (dataset := self.session.dataset) is None:
+            if (lab := self.session.lab) is None:
                 self._tell(verdict="Open some data, or the demo, to begin.", ready=False)
                 return
             settings, saved = self.settings(), self._saved_model()
@@ -149,7 +149,7 @@ class Sidebar(QWidget):
             return
         for name in ("backbone", "preset"):
             self.form.fields[name].setEnabled(saved is None)
-        answered = {recording.subject for recording in dataset.recordings if recording.answers}
+        answered = {recording.subject for recording in lab.recordings if recording.answers}
         wanted = (
             self.session.book,
             self.session.styles.actions,
@@ -163,7 +163,7 @@ class Sidebar(QWidget):
             self._planned = wanted
             self._tell("Working out the time…")
             self.session.jobs.start(
-                "plan", partial(forecast, dataset, settings, saved), self._foretell, self._refuse, in_turn=True
+                "plan", partial(forecast, lab, settings, saved), self._foretell, self._refuse, in_turn=True
             )
 
     def _foretell(self, found: Forecast) -> None:
@@ -187,5 +187,5 @@ class Sidebar(QWidget):
             self.train.setText("Train" if self.start_from.currentIndex() == FROM_SOURCES else "Adapt")
 
     def _submit(self) -> None:
-        if self.session.dataset:
-            self.trainer.submit(self.session.dataset, self.settings(), self._saved_model())
+        if self.session.lab:
+            self.trainer.submit(self.session.lab, self.settings(), self._saved_model())

@@ -89,7 +89,7 @@ class StudyForm(QWidget):
 
     def designer(self) -> Callable[[], Study]:
         """The fields are read now. The study is made by a job, as that imports torch."""
-        if (dataset := self.session.dataset) is None:
+        if (lab := self.session.lab) is None:
             raise ConfigError("Open some data first.")
         ready = READY_STUDIES.get(self.kind.currentText())
         methods, backbones = self.methods.ticked(), self.backbones.ticked()
@@ -104,6 +104,4 @@ class StudyForm(QWidget):
         if self.steps.value():
             settings["steps"] = self.steps.value()
         targets, seeds, source_free = self.targets.text(), self.seeds.text(), self.source_free.isChecked()
-        return lambda: design_study(
-            dataset, ready or typed_grid(varied, settings, source_free), targets, seeds, settings
-        )
+        return lambda: design_study(lab, ready or typed_grid(varied, settings, source_free), targets, seeds, settings)

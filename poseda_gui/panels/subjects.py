@@ -2,13 +2,14 @@
 
 from collections import Counter
 
+from poseda.labels.spans import seconds_by_action
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from poseda.core.recording import Recording, natural_key
+from poseda.core.recording import Recording
+from poseda.core.spelling import natural_key
 from poseda.core.text import counted
-from poseda.labels.spans import seconds_by_action
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.times import rough_duration
@@ -66,21 +67,21 @@ class SubjectTree(QTreeWidget):
             super().keyPressEvent(event)
 
     def _list(self) -> None:
-        assert self.session.dataset is not None
-        dataset = self.session.dataset
+        assert self.session.lab is not None
+        lab = self.session.lab
         self.blockSignals(True)
         self.clear()
-        self.subjects = {name: QTreeWidgetItem(self, [name]) for name in dataset.subjects}
+        self.subjects = {name: QTreeWidgetItem(self, [name]) for name in lab.subjects}
         for name, item in self.subjects.items():
             item.setToolTip(NAME, tip(f"Click to make {name} the target"))
-        for place, recording in enumerate(dataset.recordings):
+        for place, recording in enumerate(lab.recordings):
             child = QTreeWidgetItem(self.subjects[recording.subject])
             child.setFirstColumnSpanned(True)
             child.setToolTip(NAME, tip(recording.name))
             child.setData(NAME, Qt.ItemDataRole.UserRole, place)
         self._seconds = {}
         self._show_labels()
-        self.choose(next((name for name in self.subjects if name not in self._labelled), dataset.subjects[-1]), ())
+        self.choose(next((name for name in self.subjects if name not in self._labelled), lab.subjects[-1]), ())
 
     def _relabel(self) -> None:
         self._show_labels()
@@ -89,12 +90,12 @@ class SubjectTree(QTreeWidget):
 
     def _show_labels(self) -> None:
         """Rewrites only the rows of the recordings that are new or were edited."""
-        assert self.session.dataset is not None
-        dataset, known = self.session.dataset, self._seconds
-        self._seconds = {take: known[take] if take in known else seconds_by_action(take) for take in dataset.recordings}
+        assert self.session.lab is not None
+        lab, known = self.session.lab, self._seconds
+        self._seconds = {take: known[take] if take in known else seconds_by_action(take) for take in lab.recordings}
         self.blockSignals(True)
-        for name in {recording.subject for recording in dataset.recordings if recording not in known}:
-            item, own, total = self.subjects[name], dataset.of(name), Counter[str]()
+        for name in {recording.subject for recording in lab.recordings if recording not in known}:
+            item, own, total = self.subjects[name], lab.of(name), Counter[str]()
             for place, recording in enumerate(own):
                 total.update(self._seconds[recording])
                 actions = ", ".join(sorted(self._seconds[recording], key=natural_key)) or "unlabelled"
@@ -124,15 +125,15 @@ class SubjectTree(QTreeWidget):
         self.blockSignals(False)
 
     def _clicked(self, item: QTreeWidgetItem, place: int) -> None:
-        assert self.session.dataset is not None
+        assert self.session.lab is not None
         if item.parent():
-            self.session.show_recording(self.session.dataset.recordings[item.data(NAME, Qt.ItemDataRole.UserRole)])
+            self.session.show_recording(self.session.lab.recordings[item.data(NAME, Qt.ItemDataRole.UserRole)])
             self.session.clock.set_playing(True)
             return
         self.clearSelection()
         if place != ROLE:
             self.choose(item.text(NAME))
-            self.session.show_recording(self.session.dataset.of(self.target)[0])
+            self.session.show_recording(self.session.lab.of(self.target)[0])
 
     def _ticked(self, item: QTreeWidgetItem, place: int) -> None:
         if item.checkState(ROLE) == Qt.CheckState.Checked:

@@ -6,7 +6,7 @@ from typing import Any
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtGui import QColor, QPixmap
 
-from poseda.core.recording import natural_key
+from poseda.core.spelling import natural_key
 from poseda_gui.widgets import tip
 
 Index = QModelIndex | QPersistentModelIndex

@@ -8,7 +8,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
-from poseda.core.recording import Origin
+from poseda.core.timeline import Origin
 from poseda_gui import theme
 from poseda_gui.views.figure import write
 

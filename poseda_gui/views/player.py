@@ -75,8 +75,8 @@ class Player(QWidget):
     def _refresh(self) -> None:
         if not self.isVisible() or self.actor is None or self.actor.recording is not self.session.recording:
             return
-        seconds, recording, dataset = self.clock.seconds, self.actor.recording, self.session.dataset
-        self.actor.caption = f"{recording.name} (synthetic)" if dataset and dataset.synthetic else recording.name
+        seconds, recording, lab = self.clock.seconds, self.actor.recording, self.session.lab
+        self.actor.caption = f"{recording.name} (synthetic)" if lab and lab.synthetic else recording.name
         self._update_overlay(self.actor)
         cast = [(self.actor, seconds)]
         if self.beside.isChecked() and self.session.run and (playing := self.session.row_at_playhead()) is not None:

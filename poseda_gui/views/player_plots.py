@@ -1,7 +1,7 @@
 """What the player shows, as figures for a paper."""
 
 from poseda.core.text import timestamp
-from poseda.core.timeline import Bout, overlaid
+from poseda.core.timeline import Interval, overlaid
 from poseda.figures import Plot
 from poseda.figures.bouts import ethogram_plot
 from poseda.figures.pose import pose_plot
@@ -14,9 +14,11 @@ def timeline_plot(view: TimelineView) -> Plot | None:
     session, styles = view.session, view.session.styles
     if (recording := session.recording) is None:
         return None
-    gaps, rows = [Bout(start / recording.rate, end / recording.rate, "", 0.0) for start, end in recording.gaps], []
+    gaps, rows = [Interval(start / recording.rate, end / recording.rate, "", 0.0) for start, end in recording.gaps], []
     for name, lane in view.lanes.items():
-        if bouts := [Bout(bout.start, bout.end, styles.name(bout.action), 1.0) for bout in lane.bouts if bout.action]:
+        if bouts := [
+            Interval(bout.start, bout.end, styles.name(bout.action), 1.0) for bout in lane.bouts if bout.action
+        ]:
             rows.append((f"{name}: {session.result}" if name == PREDICTED else name, overlaid(bouts, gaps)))
     if not rows:
         return None

@@ -6,8 +6,8 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
-from poseda.core.recording import Origin
 from poseda.core.text import timestamp
+from poseda.core.timeline import Origin
 from poseda.runs.summary import SOURCE_ONLY
 from poseda_gui import theme
 from poseda_gui.session import Session

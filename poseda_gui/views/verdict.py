@@ -1,9 +1,9 @@
 """What is true and what is predicted at the playhead."""
 
+from poseda.labels.spans import answer_at
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from poseda.labels.spans import answer_at
 from poseda.runs.run import Role
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Bar, Bars

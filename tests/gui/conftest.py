@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 
 from poseda.core.presets import H36M
 from poseda.core.roles import LIMB_ROLES
-from poseda.io.demo import demo_dataset
+from poseda.io.demo import demo_lab
 from poseda_gui import clock, dialogs
 from poseda_gui.main_window import MainWindow
 from tests.support import wide_csv, write
@@ -123,7 +123,7 @@ def write_shifts(folder, people=("U1", "U2"), takes=2):
     """The demo's uncut actors as files without labels. Returns the labelled recordings by the files' names."""
     truth = {}
     for person in people:
-        for recording in demo_dataset().of(person)[:takes]:
+        for recording in demo_lab().of(person)[:takes]:
             truth[name := f"{recording.name}.csv"] = recording
             write(folder / name, wide_csv(recording.positions[:, H36M.joints_of(*LIMB_ROLES)]))
     return truth

@@ -5,9 +5,9 @@ import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
 
+from poseda import labels
 from poseda.cli import main
-from poseda.core.timeline import Bout
-from poseda.labels import edits
+from poseda.core.timeline import Interval
 from poseda_gui.views.strips import Strips
 from tests.gui.test_charts import ask, save, words
 from tests.support import motion, wide_csv, write, write_lab
@@ -60,8 +60,8 @@ def test_the_table_is_the_command_lines_by_file_or_summed_by_person(user, page, 
 
 
 def test_charts_have_the_users_names_and_colours_and_a_click_goes_to_the_moment(user, page, tmp_path):
-    user.window.labelling.do(edits.rename_action(user.session.book, "walking", "=gait $1$"))
-    user.window.labelling.do(edits.describe_action("=gait $1$", "#123456"))
+    user.window.labelling.do(labels.rename_action(user.session.book, "walking", "=gait $1$"))
+    user.window.labelling.do(labels.describe_action("=gait $1$", "#123456"))
     user.wait()
     place = [name for name, _ in page.ethogram.rows].index("S7/walking_3.csv")
     share = next(row[4] for row in page.rows.rows if row[0] == "S7/walking_3.csv" and row[2] == "=gait $1$")
@@ -96,7 +96,7 @@ def test_only_the_rows_in_view_are_read(qtbot):
     qtbot.addWidget(strips)
     strips.resize(600, 200)
     strips.show()
-    strips.show_rows([(f"file {row}", Watched([Bout(0, 8 * 3600, "sit", row)])) for row in range(500)])
+    strips.show_rows([(f"file {row}", Watched([Interval(0, 8 * 3600, "sit", row)])) for row in range(500)])
     strips.verticalScrollBar().setValue(10_000)
     strips.grab()
     assert 499 in read_rows and len(read_rows) < 12

@@ -3,16 +3,15 @@ import pytest
 from PIL import Image
 from pympi import Eaf
 
-from poseda import load, load_model
+from poseda import labels, load, load_model
 from poseda.cli import main
-from poseda.core.recording import Answer, Origin
-from poseda.labels import edits
+from poseda.core.timeline import Interval, Origin
 from poseda.runs.experiment import train
 from poseda_gui import mistakes
 from poseda_gui.gif import Clip
 from poseda_gui.views.scene import Camera
-from tests.data.test_label_files import eaf
 from tests.gui.conftest import read_rows, write_shifts
+from tests.lab.test_label_files import eaf
 from tests.support import motion, tiny, wide_csv, write, write_lab
 
 
@@ -25,8 +24,8 @@ def lab(tmp_path):
 def correct(user):
     """One new label, and one new name."""
     labelling = user.window.labelling
-    labelling.do(edits.label({labelling.name: [Answer(50, 125, "=odd")]}))
-    labelling.do(edits.rename_action(labelling.book, "walking", "strolling"))
+    labelling.do(labels.label({labelling.name: [Interval(50, 125, "=odd")]}))
+    labelling.do(labels.rename_action(labelling.book, "walking", "strolling"))
 
 
 def test_tables_hold_the_second_folder_with_its_answers_and_names(user, trained, lab, tmp_path):
@@ -105,7 +104,7 @@ def test_labels_come_in_as_one_undoable_edit_and_go_out_again(user, lab, tmp_pat
     user.pick_file("Import labels…", write(tmp_path / "labels/U1_shift_1.eaf", eaf(tiers)))
     user.press("Down", "Return")
     user.wait()
-    imported = (Answer(25, 50, "reach", Origin.IMPORTED), Answer(50, 90, "lift", Origin.IMPORTED))
+    imported = (Interval(25, 50, "reach", Origin.IMPORTED), Interval(50, 90, "lift", Origin.IMPORTED))
     assert load(lab).recordings[0].answers == imported
     written = Eaf(str(user.export("Labels for ELAN", tmp_path / "out.eaf"))).get_annotation_data_for_tier("action")
     assert sorted(written) == tiers["right hand"]

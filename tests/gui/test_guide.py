@@ -6,7 +6,7 @@ import pytest
 from PySide6.QtCore import QPoint
 
 from poseda.cli import main
-from poseda.core.recording import Origin
+from poseda.core.timeline import Origin
 from tests.gui.conftest import read_rows, write_shifts
 
 

@@ -3,12 +3,12 @@ from PySide6.QtCore import QPoint
 from PySide6.QtGui import QColor
 
 from poseda.core.roles import LIMB_ROLES
-from poseda.io.lab.load import load_dataset
+from poseda.io.lab.load import load_lab
 from poseda.io.motion.settings import ImportSettings, TypeSettings, load_settings, save_settings
 from poseda_gui import theme
 from poseda_gui.import_dialog import ImportDialog
 from tests.bodies import save, walker
-from tests.data.test_markers import H36M_TO_17
+from tests.motion.test_markers import H36M_TO_17
 
 
 def opened(user, folder):
@@ -36,7 +36,7 @@ def test_clicked_joints_are_saved_and_can_be_forgotten(user, tmp_path):
     assert not dialog.picker.is_picking and dialog.joints.item(order.index(4), 1).text() == "left knee"
     user.click(dialog.save)
     user.wait()
-    (recording,) = load_dataset(tmp_path / "lab").recordings
+    (recording,) = load_lab(tmp_path / "lab").recordings
     assert np.allclose(recording.positions[:, recording.skeleton.joints_of(*LIMB_ROLES)], walker(), atol=1e-5)
     assert [order[recording.skeleton.mirror[order.index(limb)]] for limb in (0, 11)] == [6, 5]
     dialog = opened(user, tmp_path / "lab")

@@ -1,14 +1,14 @@
 import av
 import numpy as np
 import pytest
+from poseda.labels.spans import bouts_of
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
-from poseda.core.recording import Origin
-from poseda.io.lab.load import load_dataset
-from poseda.labels import with_answers
-from poseda.labels.spans import bouts_of
+from poseda.core.timeline import Origin
+from poseda.io.lab.load import load_lab
+from poseda.io.lab.opening import with_answers
 from poseda_gui.panels.subjects import CONTENT
 from tests.gui.conftest import User
 from tests.support import motion, wide_csv, write
@@ -39,8 +39,8 @@ def page(user, lab):
 def saved(user, name=None):
     """What the command line would find on disk, which the window must show too."""
     name = name or user.session.recording.name
-    on_disk = next(r for r in with_answers(load_dataset(user.session.dataset.location)).recordings if r.name == name)
-    assert on_disk.answers == next(r for r in user.session.dataset.recordings if r.name == name).answers
+    on_disk = next(r for r in with_answers(load_lab(user.session.lab.location)).recordings if r.name == name)
+    assert on_disk.answers == next(r for r in user.session.lab.recordings if r.name == name).answers
     return [bout[:3] for bout in bouts_of(on_disk)]
 
 
@@ -79,7 +79,7 @@ def test_labelling_from_the_keyboard_alone_with_undo_and_redo(user, page):
     assert saved(user) == last
     user.window.close()
     user.start()
-    start_labelling(user, page.session.dataset.location)
+    start_labelling(user, page.session.lab.location)
     assert [bout[:3] for bout in user.session.bouts] == last
     assert user.window.labelling.keys == {"walk": "1", "wave 1": "2", "other": "0"}
 

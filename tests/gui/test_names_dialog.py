@@ -1,9 +1,9 @@
 from PySide6.QtCore import Qt
 
-from poseda.io.lab.load import load_dataset
+from poseda.io.lab.load import load_lab
 from poseda_gui.names_dialog import ACTION, FILE, PERSON, REMARK, NamesDialog
-from tests.data.test_folders import folder_of
-from tests.data.test_label_files import BOUTS, TIER, eaf
+from tests.lab.test_folders import folder_of
+from tests.lab.test_label_files import BOUTS, TIER, eaf
 from tests.support import write
 
 NAMES = ["P1/walk_1.csv", "P2/walk_1.csv", "P7/dig.csv", "P7/yard.csv"]
@@ -45,7 +45,7 @@ def test_answers_and_corrections_reach_the_window_and_the_command_line(user, tmp
     user.wait(lambda: table.item(0, ACTION).text() == "=stroll")
     user.click(dialog.save)
     user.wait()
-    for dataset in (user.session.dataset, load_dataset(lab)):
+    for dataset in (user.session.lab, load_lab(lab)):
         assert filing(dataset) == [("P1", "=stroll"), ("Anna", "walk"), ("P7", "dig"), ("P7",)]
         assert dataset.questions == ()
 
@@ -58,7 +58,7 @@ def test_a_tier_is_chosen_and_its_labels_cannot_be_typed_over(user, tmp_path):
     user.choose(dialog.tier, "legs")
     user.click(dialog.save)
     user.wait()
-    assert user.session.dataset.recordings[0].segments == BOUTS
+    assert user.session.lab.recordings[0].segments == BOUTS
 
 
 def test_a_table_that_cannot_be_written_keeps_the_dialog_open(user, tmp_path):

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from poseda import load, load_model
-from poseda.core.recording import Origin
+from poseda.core.timeline import Origin
 from poseda.runs.experiment import train
 from poseda_gui.labelling.review import GUESS
 from tests.support import same_weights, tiny, write_lab
@@ -35,7 +35,7 @@ def review(user):
 
 
 def stored(user):
-    return {(item.name, *answer) for item in load(user.session.dataset.location).recordings for answer in item.answers}
+    return {(item.name, *answer) for item in load(user.session.lab.location).recordings for answer in item.answers}
 
 
 def test_the_queue_loops_agrees_corrects_skips_and_undoes(user, page):
@@ -118,7 +118,7 @@ def test_the_next_person_keeps_what_the_last_ones_answers_taught(user, page, ori
 
 
 def test_a_source_is_not_updated(user, page):
-    user.session.show_recording(user.session.dataset.of("S1")[0])
+    user.session.show_recording(user.session.lab.of("S1")[0])
     user.press("Ctrl+U")
     assert "S1 is a source" in user.window.banner.message.text() and not user.window.trainer.queue
 

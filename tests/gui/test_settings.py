@@ -1,7 +1,7 @@
 import numpy as np
 
 from poseda import catalog, load_model
-from poseda.io.demo import demo_dataset
+from poseda.io.demo import demo_lab
 from poseda.runs.summary import REFIT
 from poseda_gui import mistakes
 from tests.gui.conftest import write_shifts
@@ -48,7 +48,7 @@ def test_the_form_tells_the_time_and_what_was_assumed(user, tmp_path):
     user.open(lab)
     sidebar, fields = user.window.sidebar, user.window.sidebar.form.fields
     assert sidebar.verdict.text().startswith("About ") and "U2 has no labels to score" in sidebar.verdict.text()
-    steps = 100 * len({action for item in demo_dataset().of("U1") for action in item.actions} - {"other"})
+    steps = 100 * len({action for item in demo_lab().of("U1") for action in item.actions} - {"other"})
     assert sidebar.form.assumed.text().startswith("In 2 source recordings, time between labels counts as")
     user.choose(fields["unlabelled_time"], "other")
     user.wait()

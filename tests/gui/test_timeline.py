@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from matplotlib.figure import Figure
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
@@ -7,7 +5,6 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from poseda.core.palette import OTHER_COLOUR
-from poseda.core.recording import Segment
 from poseda.core.text import timestamp
 from poseda_gui import theme
 from poseda_gui.views.lanes import Bout, Lane
@@ -57,8 +54,8 @@ def test_the_timeline_zooms_about_the_pointer_pans_and_follows(user):
 
 def test_gaps_are_blank_and_other_is_neutral(user, small):
     user.open("demo")
-    labels = (Segment(0, 200, "walking"), Segment(200, 300, "other"))
-    user.session.show_recording(replace(small.recordings[0], segments=labels, gaps=((100, 150),)))
+    labels = ((0, 200, "walking"), (200, 300, "other"))
+    user.session.show_recording(small.recordings[0].with_poses(gaps=((100, 150),)).with_segments(labels))
     timeline = user.window.playback.player.timeline
     image, y = timeline.grab().toImage(), int(timeline.lane_box("labels").top()) + 1
     seen = [image.pixelColor(int(timeline.x_of(seconds)), y).name() for seconds in (3, 5, 11, 14)]

@@ -4,8 +4,8 @@ from PySide6.QtWidgets import QLabel
 
 from poseda import load_model
 from poseda.config import RunConfig
-from poseda.io.demo import demo_dataset
-from poseda.io.lab.load import load_dataset
+from poseda.io.demo import demo_lab
+from poseda.io.lab.load import load_lab
 from poseda.learn import loop
 from poseda.learn.curves import SOURCE_VALIDATION, TARGET_WATCHED
 from poseda.learn.methods.base import Method
@@ -38,7 +38,7 @@ def test_load_train_look_export_and_reopen(user, tmp_path):
     assert window.explore.isVisible() and window.scoreboard.result.currentText() == "adapted (scored, kept)"
     for name in ("frame_accuracy", "f1_50", "edit", "budget_error", "balanced_accuracy"):
         assert window.scoreboard.figures[name].text() == f"{getattr(before, name):.1%} → {getattr(after, name):.1%}"
-    assert same_weights(run, train(demo_dataset(), RunConfig(**run.summary.settings), tmp_path / "outside the window"))
+    assert same_weights(run, train(demo_lab(), RunConfig(**run.summary.settings), tmp_path / "outside the window"))
     window.show_page(window.training)
     (history,) = window.training.curves.histories.values()
     assert {point.name for point in history} == {"classification", "domain", SOURCE_VALIDATION, TARGET_WATCHED}
@@ -120,7 +120,7 @@ def test_closing_mid_run_is_clean_and_the_run_resumes(user, tmp_path, monkeypatc
     user.click(runs.open)
     user.wait()
     config = RunConfig(**user.session.run.summary.settings)
-    assert same_weights(user.session.run, train(load_dataset(lab), config, tmp_path / "whole"))
+    assert same_weights(user.session.run, train(load_lab(lab), config, tmp_path / "whole"))
 
 
 def test_a_nan_loss_ends_the_run_and_not_the_window(user, monkeypatch, tmp_path):
@@ -165,19 +165,19 @@ def test_bad_input_is_told_in_plain_text(user, tmp_path):
     lab = write_lab(tmp_path / "lab")
     write(lab / "S1/<b>bad_1.csv", "nothing here")
     user.open(lab)
-    assert "<b>bad_1.csv" in user.window.banner.message.text() and len(user.session.dataset.recordings) == 12
+    assert "<b>bad_1.csv" in user.window.banner.message.text() and len(user.session.lab.recordings) == 12
     assert all(
         label.textFormat() == Qt.TextFormat.PlainText
         for label in user.window.findChildren(QLabel)
         if "<b>" in label.text()
     )
     user.open(write(tmp_path / "run/run.json", '{"format": 9}').parent)
-    assert "newer poseda" in user.window.banner.message.text() and user.session.dataset.title == "lab"
+    assert "newer poseda" in user.window.banner.message.text() and user.session.lab.title == "lab"
 
 
 def test_a_run_whose_data_has_moved_opens_and_finds_it_again(user, tmp_path):
     lab = write_lab(tmp_path / "lab")
-    run = train(load_dataset(lab), tiny(), tmp_path / "run")
+    run = train(load_lab(lab), tiny(), tmp_path / "run")
     lab.rename(tmp_path / "moved")
     user.open(run.folder)
     assert user.window.explore.isVisible() and "new place" in user.window.banner.message.text()

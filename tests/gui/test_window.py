@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from PySide6.QtCore import QPoint
 
-from poseda.io.lab.load import load_dataset
+from poseda.io.lab.load import load_lab
 from poseda.runs import experiment
 from poseda_gui import loading
 from poseda_gui.names_dialog import NamesDialog
@@ -36,10 +36,10 @@ def test_a_run_that_ends_leaves_other_open_data_alone(user, trained, tmp_path, m
     user.open("demo")
     user.train()
     user.window.open_path(str(write_lab(tmp_path / "lab")))
-    user.wait(lambda: user.session.dataset.title == "lab")
+    user.wait(lambda: user.session.lab.title == "lab")
     finish.set()
     user.wait()
-    assert user.session.dataset.title == "lab" and "Runs tab" in user.window.banner.message.text()
+    assert user.session.lab.title == "lab" and "Runs tab" in user.window.banner.message.text()
 
 
 def test_playback_gives_way_to_training(user, monkeypatch):
@@ -69,8 +69,8 @@ def test_queued_runs_show_on_every_tab_and_leave_the_labeller_alone(user, stored
 
 
 def test_a_question_about_names_leads_to_its_dialog(user, tmp_path, monkeypatch):
-    asking = replace(load_dataset(write_lab(tmp_path / "lab")), questions=("Is “barn” an action?",))
-    monkeypatch.setattr(loading, "load_dataset", lambda *_: asking)
+    asking = replace(load_lab(write_lab(tmp_path / "lab")), questions=("Is “barn” an action?",))
+    monkeypatch.setattr(loading, "load_lab", lambda *_: asking)
     user.open(tmp_path / "lab")
     assert "barn" in user.window.banner.message.text()
     user.click(user.window.banner.action_button)

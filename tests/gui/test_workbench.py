@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QGuiApplication
 from PySide6.QtWidgets import QInputDialog
 
-from poseda.io.lab.load import load_dataset
+from poseda.io.lab.load import load_lab
 from poseda.runs.experiment import train
 from poseda_gui.import_dialog import ImportDialog
 from poseda_gui.views.embedding import COLOURINGS
@@ -179,7 +179,7 @@ def test_the_import_dialog_saves_answers_for_the_command_line(user, tmp_path):
     assert dialog.joints.item(0, 1).text() == "left shoulder"
     user.click(dialog.save)
     user.wait()
-    for dataset in (user.session.dataset, load_dataset(tmp_path / "lab")):
+    for dataset in (user.session.lab, load_lab(tmp_path / "lab")):
         (recording,) = dataset.recordings
         assert (recording.rate, recording.skeleton.names[0]) == (50, "LShoulder")
         assert np.allclose(recording.positions[..., 2], -motion()[..., 2])

@@ -2,21 +2,18 @@
 
 from collections.abc import Iterable
 
-from poseda.core.recording import OTHER, Recording
-from poseda.core.timeline import Timeline
-from poseda.labels.spans import answer_at, apart
+from poseda.core.recording import Recording
+from poseda.core.timeline import OTHER, Prediction
 
 
-def verdicts(timelines: Iterable[tuple[Recording, Timeline]]) -> list[bool]:
+def verdicts(timelines: Iterable[tuple[Recording, Prediction]]) -> list[bool]:
     """A check inside a label says nothing. For an action that the model lacks, `other` is right."""
     right = []
     for recording, timeline in timelines:
-        layer, checks = apart(recording.answers)
         known = {action.casefold() for action in timeline.classes}
-        for start, end, action, _ in checks:
-            frame = (start + end) // 2
-            if answer_at(layer, frame) is None:
-                bout = timeline.bout_at((frame + 0.5) / recording.rate)
-                true = action.casefold() if action.casefold() in known else OTHER
+        for check in recording.checks:
+            if recording.answers.bout_at(check.middle) is None:
+                bout = timeline.bout_at(check.middle)
+                true = check.action.casefold() if check.action.casefold() in known else OTHER
                 right.append(bout is not None and bout.action.casefold() == true)
     return right

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poseda.core.recording import Recording, runs_of
+from poseda.core.frames import runs_of
+from poseda.core.recording import Recording
 from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError
 
@@ -91,7 +92,7 @@ def _shared_joints(recordings: Sequence[Recording]) -> dict[int, list[int]]:
 
 def _tile(index: int, recording: Recording) -> np.ndarray:
     tracked = np.ones(len(recording), bool)
-    for start, end in recording.gaps:
+    for start, end in recording.poses.gaps:
         tracked[start:end] = False
     rows = [np.zeros((0, 3), int)]
     for start, end in runs_of(tracked):

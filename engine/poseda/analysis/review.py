@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poseda.core.recording import Recording, mask_of, runs_of
-from poseda.core.timeline import Bout, Timeline
-from poseda.labels.spans import apart
+from poseda.core.frames import runs_of
+from poseda.core.recording import Recording
+from poseda.core.timeline import Interval, Prediction
 
 # Nobody watches a longer loop, so only the least sure part of a longer bout is asked about.
 _LONGEST_SECONDS = 10.0
@@ -30,9 +30,9 @@ class Check(NamedTuple):
     frame: int
 
 
-def suggest(timelines: Sequence[tuple[Recording, Timeline]], count: int) -> list[Suggestion]:
+def suggest(timelines: Sequence[tuple[Recording, Prediction]], count: int) -> list[Suggestion]:
     """The best first. Time that has an answer is not asked about, and the data's own labels are not read."""
-    asked = Counter(answer.action for recording, _ in timelines for answer in apart(recording.answers)[0])
+    asked = Counter(answer.action for recording, _ in timelines for answer in recording.answers.bouts)
     by_action: dict[str, list[tuple[float, Suggestion]]] = {}
     for recording, timeline in timelines:
         for worth, question in _questions(recording, timeline):
@@ -45,8 +45,8 @@ def suggest(timelines: Sequence[tuple[Recording, Timeline]], count: int) -> list
     return [question for _, question in heapq.nlargest(count, ranked)]
 
 
-def _questions(recording: Recording, timeline: Timeline) -> Iterator[tuple[float, Suggestion]]:
-    answered, centres = mask_of(apart(recording.answers)[0], len(recording)), timeline.centre
+def _questions(recording: Recording, timeline: Prediction) -> Iterator[tuple[float, Suggestion]]:
+    answered, centres = recording.frame_mask(recording.answers.bouts), timeline.centre
     for bout in timeline.bouts:
         first, last = round(bout.start * recording.rate), round(bout.end * recording.rate)
         open_frames = np.flatnonzero(~answered[first:last])
@@ -60,7 +60,7 @@ def _questions(recording: Recording, timeline: Timeline) -> Iterator[tuple[float
         yield float(worth), Suggestion(recording.name, round(start, 3), round(end, 3), bout.action)
 
 
-def _least_sure_part(bout: Bout, timeline: Timeline, centres: np.ndarray) -> tuple[float, float]:
+def _least_sure_part(bout: Interval, timeline: Prediction, centres: np.ndarray) -> tuple[float, float]:
     if bout.end - bout.start <= _LONGEST_SECONDS:
         return bout.start, bout.end
     half = _LONGEST_SECONDS / 2
@@ -75,7 +75,7 @@ def _least_sure_part(bout: Bout, timeline: Timeline, centres: np.ndarray) -> tup
 
 def draw_checks(recordings: Sequence[Recording], count: int, seed: int | None = None) -> list[Check]:
     """Every tracked frame that has no answer is equally likely, so that the share found right is an honest accuracy."""
-    free = [np.flatnonzero(item.tracked & ~mask_of(item.answers, len(item))) for item in recordings]
+    free = [np.flatnonzero(item.tracked & ~item.frame_mask([*item.answers.bouts, *item.checks])) for item in recordings]
     ends = np.cumsum([len(frames) for frames in free], dtype=int)
     total = int(ends[-1]) if len(ends) else 0
     checks = []

@@ -1,13 +1,11 @@
 """How right a timeline is. Frames hold class numbers, and -1 where there is none."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from poseda.core.recording import Recording
-from poseda.core.timeline import Bout
-from poseda.learn.decode import runs
+from poseda.core.frames import equal_runs
 
 _LEAST_OVERLAP = 0.5
 
@@ -27,20 +25,6 @@ class TimelineScores(NamedTuple):
     edit: float
     # The share of the time that the budget gives to the wrong action.
     budget_error: float
-
-
-def frame_classes(spans: Iterable[Sequence], frames: int, classes: Sequence[str], stranger: int = -1) -> np.ndarray:
-    """From spans of (start frame, end frame, action). An action outside `classes` is `stranger`."""
-    index_of = {action.casefold(): index for index, action in enumerate(classes)}
-    found = np.full(frames, -1, np.int16)
-    for start, end, action, *_ in spans:
-        found[start:end] = index_of.get(action.casefold(), stranger)
-    return found
-
-
-def predicted_frames(bouts: Iterable[Bout], recording: Recording, classes: Sequence[str], stranger: int) -> np.ndarray:
-    spans = [(round(bout.start * recording.rate), round(bout.end * recording.rate), bout.action) for bout in bouts]
-    return frame_classes(spans, len(recording), classes, stranger)
 
 
 def score_tracks(tracks: Sequence[Tracks], other: int) -> TimelineScores:
@@ -66,7 +50,7 @@ def score_tracks(tracks: Sequence[Tracks], other: int) -> TimelineScores:
 
 def _bouts(frames: np.ndarray, other: int) -> np.ndarray:
     """Rows of start, end and class."""
-    found = [(start, end, frames[start]) for start, end in runs(frames) if frames[start] not in (-1, other)]
+    found = [(start, end, frames[start]) for start, end in equal_runs(frames) if frames[start] not in (-1, other)]
     return np.array(found, int).reshape(-1, 3)
 
 

@@ -12,11 +12,12 @@ from tqdm import tqdm
 from poseda.catalog import BACKBONES, METHODS
 from poseda.cli.arguments import choices_of
 from poseda.config import COMMON_SETTINGS, PRESETS
+from poseda.core.lab import Lab
 from poseda.core.reading import Reading
-from poseda.core.recording import Dataset, actions_of
+from poseda.core.recording import actions_of
 from poseda.core.spelling import listed
+from poseda.io.lab.opening import open_lab
 from poseda.io.names.corrections import FILE_NAME, UNLABELLED
-from poseda.labels import open_dataset
 from poseda.settings import Setting, format_setting
 
 _HOW_TO_ANSWER = f"""\
@@ -27,7 +28,7 @@ Names and tiers are answered in the window, under File > People and actions, or 
 An empty cell changes nothing, and * stands for any text."""
 
 
-def open_data(location: str, like: Sequence[Reading] = ()) -> Dataset:
+def open_data(location: str, like: Sequence[Reading] = ()) -> Lab:
     """Load with a progress bar and the labels made in the window, and tell on stderr what was left out or assumed."""
     if location == "demo" and Path(location).exists():
         print(f"demo means the synthetic data. For the one in this folder, write .{os.sep}demo.", file=sys.stderr)
@@ -37,36 +38,36 @@ def open_data(location: str, like: Sequence[Reading] = ()) -> Dataset:
             bar.total = total
             bar.update(done - bar.n)
 
-        dataset = open_dataset(location, advance, like)
-    for line in [*(f"Left out {problem}" for problem in dataset.problems), *dataset.notes]:
+        lab = open_lab(location, advance, like)
+    for line in [*(f"Left out {problem}" for problem in lab.problems), *lab.notes]:
         print(line, file=sys.stderr)
-    for question in dataset.questions:
+    for question in lab.questions:
         print(f"Question: {question}", file=sys.stderr)
-    if dataset.questions:
+    if lab.questions:
         print(_HOW_TO_ANSWER, file=sys.stderr)
-    return dataset
+    return lab
 
 
 def info(options: Namespace) -> None:
-    dataset = open_data(options.data)
+    lab = open_data(options.data)
     if options.json:
         names = ("title", "subjects", "actions", "synthetic", "problems", "notes", "questions")
-        facts = {name: getattr(dataset, name) for name in names}
-        files = [{"file": item.name, "subject": item.subject, "actions": item.actions} for item in dataset.recordings]
-        counts = {"recordings": len(dataset.recordings), "frames": sum(map(len, dataset.recordings))}
-        print(json.dumps({**facts, **counts, "fingerprint": dataset.fingerprint, "files": files}))
+        facts = {name: getattr(lab, name) for name in names}
+        files = [{"file": item.name, "subject": item.subject, "actions": item.actions} for item in lab.recordings]
+        counts = {"recordings": len(lab.recordings), "frames": sum(map(len, lab.recordings))}
+        print(json.dumps({**facts, **counts, "fingerprint": lab.fingerprint, "files": files}))
         return
     # The summary comes last, where a long list leaves it in view.
-    width = max(len(recording.name) for recording in dataset.recordings)
-    for recording in dataset.recordings:
+    width = max(len(recording.name) for recording in lab.recordings)
+    for recording in lab.recordings:
         print(f"{recording.name:<{width}} → {recording.subject}, {listed(recording.actions) or UNLABELLED}")
-    print(f"\n{dataset.title}: {len(dataset.recordings)} recordings")
-    for subject in dataset.subjects:
-        own = dataset.of(subject)
+    print(f"\n{lab.title}: {len(lab.recordings)} recordings")
+    for subject in lab.subjects:
+        own = lab.of(subject)
         actions, minutes = len(actions_of(own)), sum(recording.seconds for recording in own) / 60
         labels = f"{actions} actions" if actions else "unlabelled"
         print(f"  {subject:<10} {len(own):>4} recordings {minutes:>7.1f} min  {labels}")
-    print("Actions:", ", ".join(dataset.actions) or "none")
+    print("Actions:", ", ".join(lab.actions) or "none")
 
 
 def settings(options: Namespace) -> None:

@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from poseda.cli.arguments import settings_from
 from poseda.cli.inspect import open_data
-from poseda.core.recording import Dataset
+from poseda.core.lab import Lab
 from poseda.errors import ConfigError
 from poseda.runs.study import folders
 from poseda.runs.study.cost import estimate
@@ -32,10 +32,10 @@ def study(options: Namespace) -> int:
     settings = settings_from(options)
     rows = READY_STUDIES[options.ready] if options.ready else typed_grid(varied, settings, options.source_free)
     folders.check_folder(options.out)
-    dataset = open_data(options.data)
-    plan = design_study(dataset, rows, options.targets or "", options.seeds, settings)
-    _tell_beforehand(plan, dataset, options)
-    cost = estimate(plan, dataset, options.out)
+    lab = open_data(options.data)
+    plan = design_study(lab, rows, options.targets or "", options.seeds, settings)
+    _tell_beforehand(plan, lab, options)
+    cost = estimate(plan, lab, options.out)
     _tell(cost.describe(options.workers or default_workers(), on_cluster=bool(options.scheduler)))
     if options.dry_run:
         if options.json:
@@ -50,8 +50,8 @@ def _tell(sentence: str) -> None:
     tqdm.write(sentence, file=sys.stderr)
 
 
-def _tell_beforehand(plan: Study, dataset: Dataset, options: Namespace) -> None:
-    labelled = labelled_subjects(dataset)
+def _tell_beforehand(plan: Study, lab: Lab, options: Namespace) -> None:
+    labelled = labelled_subjects(lab)
     if unlabelled := [target for target in plan.targets if target not in labelled]:
         _tell(f"Adapted to, but not scored, having no labels: {', '.join(unlabelled)}.")
     if folders.holds_format_1(options.out):

@@ -10,8 +10,8 @@ from poseda.cli.arguments import settings_from
 from poseda.cli.inspect import open_data
 from poseda.cli.results import print_results
 from poseda.config import RunConfig
+from poseda.core.lab import Lab
 from poseda.core.reading import Reading
-from poseda.core.recording import Dataset
 from poseda.core.text import counted
 from poseda.errors import ConfigError
 from poseda.learn.events import Monitor, Progress
@@ -46,22 +46,22 @@ def adapt(options: Namespace) -> None:
         # There is no source training to give the steps to.
         settings["adapt_steps"] = settings.pop("steps")
     config = RunConfig(**settings)
-    dataset = open_data(options.data, readings_of(options.model))
-    _run(dataset, config, options, labels=options.labels, saved_model=options.model)
+    lab = open_data(options.data, readings_of(options.model))
+    _run(lab, config, options, labels=options.labels, saved_model=options.model)
 
 
 def update(options: Namespace) -> None:
     summary = store.read_summary(options.run)
     config = RunConfig(**summary.settings)
     is_as_trained = not (options.data or summary.adapted_from)
-    dataset = open_data(options.data or summary.data_location, () if is_as_trained else readings_of(options.run))
+    lab = open_data(options.data or summary.data_location, () if is_as_trained else readings_of(options.run))
     labels = options.labels or (Path(summary.labels_file) if summary.labels_file else None)
-    if not labels and not any(recording.answers for recording in dataset.of(summary.target)):
+    if not labels and not any(recording.answers for recording in lab.of(summary.target)):
         raise ConfigError(f"{summary.target} has no labels to learn from. Give --labels FILE, or label in the window.")
     saved_model = Path(summary.adapted_from) if summary.adapted_from else None
-    if summary.sources and set(summary.sources).isdisjoint(dataset.subjects):
+    if summary.sources and set(summary.sources).isdisjoint(lab.subjects):
         saved_model = options.run
-    _run(dataset, config, options, labels=labels, saved_model=saved_model, earlier_run=options.run)
+    _run(lab, config, options, labels=labels, saved_model=saved_model, earlier_run=options.run)
 
 
 def readings_of(model: Path) -> tuple[Reading, ...]:
@@ -71,14 +71,14 @@ def readings_of(model: Path) -> tuple[Reading, ...]:
     return read_model(store.model_file(model, SOURCE_ONLY)).spec.readings
 
 
-def _run(dataset: Dataset, config: RunConfig, options: Namespace, **files: Path | None) -> None:
+def _run(lab: Lab, config: RunConfig, options: Namespace, **files: Path | None) -> None:
     from poseda.runs import experiment
 
     try:
         with tqdm(unit="step", leave=False, mininterval=0.5, delay=0.2) as bar:
-            run = experiment.train(dataset, config, options.out, _Bar(bar), **files)
+            run = experiment.train(lab, config, options.out, _Bar(bar), **files)
     except ConfigError as error:
-        if dataset.questions:
+        if lab.questions:
             raise ConfigError(f"{error} Some files have no labels until the question above is answered.") from error
         raise
     print_results(run, options.json)

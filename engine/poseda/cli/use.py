@@ -13,14 +13,14 @@ import poseda
 from poseda.analysis import review
 from poseda.cli.inspect import open_data
 from poseda.cli.training import readings_of
+from poseda.core.lab import Lab
 from poseda.core.reading import Reading
-from poseda.core.recording import Dataset
 from poseda.core.text import counted
 from poseda.errors import DataError, MissingPlugin
 from poseda.io.files import print_csv
+from poseda.io.lab.opening import open_lab, renames_for
 from poseda.io.labels.formats import is_label_file
 from poseda.io.outputs import check_output
-from poseda.labels import open_dataset, renames_for
 from poseda.report import export_run, tables
 from poseda.runs import applying, store
 
@@ -55,15 +55,15 @@ def predict(options: Namespace) -> int:
 
 def suggest(options: Namespace) -> None:
     model = _model_for(options)
-    dataset = open_data(options.data, model.spec.readings)
+    lab = open_data(options.data, model.spec.readings)
     target = store.read_summary(options.model).target if options.model.is_dir() else ""
     with _bar() as bar:
         timelines = applying.apply_model(
             model,
-            applying.to_review(model, dataset, target),
+            applying.to_review(model, lab, target),
             lambda done, total: bar.update(done / total - bar.n),
             lambda cause: bar.write(f"Left out {cause}", file=sys.stderr),
-            renames_for(dataset.location),
+            renames_for(lab.location),
         )
     suggestions = review.suggest(timelines, options.count)
     if len(suggestions) < options.count:
@@ -77,12 +77,12 @@ def suggest(options: Namespace) -> None:
 def export(options: Namespace) -> None:
     suffix = options.out.suffix.lower()
     shows_bouts = suffix == ".html" or (suffix == ".csv" and options.table in tables.TABLES)
-    dataset = _data_of(options.model) if shows_bouts else None
-    export_run(options.model, options.out, options.table, options.replace, result=options.result, dataset=dataset)
+    lab = _data_of(options.model) if shows_bouts else None
+    export_run(options.model, options.out, options.table, options.replace, result=options.result, lab=lab)
     _tell(f"Wrote {options.out}")
 
 
-def _data_of(run: Path) -> Dataset | None:
+def _data_of(run: Path) -> Lab | None:
     """For the labels that were made since the run."""
     summary = store.read_summary(run)
     like: tuple[Reading, ...] = ()
@@ -90,7 +90,7 @@ def _data_of(run: Path) -> Dataset | None:
         with suppress(MissingPlugin):
             like = readings_of(run)
     try:
-        return open_dataset(summary.data_location, like=like)
+        return open_lab(summary.data_location, like=like)
     except DataError as error:
         _tell(f"Any labels made since the run are missing from this export, as its data cannot be opened: {error}")
         return None
@@ -100,7 +100,7 @@ def _model_for(options: Namespace) -> "Recogniser":
     """Checks the output first, so that a refusal does not come after all the work."""
     if options.out:
         check_output(options.out, [options.model, options.data], table=True)
-    model = poseda.load_model(options.model)
+    model = poseda.load_model(options.model).recogniser
     if model.spec.synthetic:
         _tell("This model was trained on synthetic data.")
     return model

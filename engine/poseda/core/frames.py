@@ -1,6 +1,8 @@
-"""Ways through recordings too long to copy."""
+"""Ranges of frames, and ways through recordings too long to copy."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -29,3 +31,24 @@ def transformed(positions: np.ndarray, matrix: np.ndarray) -> np.ndarray:
         block = positions[frames]
         result[frames] = (block.reshape(-1, 3) @ matrix).reshape(block.shape)
     return result
+
+
+def runs_of(mask: np.ndarray) -> list[tuple[int, int]]:
+    """The (start, end) ranges over which a boolean array is true."""
+    edges = np.flatnonzero(np.diff(mask.astype(np.int8), prepend=0, append=0)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def equal_runs(values: np.ndarray) -> list[tuple[int, int]]:
+    """The (start, end) ranges over which an array keeps one value."""
+    if not len(values):
+        return []
+    return list(pairwise([0, *(np.flatnonzero(np.diff(values)) + 1).tolist(), len(values)]))
+
+
+def mask_of(spans: Iterable[Sequence[Any]], frames: int) -> np.ndarray:
+    """True within each span, which begins with its start and end."""
+    mask = np.zeros(frames, bool)
+    for start, end, *_ in spans:
+        mask[start:end] = True
+    return mask

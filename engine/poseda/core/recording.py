@@ -1,151 +1,171 @@
-"""Recordings and datasets, as everything after the readers sees them."""
+"""One person's motion, and all that is known about it."""
 
 import hashlib
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from poseda.core.frames import mask_of
+from poseda.core.poses import Poses
 from poseda.core.reading import Reading
 from poseda.core.skeleton import Skeleton
-from poseda.errors import ConfigError, DataError
+from poseda.core.spelling import natural_key
+from poseda.core.timeline import OTHER, Interval, Origin, Timeline, named, painted, shifted, within
 
-# The label of time in which none of the actions is done. Time that nobody looked at has no label.
-OTHER = "other"
-
-
-class Segment(NamedTuple):
-    """Frames `start` up to, not including, `end` show `action`."""
-
-    start: int
-    end: int
-    action: str
+# An interval counted in frames: its first, the one after its last, and its action.
+FrameSpan = tuple[int, int, str]
 
 
-class Origin(StrEnum):
-    TYPED = "typed"
-    IMPORTED = "imported"
-    ACCEPTED = "accepted"  # a model's bout that the user agreed with
-    CHECK = "check"  # the truth at a randomly drawn moment: scored, and never learned from
-
-
-class Answer(NamedTuple):
-    """A label made in poseda, in frames. An empty action takes the data's own label away."""
-
-    start: int
-    end: int
-    action: str
-    origin: Origin = Origin.TYPED
+class Video(NamedTuple):
+    path: Path
+    # The video's time at the recording's first frame.
+    offset: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
+    """A take of one person.
+
+    Attributes:
+        name: Its path within the lab.
+        subject: The person.
+        digest: Identifies the motion. Copies share it, whatever their names.
+        labels: Those that came with the data. A target's are scored, and never learned from.
+        answers: Labels made in poseda. They stand over `labels`, and are learned from and never scored.
+        checks: The truth at moments drawn at random. They are scored, and never learned from.
+        session, group: When the person was recorded, and which part of the study they are in; empty if unknown.
+        reading: How its file was read; None if it came from no file.
+    """
+
     name: str
     subject: str
-    positions: np.ndarray  # (frames, joints, 3), float32 metres, Z up, right-handed
-    rate: float
-    skeleton: Skeleton
-    # Identifies the motion: copies share it, whatever their names.
+    poses: Poses
     digest: str
-    segments: tuple[Segment, ...] = ()
-    # Frame ranges in which tracking was lost for too long to bridge.
-    gaps: tuple[tuple[int, int], ...] = ()
-    # How its file was read; None if it came from no file.
+    labels: Timeline = field(default_factory=Timeline)
+    answers: Timeline = field(default_factory=Timeline)
+    checks: tuple[Interval, ...] = ()
+    session: str = ""
+    group: str = ""
+    video: Video | None = None
     reading: Reading | None = None
-    # Labels made in poseda. They stand over `segments`, which came with the data.
-    answers: tuple[Answer, ...] = ()
     synthetic: bool = False
 
     def __len__(self) -> int:
-        return len(self.positions)
+        return len(self.poses)
 
     @property
-    def seconds(self) -> float:
-        return len(self) / self.rate
+    def positions(self) -> np.ndarray:
+        return self.poses.positions
 
     @property
-    def actions(self) -> tuple[str, ...]:
-        return tuple(sorted({segment.action for segment in self.segments}))
+    def rate(self) -> float:
+        return self.poses.rate
+
+    @property
+    def skeleton(self) -> Skeleton:
+        return self.poses.skeleton
 
     @property
     def tracked(self) -> np.ndarray:
-        """For each frame, whether it lies outside the gaps."""
-        return ~mask_of(self.gaps, len(self))
+        return self.poses.tracked
+
+    @property
+    def seconds(self) -> float:
+        return self.poses.seconds
+
+    @property
+    def actions(self) -> tuple[str, ...]:
+        """Those that the data's labels name."""
+        return tuple(sorted({bout.action for bout in self.labels.bouts}))
+
+    @cached_property
+    def segments(self) -> tuple[FrameSpan, ...]:
+        """The data's labels, in frames."""
+        return self.in_frames(self.labels.bouts)
+
+    @cached_property
+    def standing_labels(self) -> Timeline:
+        """The answers over the data's labels."""
+        return self.answers.over(self.labels)
+
+    @property
+    def training_answers(self) -> tuple[Interval, ...]:
+        """What the user has said, as bouts to learn from: their answers, and the idle time that they looked through."""
+        return self.answers.with_idle_time().bouts
+
+    def in_frames(self, intervals: Iterable[Interval]) -> tuple[FrameSpan, ...]:
+        rate = self.rate
+        return tuple((round(part.start * rate), round(part.end * rate), part.action) for part in intervals)
+
+    def in_seconds(self, spans: Iterable[FrameSpan], origin: Origin = Origin.IMPORTED) -> tuple[Interval, ...]:
+        return tuple(Interval(start / self.rate, end / self.rate, action, origin) for start, end, action in spans)
+
+    def frame_mask(self, intervals: Iterable[Interval]) -> np.ndarray:
+        """(frames,): whether each lies in one of the intervals."""
+        return mask_of(self.in_frames(intervals), len(self))
+
+    def frame_classes(self, intervals: Iterable[Interval], classes: Sequence[str], unknown: int = -1) -> np.ndarray:
+        """(frames,): the place in `classes` of each frame's action; -1 for no action, and `unknown` for another."""
+        places = {action.casefold(): place for place, action in enumerate(classes)}
+        found = np.full(len(self), -1, np.int16)
+        for start, end, action in self.in_frames(named(intervals)):
+            found[start:end] = places.get(action.casefold(), unknown)
+        return found
+
+    def with_poses(self, **changes: Any) -> "Recording":
+        return replace(self, poses=replace(self.poses, **changes))
+
+    def with_segments(self, spans: Iterable[FrameSpan]) -> "Recording":
+        """With these as the data's labels, and nothing known of the time between them."""
+        return replace(self, labels=Timeline(self.in_seconds(spans)))
+
+    def with_answers(self, intervals: Iterable[Interval]) -> "Recording":
+        """With these as its answers, later ones over earlier ones, and its checks."""
+        intervals = list(intervals)
+        checks = {interval for interval in intervals if interval.origin == Origin.CHECK}
+        bouts = painted((), (interval for interval in intervals if interval.origin != Origin.CHECK))
+        return replace(self, answers=replace(self.answers, bouts=bouts), checks=tuple(sorted(checks)))
+
+    def with_idle_time(self, unlabelled_time: str = "auto") -> "Recording":
+        """With `other` between the data's labels wherever someone has looked.
+
+        `unlabelled_time` overrules what is stored: "other" for all of a labelled recording, "unknown" for none of it.
+        """
+        labels = self.labels
+        if unlabelled_time == "unknown":
+            labels = Timeline(labels.bouts)
+        elif unlabelled_time == OTHER and labels:
+            labels = Timeline(labels.bouts, (Interval(0.0, self.seconds, OTHER),))
+        return replace(self, labels=labels.with_idle_time())
+
+    def without_labels(self) -> "Recording":
+        """Without the data's labels, as fitting sees a target."""
+        return replace(self, labels=Timeline())
+
+    def with_answers_as_labels(self) -> "Recording":
+        """With every label that stands counted as the data's, as fitting sees a source."""
+        return replace(self, labels=self.standing_labels, answers=Timeline(), checks=())
 
     def hiding(self, hidden: np.ndarray) -> "Recording":
-        """As if these frames had never been tracked: their motion is gone, and not merely marked."""
-        if not hidden.any():
-            return self
-        positions = np.array(self.positions)
-        for start, end in runs_of(hidden):
-            edges = [positions[frame] for frame in (start - 1, end) if 0 <= frame < len(self)]
-            if not edges:
-                raise ValueError("a recording cannot be wholly hidden")
-            positions[start:end] = np.linspace(edges[0], edges[-1], end - start + 2, dtype=np.float32)[1:-1]
-        return replace(self, positions=positions, gaps=tuple(runs_of(hidden | ~self.tracked)))
+        """As if the frames of this (frames,) mask had never been tracked."""
+        return replace(self, poses=self.poses.hiding(hidden)) if hidden.any() else self
 
     def excerpt(self, start: int, end: int) -> "Recording":
-        """These frames alone, with their labels and gaps."""
-
-        def moved(spans: Iterable[Any]) -> list[tuple[Any, ...]]:
-            inside = [span for span in spans if span[0] < end and span[1] > start]
-            return [(max(span[0], start) - start, min(span[1], end) - start, *span[2:]) for span in inside]
-
+        """Frames `start` up to `end`, with their labels."""
+        first, last = start / self.rate, end / self.rate
         return replace(
             self,
-            positions=self.positions[start:end],
+            poses=self.poses.excerpt(start, end),
             digest=f"{self.digest}:{start}-{end}",
-            segments=tuple(Segment(*span) for span in moved(self.segments)),
-            answers=tuple(Answer(*span) for span in moved(self.answers)),
-            gaps=tuple(moved(self.gaps)),
+            labels=self.labels.excerpt(first, last),
+            answers=self.answers.excerpt(first, last),
+            checks=shifted(within(self.checks, first, last), -first),
+            video=self.video._replace(offset=self.video.offset + first) if self.video else None,
         )
-
-    def action_at(self, frame: float) -> str | None:
-        return next((action for start, end, action in self.segments if start <= frame < end), None)
-
-
-@dataclass(frozen=True, eq=False)
-class Dataset:
-    title: str
-    location: str  # a path, or "demo"
-    recordings: tuple[Recording, ...]
-    problems: tuple[str, ...] = ()  # files left out, each with its cause
-    notes: tuple[str, ...] = ()  # what was assumed or repaired
-    synthetic: bool = False
-    questions: tuple[str, ...] = ()  # what the user must answer before some files get labels
-
-    @cached_property
-    def subjects(self) -> list[str]:
-        return sorted({recording.subject for recording in self.recordings}, key=natural_key)
-
-    @cached_property
-    def actions(self) -> list[str]:
-        return actions_of(self.recordings)
-
-    @cached_property
-    def fingerprint(self) -> str:
-        return fingerprint_of(self.recordings)
-
-    def of(self, *subjects: str) -> list[Recording]:
-        wanted = set(map(self.subject_named, subjects))
-        return [recording for recording in self.recordings if recording.subject in wanted]
-
-    def only_recording(self) -> Recording:
-        if len(self.recordings) > 1:
-            raise DataError(f"{self.location} holds {len(self.recordings)} recordings; give one.")
-        return self.recordings[0]
-
-    def subject_named(self, name: str) -> str:
-        """The dataset's own spelling of a subject's name."""
-        for subject in self.subjects:
-            if subject.casefold() == unicodedata.normalize("NFC", name).casefold():
-                return subject
-        raise ConfigError(f"{self.title} has no subject {name!r}. It has: {', '.join(self.subjects)}.")
 
 
 def actions_of(recordings: Iterable[Recording]) -> list[str]:
@@ -155,10 +175,11 @@ def actions_of(recordings: Iterable[Recording]) -> list[str]:
 def fingerprint_of(recordings: Iterable[Recording]) -> str:
     """Changes with anything about the recordings that could change a result."""
     content = []
-    for item in recordings:
+    for recording in recordings:
         # A digest is of the motion before its floor is levelled.
-        motion = item.digest, item.rate, item.gaps, item.reading and item.reading.tilt
-        content.append((item.subject, motion, item.skeleton.to_json(), item.segments, item.answers))
+        tilt = recording.reading.tilt if recording.reading else None
+        motion = recording.digest, recording.rate, recording.poses.gaps, tilt, recording.skeleton.to_json()
+        content.append((recording.subject, motion, recording.labels, recording.answers, recording.checks))
     return key_of(content)
 
 
@@ -169,22 +190,3 @@ def key_of(content: object) -> str:
 
 def digest_of(positions: np.ndarray) -> str:
     return hashlib.sha256(np.ascontiguousarray(positions).data).hexdigest()[:16]
-
-
-def natural_key(text: str) -> list[str]:
-    """Sorts S2 before S10."""
-    return [part.zfill(20) if part.isdecimal() else part.casefold() for part in re.split(r"(\d+)", text)]
-
-
-def runs_of(mask: np.ndarray) -> list[tuple[int, int]]:
-    """The (start, end) ranges over which a boolean array is true."""
-    edges = np.flatnonzero(np.diff(mask.astype(np.int8), prepend=0, append=0)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-def mask_of(spans: Iterable[Sequence[Any]], frames: int) -> np.ndarray:
-    """True within each span, which begins with its start and end."""
-    mask = np.zeros(frames, bool)
-    for start, end, *_ in spans:
-        mask[start:end] = True
-    return mask

@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
-from poseda.core.recording import OTHER
+from poseda.core.timeline import OTHER
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _BETWEEN_WORDS = re.compile(r"(?<=\w)[ _-](?=\w)")
@@ -49,3 +49,8 @@ def listed(names: Iterable[str], shown: int = 3) -> str:
     names = list(dict.fromkeys(names))
     text = ", ".join(names[:shown])
     return f"{text} and {len(names) - shown:,} more" if len(names) > shown else text
+
+
+def natural_key(text: str) -> list[str]:
+    """Sorts S2 before S10."""
+    return [part.zfill(20) if part.isdecimal() else part.casefold() for part in re.split(r"(\d+)", text)]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poseda.core.timeline import budget_of, renamed
+from poseda.core.timeline import Timeline, budget_of
 from poseda.runs.run import Run
 from poseda.runs.summary import REFIT
 
@@ -52,7 +52,7 @@ def class_values(side: Side, measure: str, name_of: Naming = str) -> dict[str, f
     run, table = side.run, side.run.windows
     names = {action: name_of(action) for action in run.summary.classes}
     if measure == TIME_SHARE:
-        budget = budget_of(renamed(bouts, names) for bouts in run.bouts[side.result].values())
+        budget = budget_of(Timeline(bouts).renamed(names).bouts for bouts in run.bouts[side.result].values())
         return dict.fromkeys(names.values(), 0.0) | {line.action: line.share for line in budget}
     classes = np.array(list(names.values()), object)
     true, predicted = classes[table.label[table.scored]], classes[table.predicted(side.result)[table.scored]]

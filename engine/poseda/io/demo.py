@@ -1,13 +1,16 @@
 """Synthetic actors on the Human3.6M skeleton, for trying poseda without data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from poseda.core.lab import Lab
+from poseda.core.poses import Poses
 from poseda.core.presets import H36M, H36M_OFFSETS
-from poseda.core.recording import OTHER, Dataset, Recording, Segment, digest_of
+from poseda.core.recording import FrameSpan, Recording, digest_of
+from poseda.core.timeline import OTHER
 from poseda.io.demo_kinematics import forward_kinematics, rotation_matrices, y_up_to_z_up
 
 RATE, SECONDS = 25.0, 16
@@ -23,7 +26,7 @@ _TURN = 0.5  # radians for each metre travelled
 # Joint angles in radians, and "travel" in metres a second, as functions of the cycle's phase.
 Angles = dict[str, np.ndarray | float]
 # Each recording's name, positions and labels.
-_Performances = Iterator[tuple[str, np.ndarray, tuple[Segment, ...]]]
+_Performances = Iterator[tuple[str, np.ndarray, Sequence[FrameSpan]]]
 
 
 def _both(**angles: np.ndarray | float) -> Angles:
@@ -83,7 +86,7 @@ class _Habit(NamedTuple):
 
 # Stored runs point at these recordings by digest, so each actor's random numbers must be drawn in this order.
 @cache
-def demo_dataset() -> Dataset:
+def demo_lab() -> Lab:
     recordings = []
     for number, subject in enumerate(SUBJECTS + UNCUT_SUBJECTS):
         random = np.random.default_rng(number)
@@ -93,12 +96,11 @@ def demo_dataset() -> Dataset:
         posture = {name: random.normal(0, 0.15) for name in [*_LIMB_ANGLES, "lean"]}
         perform = _takes if subject in SUBJECTS else _shifts
         for name, positions, labels in perform(offsets, posture, random):
-            digest = digest_of(positions)
-            recordings.append(
-                Recording(f"{subject}/{name}", subject, positions, RATE, H36M, digest, labels, synthetic=True)
-            )
+            poses = Poses(positions, RATE, H36M)
+            recording = Recording(f"{subject}/{name}", subject, poses, digest_of(positions), synthetic=True)
+            recordings.append(recording.with_segments(labels))
     note = "Synthetic: these actors are generated, and their scores say nothing about real people."
-    return Dataset("Synthetic demo", "demo", tuple(recordings), notes=(note,), synthetic=True)
+    return Lab("Synthetic demo", "demo", tuple(recordings), notes=(note,), synthetic=True)
 
 
 def _takes(offsets: np.ndarray, posture: dict[str, float], random: np.random.Generator) -> _Performances:
@@ -110,7 +112,7 @@ def _takes(offsets: np.ndarray, posture: dict[str, float], random: np.random.Gen
             angles = _act(action, habit, time, random)
             heading = random.uniform(0, 7) + random.choice([-_TURN, _TURN]) * angles["travel"] * time
             positions = _positions(angles, heading + _drift(0.15, time, random), offsets)
-            yield f"{action}_{take}", positions, (Segment(0, len(time), action),)
+            yield f"{action}_{take}", positions, [(0, len(time), action)]
 
 
 def _shifts(offsets: np.ndarray, posture: dict[str, float], random: np.random.Generator) -> _Performances:
@@ -118,9 +120,10 @@ def _shifts(offsets: np.ndarray, posture: dict[str, float], random: np.random.Ge
     habits = {action: _habit(posture, random) for action in _ACTIONS}
     for shift in (1, 2):
         bouts = _script(random)
-        frames = np.arange(bouts[-1].end)
+        (_, _, first_action), (_, length, _) = bouts[0], bouts[-1]
+        frames = np.arange(length)
         time = frames / RATE
-        angles = _act(bouts[0].action, habits[bouts[0].action], time, random)
+        angles = _act(first_action, habits[first_action], time, random)
         for start, _, action in bouts[1:]:
             bout = _idle(posture, time, random) if action == OTHER else _act(action, habits[action], time, random)
             weight = _pulse(np.pi * np.clip((frames - start + _BLEND_FRAMES) / (2 * _BLEND_FRAMES), 0, 1))
@@ -129,21 +132,21 @@ def _shifts(offsets: np.ndarray, posture: dict[str, float], random: np.random.Ge
         yield f"shift_{shift}", _positions(angles, heading + _drift(0.08, time, random), offsets), bouts
 
 
-def _script(random: np.random.Generator) -> tuple[Segment, ...]:
-    bouts: list[Segment] = []
+def _script(random: np.random.Generator) -> list[FrameSpan]:
+    edges, done = [0], list[str]()
 
     def add(action: str, seconds: tuple[float, float]) -> None:
-        start = bouts[-1].end if bouts else 0
-        bouts.append(Segment(start, start + round(RATE * random.uniform(*seconds)), action))
+        edges.append(edges[-1] + round(RATE * random.uniform(*seconds)))
+        done.append(action)
 
     actions, waiting = list(_ACTIONS), random.permutation(list(_ACTIONS)).tolist()
     add(waiting.pop(), _BOUT_SECONDS)
-    while waiting or bouts[-1].end < _UNCUT_SECONDS * RATE:
-        action = waiting.pop() if waiting else random.choice([name for name in actions if name != bouts[-1].action])
+    while waiting or edges[-1] < _UNCUT_SECONDS * RATE:
+        action = waiting.pop() if waiting else random.choice([name for name in actions if name != done[-1]])
         if random.random() < _IDLE_CHANCE:
             add(OTHER, _IDLE_SECONDS)
         add(str(action), _BOUT_SECONDS)
-    return tuple(bouts)
+    return list(zip(edges[:-1], edges[1:], done, strict=True))
 
 
 def _habit(posture: dict[str, float], random: np.random.Generator) -> _Habit:

@@ -5,7 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from poseda.core.timeline import Bout
+from poseda.core.frames import equal_runs
+from poseda.core.timeline import Interval, Origin
 
 # Evidence is summed over time, in nats × seconds. A change of action costs this much for each second that the
 # shorter of the two actions usually lasts, so the same rule serves a 1 s lift and a 60 s walk.
@@ -99,29 +100,26 @@ def decode(
 
 def _pace(paths: Sequence[np.ndarray], usual_ticks: np.ndarray) -> float:
     """The length of these bouts over the usual. One usual bout is counted in, as a stretch's ends cut its own short."""
-    ratios = [(end - start) / usual_ticks[path[start]] for path in paths for start, end in runs(path)]
+    ratios = [(end - start) / usual_ticks[path[start]] for path in paths for start, end in equal_runs(path)]
     changes, lengths = len(ratios) - len(paths), np.minimum(ratios, _LONGEST_RATIO)
     # Each bout counts by its length, or the fragments that too low a cost leaves would keep it low.
     by_time = np.square(lengths).mean() / lengths.mean() ** 2
     return float(by_time * (lengths.sum() + 1) / (changes + 2))
 
 
-def runs(path: np.ndarray) -> list[tuple[int, int]]:
-    """The start and end of each run of one value."""
-    return list(pairwise([0, *(np.flatnonzero(np.diff(path)) + 1).tolist(), len(path)])) if len(path) else []
-
-
 def bouts_along(
     path: np.ndarray, evidence: np.ndarray, seconds: np.ndarray, extent: tuple[float, float], classes: Sequence[str]
-) -> list[Bout]:
+) -> list[Interval]:
     """A stretch's bouts. Each boundary lies where the two actions' evidence crosses, between two ticks."""
-    spans, edges = runs(path), [extent[0]]
+    spans, edges = equal_runs(path), [extent[0]]
     for _, after in spans[:-1]:
         lead, lag = evidence[after - 1 : after + 1, path[after - 1]] - evidence[after - 1 : after + 1, path[after]]
         share = lead / (lead - lag) if lead > 0 > lag else 0.5
         edges.append(float(seconds[after - 1] + share * (seconds[after] - seconds[after - 1])))
     edges.append(extent[1])
     return [
-        Bout(start, end, classes[path[first]], float(np.exp(evidence[first:last, path[first]]).mean()))
+        Interval(
+            start, end, classes[path[first]], Origin.PREDICTED, float(np.exp(evidence[first:last, path[first]]).mean())
+        )
         for (first, last), (start, end) in zip(spans, pairwise(edges), strict=True)
     ]

@@ -1,7 +1,5 @@
 """What a model looks at."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 
@@ -28,7 +26,9 @@ def influence_at(model: Recogniser, recording: Recording, seconds: float) -> np.
     if shape.whole_clips and len(tile([recording], shape)) == 1:
         times = np.linspace(0, len(recording) - 1, shape.frames)
     window = sample_positions(recording.positions, times.clip(0, len(recording) - 1))
-    importance = joint_importance(model, model.spec.body.adopt(replace(recording, positions=window, gaps=())).positions)
+    importance = joint_importance(
+        model, model.spec.body.adopt(recording.with_poses(positions=window, gaps=(), states=None)).positions
+    )
     shown, influence = _shown_joints(model, recording.skeleton), np.zeros(len(recording.skeleton))
     influence[list(shown.values())] = importance[list(shown)] / (importance.max() or 1)
     return influence

@@ -87,7 +87,7 @@ def _note(model: Recogniser, *notes: str) -> None:
 
 
 def _keep_answers(model: Recogniser, recordings: Sequence[Recording]) -> None:
-    answered = [Answered.of(item, answers) for item in recordings if (answers := targets.learnable(item))]
+    answered = [Answered.of(item, answers) for item in recordings if (answers := item.training_answers)]
     model.spec = replace(model.spec, answered=tuple(dict.fromkeys([*model.spec.answered, *answered])))
 
 
@@ -111,7 +111,7 @@ class _Fitter:
 
     def learn(self, labelled: Sequence[Recording], start: Recogniser | None) -> Recogniser:
         config = self.config
-        recordings, notes = sources.with_all_labels(labelled, config)
+        recordings = sources.with_all_labels(labelled, config)
         if start is None:
             model = Recogniser(sources.design_model(recordings, config), config.training.seed)
         else:
@@ -137,7 +137,7 @@ class _Fitter:
             sketch=np.concatenate([model.spec.sketch, sketch(whole)]),
         )
         _keep_answers(model, [item for item in labelled if not item.segments])
-        _note(model, *notes, *sources.notes_on(recordings, model.spec))
+        _note(model, *sources.notes_on(recordings, model.spec))
         return model
 
     def adapt(self, start: Recogniser, labelled: Sequence[Recording], unlabelled: Sequence[Recording]) -> Recogniser:
@@ -145,7 +145,7 @@ class _Fitter:
         kind = METHODS[config.model.method].load()
         if not labelled and not kind.source_free:
             raise ConfigError(f"{config.model.method} needs the source data. Without it, choose selftrain or adabn.")
-        feeds = self._feeds(model, sources.with_all_labels(labelled, config)[0], unlabelled, with_answers=False)
+        feeds = self._feeds(model, sources.with_all_labels(labelled, config), unlabelled, with_answers=False)
         if not kind.fine_tunes:
             model.initialise(config.training.seed)
         steps = adaptation_steps(config, sources.source_steps(config, model.classes, feeds.source_windows))
@@ -159,8 +159,8 @@ class _Fitter:
         return model
 
     def correct(self, model: Recogniser, labelled: Sequence[Recording], unlabelled: Sequence[Recording]) -> Recogniser:
-        answered = [replace(item, segments=targets.answers_as_segments(item)) for item in unlabelled]
-        anchors, steps = sources.with_all_labels(labelled, self.config)[0], self.config.adaptation.correct_steps
+        answered = [replace(item, labels=item.answers) for item in unlabelled]
+        anchors, steps = sources.with_all_labels(labelled, self.config), self.config.adaptation.correct_steps
         _add_actions(model, [*answered, *anchors])
         if not steps:
             anchors, answered = (targets.excerpts(part, _CORRECTION_SECONDS) for part in (anchors, answered))

@@ -2,17 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from poseda.analysis.scores import frame_classes
-from poseda.core.recording import OTHER, Answer, Origin, Recording
-from poseda.core.timeline import Bout, Timeline, overlaid
-from poseda.labels import open_dataset
-from poseda.labels.spans import apart, painted
+from poseda.core.recording import Recording
+from poseda.core.timeline import OTHER, Interval, Origin, Prediction, overlaid, painted
 from poseda.learn.decode import bouts_along, decode
 from poseda.learn.familiarity import GLIMPSE_SAMPLES, SPAN_SAMPLES, SPAN_SECONDS
 from poseda.learn.recogniser import INFERENCE_BATCH, Recogniser
@@ -44,12 +40,6 @@ class Opinion:
     log_probabilities: np.ndarray
     strange: np.ndarray
     embeddings: np.ndarray | None
-
-
-def one_recording(model: Recogniser, recording: Recording | str | Path) -> Recording:
-    if isinstance(recording, Recording):
-        return recording
-    return open_dataset(recording, like=model.spec.readings).only_recording()
 
 
 def rows_of(model: Recogniser, recording: Recording) -> RowSource:
@@ -174,19 +164,21 @@ def timeline_classes(model: Recogniser) -> tuple[str, ...]:
     return model.classes if OTHER in model.classes else (*model.classes, OTHER)
 
 
-def standing_answers(model: Recogniser, recording: Recording) -> list[Answer]:
+def standing_answers(model: Recogniser, recording: Recording) -> list[Interval]:
     """The recording's own, over those that the model was given in a file, which nothing else keeps."""
-    own, _ = apart(recording.answers)
+    own = recording.training_answers
     if not any(answer.origin == Origin.IMPORTED for answer in own):
-        own = painted([item for item in model.spec.learned_answers(recording) if item.origin == Origin.IMPORTED], own)
-    return [answer for answer in painted([], own) if answer.action]
+        own = painted(
+            (), [*(item for item in model.spec.learned_answers(recording) if item.origin == Origin.IMPORTED), *own]
+        )
+    return list(own)
 
 
-def timeline_of(model: Recogniser, recording: Recording, opinion: Opinion, answers: list[Answer]) -> Timeline:
+def timeline_of(model: Recogniser, recording: Recording, opinion: Opinion, answers: list[Interval]) -> Prediction:
     windows, shape, rate, classes = opinion.windows, model.spec.window, recording.rate, timeline_classes(model)
     evidence, bout_seconds = evidence_with_other(model, opinion.log_probabilities, opinion.strange)
     weighted = evidence * np.where(at_centres(windows, [recording.tracked]), 1, _GAP_WEIGHT)[:, None]
-    known, stretches = at_centres(windows, [frame_classes(answers, len(recording), classes)]), windows.stretches()
+    known, stretches = at_centres(windows, [recording.frame_classes(answers, classes)]), windows.stretches()
     paths = decode(
         [weighted[part] for part in stretches],
         shape.tick(rate) / rate,
@@ -198,18 +190,19 @@ def timeline_of(model: Recogniser, recording: Recording, opinion: Opinion, answe
     for part, path in zip(stretches, paths, strict=True):
         extent = float(windows.low[part.start] / rate), float((windows.high[part.start] + 1) / rate)
         bouts += bouts_along(path, evidence[part], centres[part], extent, classes)
-    blanks = [Bout(start / rate, end / rate, "", 0.0) for start, end in recording.gaps]
-    given = [Bout(answer.start / rate, answer.end / rate, answer.action, 1.0) for answer in answers]
+    blanks = [Interval(start / rate, end / rate, "") for start, end in recording.poses.gaps]
     rows = table_rows(windows, recording, shape)
-    return Timeline(
-        model.classes,
-        *shown_extent(windows[rows], recording, shape),
-        np.exp(opinion.log_probabilities[rows]),
-        overlaid(overlaid(bouts, blanks), given),
+    start, end = shown_extent(windows[rows], recording, shape)
+    return Prediction(
+        overlaid(bouts, [*blanks, *answers]),
+        classes=model.classes,
+        start=start,
+        end=end,
+        probabilities=np.exp(opinion.log_probabilities[rows]),
     )
 
 
-def predict(model: Recogniser, recording: Recording, between: Callable[[], None] = lambda: None) -> Timeline:
+def predict(model: Recogniser, recording: Recording, between: Callable[[], None] = lambda: None) -> Prediction:
     return timeline_of(model, recording, look(model, recording, between=between), standing_answers(model, recording))
 
 

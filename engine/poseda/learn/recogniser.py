@@ -4,15 +4,12 @@ import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from poseda.catalog import BACKBONES
-from poseda.core.recording import Recording
-from poseda.core.timeline import Timeline
 from poseda.learn.backbones import Backbone
 from poseda.learn.familiarity import Familiarity
 from poseda.learn.preprocess import Preprocess
@@ -108,23 +105,3 @@ class Recogniser(nn.Module):
             bout_seconds=tuple(lengths),
             shares=tuple((shares / shares.sum()).tolist()),
         )
-
-    # These three import late, because the modules that do the work import this one.
-
-    def predict(self, recording: Recording | str | Path) -> Timeline:
-        """The timeline of a recording, or of a file that holds one. Labels that the user gave stand in it."""
-        from poseda.learn import inference
-
-        return inference.predict(self, inference.one_recording(self, recording))
-
-    def windows(self, recording: Recording | str | Path) -> np.ndarray:
-        """The raw windows of `predict`'s table, as the ONNX export takes them."""
-        from poseda.learn import inference
-
-        return inference.raw_windows(self, inference.one_recording(self, recording))
-
-    def save(self, path: str | Path, replace: bool = False) -> None:
-        """As .safetensors or .onnx. Another model at that path is kept, unless `replace` is true."""
-        from poseda.report import save_model_as
-
-        save_model_as(self, Path(path), confirmed=replace)

@@ -2,16 +2,14 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from poseda.analysis.scores import frame_classes
 from poseda.config import FitConfig
-from poseda.core.recording import OTHER, Recording, actions_of
+from poseda.core.recording import Recording, actions_of
+from poseda.core.timeline import OTHER
 from poseda.errors import ConfigError
-from poseda.labels import merged_segments
-from poseda.learn.coverage import with_other
 from poseda.learn.spec import ModelSpec
 from poseda.learn.timescale import bout_lengths, choose_network
 from poseda.prepare.retarget import Body
@@ -40,15 +38,14 @@ class Sources:
 
 def labels_of(windows: Windows, recordings: Sequence[Recording], classes: Sequence[str]) -> np.ndarray:
     """The class at each window's centre; -1 where there is none, a gap, or an action outside `classes`."""
-    by_frame = [np.where(item.tracked, frame_classes(item.segments, len(item), classes), -1) for item in recordings]
+    by_frame = [np.where(item.tracked, item.frame_classes(item.labels.bouts, classes), -1) for item in recordings]
     return at_centres(windows, by_frame).astype(int)
 
 
-def with_all_labels(labelled: Sequence[Recording], config: FitConfig) -> tuple[list[Recording], list[str]]:
+def with_all_labels(labelled: Sequence[Recording], config: FitConfig) -> list[Recording]:
     """Those that have any. They are ordered by content, so that no file name can reach the weights."""
-    merged = [replace(item, segments=merged_segments(item), answers=()) for item in labelled]
-    ordered = sorted((item for item in merged if item.segments), key=lambda item: (item.digest, item.segments))
-    return with_other(ordered, config.input.unlabelled_time, "source")
+    merged = [item.with_answers_as_labels().with_idle_time(config.input.unlabelled_time) for item in labelled]
+    return sorted((item for item in merged if item.segments), key=lambda item: (item.digest, item.segments))
 
 
 def design_model(recordings: Sequence[Recording], config: FitConfig) -> ModelSpec:
@@ -105,7 +102,7 @@ def _split(
 ) -> tuple[list[Span], list[Span]]:
     """Training and validation spans."""
     training, validation = [], []
-    by_frame = [frame_classes(item.segments, len(item), classes) + 1 for item in recordings]
+    by_frame = [item.frame_classes(item.labels.bouts, classes) + 1 for item in recordings]
     allowance = _MOST_WITHHELD * sum(np.bincount(own, minlength=len(classes) + 1) for own in by_frame)
     seen: Counter[tuple[str, ...]] = Counter()
     for index, recording in enumerate(recordings):

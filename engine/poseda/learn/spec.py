@@ -1,12 +1,15 @@
 """All that a model is, beside its weights."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from poseda.core.frames import mask_of, runs_of
 from poseda.core.reading import Reading
-from poseda.core.recording import OTHER, Answer, Recording, mask_of, runs_of
+from poseda.core.recording import Recording
+from poseda.core.timeline import OTHER, Interval, Origin
 from poseda.prepare.copies import sketch
 from poseda.prepare.retarget import Body
 from poseda.prepare.windows import WindowShape
@@ -15,13 +18,16 @@ _MARK_TOLERANCE = 2e-3
 # An answer alone may be too brief to tell a copy from a repeat of the action.
 _CONTEXT_SECONDS = 15.0
 
+# Its first frame, the one after its last, its action and its origin.
+_StoredAnswer = tuple[int, int, str, Origin]
+
 
 @dataclass(frozen=True)
 class Answered:
     """The answers that a model learned from one recording, and how to know that recording again."""
 
     frames: int
-    answers: tuple[Answer, ...]
+    answers: tuple[_StoredAnswer, ...]
     # The body's extent in the middle of each answer, which no way of turning or placing the recording changes.
     marks: tuple[float, ...]
     # The frames around the answers, and a sketch of each of these stretches, which finds them in an altered copy.
@@ -29,12 +35,17 @@ class Answered:
     sketch: bytes = b""
 
     @classmethod
-    def of(cls, recording: Recording, answers: tuple[Answer, ...]) -> "Answered":
+    def of(cls, recording: Recording, intervals: Sequence[Interval]) -> "Answered":
+        spans = zip(recording.in_frames(intervals), intervals, strict=True)
+        answers = tuple((*span, interval.origin) for span, interval in spans)
         reach = round(_CONTEXT_SECONDS * recording.rate)
         around = mask_of([(max(0, start - reach), end + reach) for start, end, *_ in answers], len(recording))
         stretches = tuple(runs_of(around))
         sketched = sketch(recording.excerpt(*stretch) for stretch in stretches).tobytes()
         return cls(len(recording), answers, tuple(_marks(recording, answers).tolist()), stretches, sketched)
+
+    def intervals(self, rate: float) -> list[Interval]:
+        return [Interval(start / rate, end / rate, action, origin) for start, end, action, origin in self.answers]
 
     def is_about(self, recording: Recording) -> bool:
         if len(recording) != self.frames:
@@ -42,8 +53,8 @@ class Answered:
         return np.allclose(_marks(recording, self.answers), self.marks, rtol=_MARK_TOLERANCE, atol=0)
 
 
-def _marks(recording: Recording, answers: tuple[Answer, ...]) -> np.ndarray:
-    frames = np.array([np.linspace(answer.start, answer.end - 1, 5)[1:-1] for answer in answers]).astype(int)
+def _marks(recording: Recording, answers: tuple[_StoredAnswer, ...]) -> np.ndarray:
+    frames = np.array([np.linspace(start, end - 1, 5)[1:-1] for start, end, *_ in answers]).astype(int)
     return np.sqrt(recording.positions[frames.ravel()].var(axis=1, dtype=float).sum(axis=1))
 
 
@@ -75,5 +86,5 @@ class ModelSpec:
         """The number of the class `other`, if it was learned."""
         return self.classes.index(OTHER) if OTHER in self.classes else None
 
-    def learned_answers(self, recording: Recording) -> list[Answer]:
-        return [answer for own in self.answered if own.is_about(recording) for answer in own.answers]
+    def learned_answers(self, recording: Recording) -> list[Interval]:
+        return [answer for own in self.answered if own.is_about(recording) for answer in own.intervals(recording.rate)]

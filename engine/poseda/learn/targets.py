@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from poseda.analysis.scores import frame_classes
-from poseda.core.recording import Answer, Origin, Recording, Segment, mask_of, runs_of
-from poseda.labels import spans
+from poseda.core.frames import runs_of
+from poseda.core.recording import Recording
+from poseda.core.timeline import Interval, Origin, Timeline
 from poseda.learn.recogniser import Recogniser
 from poseda.prepare.windows import Windows, at_centres
 
@@ -16,13 +16,9 @@ LEFT_ALONE = "Adaptation left the model as it was:"
 _EXCERPT_SECONDS = 30.0
 
 
-def learnable(recording: Recording) -> tuple[Answer, ...]:
-    """Its answers that name an action, without the checks."""
-    return tuple(answer for answer in spans.apart(recording.answers)[0] if answer.action)
-
-
-def answers_as_segments(recording: Recording) -> tuple[Segment, ...]:
-    return tuple(Segment(start, end, action) for start, end, action, _ in learnable(recording))
+def as_target(recording: Recording) -> Recording:
+    """With nothing but the answers that are learned from."""
+    return replace(recording, labels=Timeline(), answers=Timeline(recording.training_answers), checks=())
 
 
 def apart(
@@ -32,15 +28,12 @@ def apart(
 
     Labelled recordings of a person who is being adapted to are that person's answers.
     """
-    own = {item.digest: replace(item, segments=(), answers=learnable(item)) for item in unlabelled}
+    own = {item.digest: as_target(item) for item in unlabelled}
     people, others = {item.subject for item in unlabelled}, []
     for item in labelled:
         if item.digest in own or (start is not None and item.subject in people and is_new(item, start)):
-            given = [bout._replace(origin=Origin.IMPORTED) for bout in spans.data_layer(item)]
-            own[item.digest] = replace(
-                item, segments=(), answers=learnable(replace(item, answers=(*given, *item.answers)))
-            )
-        elif spans.merged_segments(item):
+            own[item.digest] = as_target(replace(item, answers=item.standing_labels))
+        elif item.standing_labels:
             others.append(item)
     return others, [own[digest] for digest in sorted(own)]
 
@@ -50,22 +43,21 @@ def is_new(recording: Recording, model: Recogniser) -> bool:
     return recording.digest not in model.spec.trained_on and not model.spec.learned_answers(recording)
 
 
-def _vouched_for(answer: Answer) -> Answer:
+def _vouched_for(answer: Interval) -> Interval:
     """Agreeing with a model's bout confirms its action. Its edges are still the model's, so its middle half teaches."""
-    margin = (answer.end - answer.start) // 4 if answer.origin == Origin.ACCEPTED else 0
+    margin = answer.seconds / 4 if answer.origin == Origin.ACCEPTED else 0
     return answer._replace(start=answer.start + margin, end=answer.end - margin)
 
 
 def answers_at(windows: Windows, recordings: Sequence[Recording], classes: Sequence[str]) -> np.ndarray:
     """The answered class at each window's centre, or -1. An answer too brief to hold a centre takes the nearest."""
-    sure = [[_vouched_for(answer) for answer in item.answers] for item in recordings]
+    sure = [[_vouched_for(answer) for answer in item.answers.bouts] for item in recordings]
     by_frame = [
-        np.where(item.tracked, frame_classes(own, len(item), classes), -1)
-        for item, own in zip(recordings, sure, strict=True)
+        np.where(item.tracked, item.frame_classes(own, classes), -1) for item, own in zip(recordings, sure, strict=True)
     ]
     found, centres = at_centres(windows, by_frame).astype(int), windows.centre
     for index, rows in windows.by_recording():
-        for start, end, *_ in recordings[index].answers:
+        for start, end, _ in recordings[index].in_frames(recordings[index].answers.bouts):
             middle = (start + end) // 2
             nearest = rows.start + int(np.abs(centres[rows] - middle).argmin())
             if found[nearest] < 0 and windows.start[nearest] <= middle <= windows.end[nearest]:
@@ -82,7 +74,7 @@ def excerpts(recordings: Sequence[Recording], seconds: float) -> list[Recording]
     for recording in recordings:
         blocks = max(1, round(recording.seconds / _EXCERPT_SECONDS))
         edges = np.linspace(0, len(recording), blocks + 1).astype(int)
-        kept = np.logical_or.reduceat(mask_of(recording.answers, len(recording)), edges[:-1])
+        kept = np.logical_or.reduceat(recording.frame_mask(recording.answers.bouts), edges[:-1])
         kept[-count % every :: every] = True
         count += blocks
         found += [recording.excerpt(int(edges[first]), int(edges[last])) for first, last in runs_of(kept)]

@@ -8,7 +8,8 @@ import numpy as np
 
 from poseda.catalog import BACKBONES
 from poseda.config import AUTO, FitConfig
-from poseda.core.recording import OTHER, Recording, Segment
+from poseda.core.recording import Interval, Recording
+from poseda.core.timeline import OTHER
 from poseda.prepare.windows import TABLE_STRIDE_SECONDS, WindowShape
 
 _SHORT_CLIP_SECONDS, _CLIP_FRAMES = 5.0, 32
@@ -30,15 +31,15 @@ def bout_lengths(recordings: Sequence[Recording]) -> dict[str, list[float]]:
     lengths = defaultdict(list)
     for recording in recordings:
         for bout in _bouts(recording):
-            lengths[bout.action.casefold()].append((bout.end - bout.start) / recording.rate)
+            lengths[bout.action.casefold()].append(bout.seconds)
     return lengths
 
 
-def _bouts(recording: Recording) -> Iterator[Segment]:
+def _bouts(recording: Recording) -> Iterator[Interval]:
     """Its labels, with neighbours of one action made one."""
     current = None
-    for segment in recording.segments:
-        if current and current.action == segment.action and _touch(current, segment, recording):
+    for segment in recording.labels.bouts:
+        if current and current.action == segment.action and _touch(current, segment):
             current = current._replace(end=segment.end)
             continue
         if current:
@@ -48,8 +49,8 @@ def _bouts(recording: Recording) -> Iterator[Segment]:
         yield current
 
 
-def _touch(earlier: Segment, later: Segment, recording: Recording) -> bool:
-    return later.start - earlier.end < _NEIGHBOUR_SECONDS * recording.rate
+def _touch(earlier: Interval, later: Interval) -> bool:
+    return later.start - earlier.end < _NEIGHBOUR_SECONDS
 
 
 def _shows_changes(recordings: Sequence[Recording]) -> bool:
@@ -58,7 +59,7 @@ def _shows_changes(recordings: Sequence[Recording]) -> bool:
     for recording in recordings:
         own = list(_bouts(recording))
         bouts += len(own)
-        changes += sum(_touch(earlier, later, recording) for earlier, later in pairwise(own))
+        changes += sum(_touch(earlier, later) for earlier, later in pairwise(own))
     return changes >= max(_LEAST_CHANGES, bouts / 2)
 
 

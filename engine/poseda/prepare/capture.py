@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poseda.core.recording import Segment
+from poseda.core.recording import FrameSpan
 from poseda.core.skeleton import Skeleton
 from poseda.errors import DataError
 
@@ -25,7 +25,7 @@ class Capture:
     rate: float | None = None
     units: str | None = None
     up: str | None = None
-    segments: tuple[Segment, ...] = ()
+    segments: tuple[FrameSpan, ...] = ()
     notes: tuple[str, ...] = ()
     # "subject/name" within a file that holds many recordings.
     entry: str = ""

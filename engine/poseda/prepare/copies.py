@@ -76,7 +76,7 @@ def find_overlaps(recordings: Sequence[Recording]) -> list[Overlap]:
 
 
 def _remembered_overlaps(recordings: Sequence[Recording]) -> list[Overlap]:
-    motions = tuple((own.digest, len(own), own.rate, own.gaps, own.skeleton) for own in recordings)
+    motions = tuple((own.digest, len(own), own.rate, own.poses.gaps, own.skeleton) for own in recordings)
     if (found := _latest.get(motions)) is None:
         found = _altered_overlaps(recordings)
         _latest.clear()

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from poseda.core.frames import chunks, spread
-from poseda.core.recording import runs_of
+from poseda.core.frames import chunks, runs_of, spread
 from poseda.core.skeleton import distances_from
 from poseda.errors import DataError
 

@@ -4,11 +4,10 @@ from functools import cached_property
 
 import numpy as np
 
-from poseda.core.frames import spread
+from poseda.core.frames import mask_of, spread
 from poseda.core.joint_names import Place
 from poseda.core.presets import MEDIAPIPE
 from poseda.core.reading import axis_vector, nearest_axis
-from poseda.core.recording import mask_of
 from poseda.core.roles import SIDES
 from poseda.core.skeleton import Skeleton
 from poseda.prepare.paging import let_go

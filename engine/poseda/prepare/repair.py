@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poseda.core.frames import spread
+from poseda.core.frames import runs_of, spread
 from poseda.core.presets import KNOWN_SKELETONS, USUAL_RATES, preset
-from poseda.core.recording import runs_of
 from poseda.core.roles import LIMB_ROLES, Anatomy, find_anatomy, keys_of
 from poseda.core.skeleton import Skeleton, infer_skeleton, numbered_names
 from poseda.errors import DataError

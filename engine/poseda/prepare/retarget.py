@@ -58,7 +58,7 @@ class Body:
             positions = np.empty((len(recording), len(self.skeleton), 3), np.float32)
             for frames in chunks(len(recording)):
                 positions[frames] = carry(recording.positions[frames])
-        return replace(recording, skeleton=self.skeleton, positions=positions)
+        return recording.with_poses(skeleton=self.skeleton, positions=positions, states=None)
 
     def carrier(self, recording: Recording) -> tuple[Recording, Carry | None]:
         """`adopt` for a few frames at a time: the recording to take them from, and what to do to them, if anything."""
@@ -178,7 +178,9 @@ def _as_in_format_1(recording: Recording, anatomy: Anatomy) -> Recording:
         return recording
     undo = (axes_matrix(reading.up, reading.mirrored) @ level_matrix(reading.tilt)).T
     positions = transformed(np.array(recording.positions), undo @ axes_matrix(up, mirrored))
-    return replace(recording, positions=positions, reading=replace(reading, up=up, mirrored=mirrored, tilt=None))
+    return replace(
+        recording.with_poses(positions=positions), reading=replace(reading, up=up, mirrored=mirrored, tilt=None)
+    )
 
 
 def _with_zeros(recording: Recording, skeleton: Skeleton, at_zero: tuple[str, ...]) -> Recording:
@@ -187,7 +189,7 @@ def _with_zeros(recording: Recording, skeleton: Skeleton, at_zero: tuple[str, ..
         return recording
     positions = np.zeros((len(recording), len(skeleton), 3), np.float32)
     positions[:, [joint for joint, name in enumerate(skeleton.names) if name not in at_zero]] = recording.positions
-    return replace(recording, skeleton=skeleton, positions=positions)
+    return recording.with_poses(skeleton=skeleton, positions=positions, states=None)
 
 
 def _plain(names: Sequence[str]) -> list[str]:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poseda.core.recording import Recording, runs_of
+from poseda.core.frames import runs_of
+from poseda.core.recording import Recording
 from poseda.prepare.posing import Carry
 
 # From one window to the next in tables and window scores.
@@ -117,8 +118,8 @@ def whole_frames(seconds: float, rate: float) -> int:
 
 def whole(index: int, recording: Recording) -> Span:
     """The recording without the untracked frames at its ends."""
-    start = next((end for start, end in recording.gaps if start == 0), 0)
-    end = next((start for start, end in recording.gaps if end == len(recording)), len(recording))
+    start = next((end for start, end in recording.poses.gaps if start == 0), 0)
+    end = next((start for start, end in recording.poses.gaps if end == len(recording)), len(recording))
     return Span(index, start, end)
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from poseda.core.recording import Dataset
+from poseda.core.lab import Lab
 from poseda.errors import ConfigError, PosedaError
 from poseda.io.files import write_text
 from poseda.io.outputs import check_output
@@ -44,12 +44,12 @@ def export_run(
     confirmed: bool = False,
     *,
     result: str = "",
-    dataset: Dataset | None = None,
+    lab: Lab | None = None,
 ) -> None:
     """The suffix of `out` says what to write. A checkpoint can give the two model formats only.
 
     Without a `result`, tables of windows are of the model that was scored, and all else of the one that is kept.
-    Labels made in the run's `dataset` since it ended stand in its segments, budget and report.
+    Labels made in the run's `lab` since it ended stand in its segments, budget and report.
     """
     suffix = out.suffix.lower()
     if result and result not in (results := store.read_summary(source).results):
@@ -63,19 +63,19 @@ def export_run(
         from poseda.report import html
 
         check_output(out, confirmed=confirmed)
-        write_text(out, html.render(_as_labelled(store.read_run(source), dataset)))
+        write_text(out, html.render(_as_labelled(store.read_run(source), lab)))
     elif suffix == ".csv":
         run = store.read_run(source)
         if table in run_tables.WINDOW_TABLES:
             rows = run_tables.WINDOW_TABLES[table](run, result or run.summary.scored)
         else:
-            rows = run_tables.timeline_rows(run, result or run.summary.kept, table, dataset)
+            rows = run_tables.timeline_rows(run, result or run.summary.kept, table, lab)
         write_table(out, rows, confirmed=confirmed)
     else:
         raise PosedaError(f"{out.name} must end in .onnx, .safetensors, .html or .csv.")
 
 
-def _as_labelled(run: Run, dataset: Dataset | None) -> Run:
-    timelines = run_timelines(run, dataset)
+def _as_labelled(run: Run, lab: Lab | None) -> Run:
+    timelines = run_timelines(run, lab)
     kept = {index: timeline.bouts for index, (_, timeline) in zip(run.targets, timelines, strict=True)}
     return replace(run, bouts={**run.bouts, run.summary.kept: kept})

@@ -7,9 +7,8 @@ import numpy as np
 
 from poseda.analysis.projection import pca
 from poseda.core.palette import OTHER_COLOUR, class_colour
-from poseda.core.recording import OTHER
 from poseda.core.text import counted, duration, timestamp
-from poseda.core.timeline import budget_of
+from poseda.core.timeline import OTHER, budget_of
 from poseda.figures import Plot, caption_of, inline_svg
 from poseda.figures.bouts import ethogram_plot
 from poseda.figures.by_class import TIME_SHARE, Side, class_values, measures_for

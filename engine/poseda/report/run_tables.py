@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from poseda.core.recording import Dataset
+from poseda.core.lab import Lab
 from poseda.report import tables
 from poseda.report.tables import Rows, rounded
 from poseda.runs.applying import run_timelines
@@ -24,9 +24,9 @@ def embedding_rows(run: Run, result: str) -> Rows:
     return _window_rows(run, result, np.arange(len(embeddings)), headings, embeddings)
 
 
-def timeline_rows(run: Run, result: str, table: str, dataset: Dataset | None) -> Rows:
-    """`table` is "segments" or "budget". Labels made in `dataset` since the run stand in both."""
-    (_, _, *headings), *rows = tables.TABLES[table](run_timelines(run, dataset, result))
+def timeline_rows(run: Run, result: str, table: str, lab: Lab | None) -> Rows:
+    """`table` is "segments" or "budget". Labels made in `lab` since the run stand in both."""
+    (_, _, *headings), *rows = tables.TABLES[table](run_timelines(run, lab, result))
     conditions = _conditions(run, result)
     yield ["subject", "recording", *headings, "conditions"]
     for name, subject, *cells in rows:

@@ -7,14 +7,14 @@ import numpy as np
 
 from poseda.analysis.review import Suggestion
 from poseda.core.recording import Recording
-from poseda.core.timeline import Share, Timeline, budget_of
+from poseda.core.timeline import Prediction, Share, budget_of
 from poseda.io.files import write_csv
 from poseda.io.outputs import check_output
 from poseda.runs.run import RecordingRef
 
 Rows = Iterator[list[object]]
 # All of one model.
-Timelines = Iterable[tuple[Recording | RecordingRef, Timeline]]
+Timelines = Iterable[tuple[Recording | RecordingRef, Prediction]]
 
 _SEGMENT_COLUMNS = ["start", "end", "action", "confidence"]
 
@@ -51,7 +51,7 @@ def budget_rows(timelines: Timelines) -> Rows:
 
 
 def budgets_by_person(timelines: Timelines) -> dict[str, list[Share]]:
-    people: dict[str, list[Timeline]] = {}
+    people: dict[str, list[Prediction]] = {}
     for recording, timeline in timelines:
         people.setdefault(recording.subject, []).append(timeline)
     return {person: budget_of(timeline.bouts for timeline in own) for person, own in people.items()}

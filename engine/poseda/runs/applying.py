@@ -9,17 +9,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from poseda.core.recording import Dataset, Recording
-from poseda.core.timeline import Bout, Timeline, overlaid, renamed
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording
+from poseda.core.timeline import Prediction, joined, overlaid
 from poseda.errors import DataError
 from poseda.io.lab.labelling import label_recordings
 from poseda.io.lab.layout import find_recordings
+from poseda.io.lab.opening import renames_for, with_answers
 from poseda.io.lab.survey import Layout
 from poseda.io.motion.motions import read_motions
 from poseda.io.names.identity import Identity
 from poseda.io.paths import absolute
-from poseda.labels import renames_for, with_answers
-from poseda.labels.spans import apart
 from poseda.runs.run import RecordingRef, Run
 
 if TYPE_CHECKING:
@@ -34,18 +34,18 @@ _BATCH_BYTES = 128 << 20
 
 def apply_model(
     model: "Recogniser",
-    data: Dataset | Sequence[Recording],
+    data: Lab | Sequence[Recording],
     progress: RecordingProgress | None = None,
     left_out: Callable[[str], object] = warnings.warn,
     renames: Mapping[str, str] | None = None,
-) -> list[tuple[Recording, Timeline]]:
+) -> list[tuple[Recording, Prediction]]:
     """`left_out` gets the name and cause of each recording that the model cannot take. The model is not changed.
 
-    A dataset brings its own `renames`; with some of its recordings, pass `poseda.labels.renames_for(location)`.
+    A lab brings its own `renames`; with some of its recordings, pass `poseda.labels.renames_for(location)`.
     """
-    recordings = data.recordings if isinstance(data, Dataset) else data
+    recordings = data.recordings if isinstance(data, Lab) else data
     if renames is None:
-        renames = renames_for(data.location) if isinstance(data, Dataset) else {}
+        renames = renames_for(data.location) if isinstance(data, Lab) else {}
     found, causes = _timelines(model, recordings, renames, progress or (lambda done, total: None))
     if causes and not found:
         raise DataError("\n".join(causes[:_CAUSES_SHOWN]))
@@ -56,7 +56,7 @@ def apply_model(
 
 def _timelines(
     model: "Recogniser", recordings: Sequence[Recording], renames: Mapping[str, str], progress: RecordingProgress
-) -> tuple[list[tuple[Recording, Timeline]], list[str]]:
+) -> tuple[list[tuple[Recording, Prediction]], list[str]]:
     """And why any recording has none."""
     from poseda.learn import inference
 
@@ -71,7 +71,7 @@ def _timelines(
             causes.append(str(error) if recording.name in str(error) else f"{recording.name}: {error}")
             continue
         # Answers that the model carries with it have the names of their day.
-        found.append((recording, replace(timeline, bouts=renamed(timeline.bouts, renames))))
+        found.append((recording, replace(timeline, bouts=joined(timeline.renamed(renames).bouts))))
     progress(len(recordings), len(recordings))
     return found, causes
 
@@ -80,12 +80,12 @@ def _timelines(
 class Applied:
     """A model's timelines of some files, without their motion."""
 
-    timelines: list[tuple[RecordingRef, Timeline]] = field(default_factory=list)
+    timelines: list[tuple[RecordingRef, Prediction]] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # each file with its cause
     notes: list[str] = field(default_factory=list)
 
-    def add(self, model: "Recogniser", dataset: Dataset, progress: RecordingProgress) -> None:
-        found, causes = _timelines(model, dataset.recordings, renames_for(dataset.location), progress)
+    def add(self, model: "Recogniser", lab: Lab, progress: RecordingProgress) -> None:
+        found, causes = _timelines(model, lab.recordings, renames_for(lab.location), progress)
         self.left_out.extend(causes)
         for recording, timeline in found:
             self.timelines.append((RecordingRef(recording.name, recording.subject, recording.digest), timeline))
@@ -112,8 +112,8 @@ def apply_to_files(model: "Recogniser", path: Path, progress: Callable[[float], 
         applied.notes.extend(note for note in motions.notes if note not in applied.notes)
         if recordings := tuple(label_recordings(layout, motions.recordings).recordings):
             readings.update(dict.fromkeys(item.reading for item in recordings if item.reading))
-            dataset = with_answers(Dataset(root.name, str(absolute(path)), recordings))
-            applied.add(model, dataset, partial(advance, finished + half, half))
+            lab = with_answers(Lab(root.name, str(absolute(path)), recordings))
+            applied.add(model, lab, partial(advance, finished + half, half))
 
     for batch in _batches(subjects):
         add(batch)
@@ -145,7 +145,7 @@ def _joints_note(model: "Recogniser", recording: Recording) -> str:
     return ""
 
 
-def to_review(model: "Recogniser", dataset: Dataset, target: str = "") -> list[Recording]:
+def to_review(model: "Recogniser", lab: Lab, target: str = "") -> list[Recording]:
     """The target's recordings or, in data without that person, all that were not sources.
 
     Their answers include those that the model has learned from a file.
@@ -153,33 +153,26 @@ def to_review(model: "Recogniser", dataset: Dataset, target: str = "") -> list[R
     from poseda.learn.inference import standing_answers
     from poseda.runs.overlaps import trained_frames
 
-    chosen = [item for item in dataset.recordings if item.subject.casefold() == target.casefold()]
+    chosen = [item for item in lab.recordings if item.subject.casefold() == target.casefold()]
     if not chosen:
-        seen = trained_frames(model.spec, dataset.recordings)
-        chosen = [item for item, mask in zip(dataset.recordings, seen, strict=True) if not mask.all()]
+        seen = trained_frames(model.spec, lab.recordings)
+        chosen = [item for item, mask in zip(lab.recordings, seen, strict=True) if not mask.all()]
     if not chosen:
-        raise DataError(f"Every recording in {dataset.title} trained this model, so there is nothing to ask about.")
-    return [replace(item, answers=(*item.answers, *standing_answers(model, item))) for item in chosen]
+        raise DataError(f"Every recording in {lab.title} trained this model, so there is nothing to ask about.")
+    return [item.with_answers([*item.answers.bouts, *standing_answers(model, item), *item.checks]) for item in chosen]
 
 
-def run_timelines(run: Run, dataset: Dataset | None = None, result: str = "") -> list[tuple[RecordingRef, Timeline]]:
-    """The target's stored timelines. With the run's `dataset`, labels and names given since then stand over them."""
-    renames = renames_for(dataset.location) if dataset else {}
-    recordings = dataset.recordings if dataset else ()
+def run_timelines(run: Run, lab: Lab | None = None, result: str = "") -> list[tuple[RecordingRef, Prediction]]:
+    """The target's stored timelines. With the run's `lab`, labels and names given since then stand over them."""
+    renames = renames_for(lab.location) if lab else {}
+    recordings = lab.recordings if lab else ()
     by_motion = {recording.digest: recording for recording in recordings if recording.answers}
     by_name = {(recording.name, recording.digest): recording for recording in recordings}
     found = []
     for index in run.targets:
         reference, timeline = run.recordings[index], run.timeline(index, result)
-        bouts = renamed(timeline.bouts, renames)
+        bouts = joined(timeline.renamed(renames).bouts)
         if recording := by_name.get((reference.name, reference.digest), by_motion.get(reference.digest)):
-            bouts = overlaid(bouts, _labelled_bouts(recording))
+            bouts = overlaid(bouts, recording.training_answers)
         found.append((reference, replace(timeline, bouts=bouts)))
     return found
-
-
-def _labelled_bouts(recording: Recording) -> list[Bout]:
-    answers, _ = apart(recording.answers)
-    return [
-        Bout(start / recording.rate, end / recording.rate, action, 1.0) for start, end, action, _ in answers if action
-    ]

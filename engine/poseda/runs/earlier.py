@@ -8,7 +8,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save
 
 from poseda.config import AUTO
-from poseda.core.recording import Dataset
+from poseda.core.lab import Lab
 from poseda.errors import RunError
 from poseda.io.files import write_bytes
 from poseda.learn.curves import ADAPTATION_STAGE, RETRAINING_STAGE, SOURCE_STAGE
@@ -51,7 +51,7 @@ def continuing(run: Run, earlier: Run, with_adapted: bool) -> Run:
     return replace(run, history=history, held_out=earlier.held_out if with_adapted else run.held_out)
 
 
-def open_workspace(out: Path, request: store.Request, plan: Plan, dataset: Dataset, notes: list[str]) -> Path:
+def open_workspace(out: Path, request: store.Request, plan: Plan, lab: Lab, notes: list[str]) -> Path:
     """`store.open_workspace`. The same request's format-1 workspace is kept aside, and training goes on from it."""
     workspace = store.workspace_of(out)
     if store.is_run(out) or not (workspace / store.REQUEST_FILE).exists():
@@ -60,7 +60,7 @@ def open_workspace(out: Path, request: store.Request, plan: Plan, dataset: Datas
     if not stored.key.startswith(format_1.KEY_PREFIX) or not _asks_the_same(stored, request):
         return store.open_workspace(out, request, notes)
     aside = workspace.with_name(workspace.name + _ASIDE_ENDING)
-    same_data = stored.key == format_1.KEY_PREFIX + format_1.fingerprint_of(dataset.recordings)
+    same_data = stored.key == format_1.KEY_PREFIX + format_1.fingerprint_of(lab.recordings)
     try:
         workspace.rename(aside)
         store.open_workspace(out, request, notes)

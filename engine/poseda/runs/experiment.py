@@ -10,18 +10,21 @@ import msgspec
 import numpy as np
 
 from poseda.config import FitConfig, RunConfig
-from poseda.core.recording import Dataset, Recording, fingerprint_of, key_of, natural_key
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording, fingerprint_of, key_of
+from poseda.core.spelling import natural_key
+from poseda.core.timeline import Timeline
 from poseda.errors import Cancelled, ConfigError, TrainingError
 from poseda.io.files import write_bytes
+from poseda.io.lab.opening import renames_for
 from poseda.io.labels.exchange import read_label_file
-from poseda.labels import renames_for
 from poseda.learn.checkpoint import read_model, save_model
 from poseda.learn.curves import Point
 from poseda.learn.events import Monitor, Progress
 from poseda.learn.fit import fit
 from poseda.learn.hardware import advising_on_memory, choose_device
 from poseda.learn.recogniser import Recogniser
-from poseda.learn.targets import is_new, learnable
+from poseda.learn.targets import as_target, is_new
 from poseda.runs import earlier, store
 from poseda.runs.overlaps import knowing_in_full
 from poseda.runs.plan import Plan, make_plan, needs_sources, with_labels
@@ -32,7 +35,7 @@ from poseda.runs.tabulate import tabulate
 
 
 def train(
-    dataset: Dataset,
+    lab: Lab,
     config: RunConfig,
     out: Path,
     monitor: Monitor | None = None,
@@ -51,23 +54,23 @@ def train(
     """
     started, notes = time.monotonic(), list[str]()
     if config.evaluation.target:
-        config = config.changed(target=dataset.subject_named(config.evaluation.target))
+        config = config.changed(target=lab.subject_named(config.evaluation.target))
     if labels:
-        given_labels = read_label_file(labels, dataset, notes.append)
-        dataset = with_labels(dataset, config.evaluation.target, given_labels, notes)
+        given_labels = read_label_file(labels, lab, notes.append)
+        lab = with_labels(lab, config.evaluation.target, given_labels, notes)
     previous = store.read_run(earlier_run) if earlier_run else None
     if previous and previous.summary.adapted_from:
         saved_model = saved_model or Path(previous.summary.adapted_from)
-    plan, files, given = _starting_point(dataset, config, saved_model, previous)
+    plan, files, given = _starting_point(lab, config, saved_model, previous)
     device, out = choose_device(config.fit.training.device), out.resolve()
     starts = [(store.checksum(files[result]), model.classes) for result, model in given.items()]
     request = store.Request(
         plan.config.flat(),
-        dataset.location,
-        key_of((plan.config.key(), dataset.fingerprint, plan.held_out, starts)),
+        lab.location,
+        key_of((plan.config.key(), lab.fingerprint, plan.held_out, starts)),
         *(str(path.resolve()) if path else None for path in (saved_model, labels, earlier_run)),
     )
-    workspace = earlier.open_workspace(out, request, plan, dataset, notes)
+    workspace = earlier.open_workspace(out, request, plan, lab, notes)
     steps = {result: count for result, count in plan.steps().items() if result not in given}
     relay = Relay(plan, monitor or Monitor(), sum(steps.values()))
     models = {name: model.to(device) for name, model in given.items()}
@@ -76,7 +79,7 @@ def train(
         with store.occupying(workspace), advising_on_memory():
             relay.monitor.progress(Progress("preparing", 0, relay.total))
             experiment.fit_all(steps, shared)
-            run = experiment.scored(dataset, request, out, notes, started)
+            run = experiment.scored(lab, request, out, notes, started)
     except (Cancelled, ConfigError, TrainingError):
         store.discard(workspace)
         raise
@@ -91,25 +94,25 @@ def train(
 
 
 def _starting_point(
-    dataset: Dataset, config: RunConfig, saved_model: Path | None, previous: Run | None
+    lab: Lab, config: RunConfig, saved_model: Path | None, previous: Run | None
 ) -> tuple[Plan, dict[str, Path], dict[str, Recogniser]]:
     """The plan, and the files and models of the results that need no training."""
     origin = previous.folder if previous else saved_model
     if origin is None:
-        return make_plan(dataset, config), {}, {}
-    files, renames = {SOURCE_ONLY: store.model_file(origin, SOURCE_ONLY)}, renames_for(dataset.location)
+        return make_plan(lab, config), {}, {}
+    files, renames = {SOURCE_ONLY: store.model_file(origin, SOURCE_ONLY)}, renames_for(lab.location)
     start = read_model(files[SOURCE_ONLY])
     start.set_classes(renames=renames)
     models = {SOURCE_ONLY: start}
     if saved_model:
         config = _source_free_config(start, config)
-    plan = make_plan(dataset, config, start.spec if saved_model else None, start.spec if previous else None)
+    plan = make_plan(lab, config, start.spec if saved_model else None, start.spec if previous else None)
     if previous and earlier.adaptation_holds(previous, plan):
         files[ADAPTED] = store.model_file(origin, ADAPTED)
         models[ADAPTED] = read_model(files[ADAPTED])
         models[ADAPTED].set_classes(renames=renames)
     elif previous and not plan.sources and needs_sources(config):
-        plan = make_plan(dataset, config.changed(method="none"), start.spec if saved_model else None, start.spec)
+        plan = make_plan(lab, config.changed(method="none"), start.spec if saved_model else None, start.spec)
         note = (
             f"Not adapted: the earlier run has no {config.fit.model.method} model that suits this target and what is "
             "scored now, and a new one needs the source data."
@@ -136,8 +139,8 @@ class _Experiment:
         plan, config, models, before = self.plan, self.plan.config.fit, self.models, 0
         # Answers of the target that stand in for sources are no anchor beside that same target.
         anchors = [item for item in plan.sources if item.subject != plan.config.evaluation.target]
-        unanswered = [replace(item, answers=()) for item in plan.adaptation]
-        everything = [replace(item, segments=(), answers=learnable(item)) for item in plan.targets]
+        unanswered = [replace(item, answers=Timeline()) for item in plan.adaptation]
+        everything = [as_target(item) for item in plan.targets]
         refitting = config.changed(correct_steps=plan.correction.adaptation.correct_steps)
         fits: dict[str, Callable[[Path], Recogniser]] = {
             SOURCE_ONLY: lambda folder: self._fit(plan.sources, [], None, config, folder),
@@ -199,7 +202,7 @@ class _Experiment:
             ]
         return []
 
-    def scored(self, dataset: Dataset, request: store.Request, out: Path, notes: list[str], started: float) -> Run:
+    def scored(self, lab: Lab, request: store.Request, out: Path, notes: list[str], started: float) -> Run:
         plan, relay, total = self.plan, self.relay, self.relay.total
         found = tabulate(
             plan, self.models, lambda: relay.monitor.progress(Progress("scoring", total, total)), self.taken_from
@@ -217,15 +220,15 @@ class _Experiment:
             "adapt_steps": steps.get(ADAPTED, 0),
             "correct_steps": steps.get(CORRECTED, 0),
         }
-        answered = [(end - start) / item.rate for item in plan.adaptation for start, end, *_ in item.answers]
+        answered = [answer.seconds for item in plan.adaptation for answer in item.answers.bouts]
         summary = Summary(
             settings=msgspec.json.decode(msgspec.json.encode(request.settings)),
             created=datetime.now(UTC).isoformat(timespec="seconds"),
             seconds=round(time.monotonic() - started, 1),
-            data_title=dataset.title,
-            data_location=dataset.location,
-            data_fingerprint=dataset.fingerprint,
-            synthetic=dataset.synthetic or spec.synthetic,
+            data_title=lab.title,
+            data_location=lab.location,
+            data_fingerprint=lab.fingerprint,
+            synthetic=lab.synthetic or spec.synthetic,
             classes=found.classes,
             sources=tuple(sorted({item.subject for item in plan.sources}, key=natural_key)),
             window=spec.window,

@@ -1,13 +1,14 @@
 """Runs stored in format 1, brought to today's form as they are read."""
 
 import hashlib
+from collections import namedtuple
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from poseda.core.recording import Recording
-from poseda.core.timeline import Bout
+from poseda.core.timeline import Interval
 from poseda.learn.curves import ADAPTATION_STAGE, CORRECTION_STAGE, RETRAINING_STAGE, Point
 from poseda.learn.decode import USUAL_BOUT_SECONDS, bouts_along, decode
 from poseda.prepare.windows import TABLE_STRIDE_SECONDS
@@ -22,7 +23,9 @@ KEY_PREFIX = "format 1: "
 
 
 def fingerprint_of(recordings: Iterable[Recording]) -> str:
-    content = [(item.subject, item.digest, item.rate, item.segments) for item in recordings]
+    # It hashed the text of its labels, class name and all.
+    segment = namedtuple("Segment", "start end action")  # type: ignore[name-match]
+    content = [(item.subject, item.digest, item.rate, tuple(map(segment._make, item.segments))) for item in recordings]
     return hashlib.sha256(repr(content).encode()).hexdigest()[:16]
 
 
@@ -49,11 +52,11 @@ def columns_from(stored: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     return stored
 
 
-def bouts_from(table: WindowTable, summary: Summary) -> dict[str, dict[int, tuple[Bout, ...]]]:
+def bouts_from(table: WindowTable, summary: Summary) -> dict[str, dict[int, tuple[Interval, ...]]]:
     """It stored no bouts, so they are decoded from its windows."""
     seconds = summary.window.seconds if summary.window.whole_clips else USUAL_BOUT_SECONDS
     lengths = np.full(len(summary.classes), seconds)
-    found: dict[str, dict[int, tuple[Bout, ...]]] = {result: {} for result in _RESULTS}
+    found: dict[str, dict[int, tuple[Interval, ...]]] = {result: {} for result in _RESULTS}
     for index in np.unique(table.recording[table.role != Role.SOURCE]).tolist():
         rows = np.flatnonzero((table.recording == index) & (table.role != Role.SOURCE))
         rows = rows[np.argsort(table.start[rows], kind="stable")]

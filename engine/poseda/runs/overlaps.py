@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from poseda.core.recording import Recording, mask_of, natural_key, runs_of
+from poseda.core.frames import mask_of, runs_of
+from poseda.core.recording import Recording
+from poseda.core.spelling import natural_key
 from poseda.core.text import counted
-from poseda.labels.spans import apart
 from poseda.learn.spec import Answered, ModelSpec
 from poseda.prepare.copies import Overlap, seen_frames_of_each, sketched_overlaps
 
@@ -84,7 +85,10 @@ def given_frames(spec: ModelSpec, recordings: Sequence[Recording], overlaps: Seq
 
     An answer of no action takes the data's label away, and so is one of them.
     """
-    masks = [mask_of([*apart(item.answers)[0], *spec.learned_answers(item)], len(item)) for item in recordings]
+    masks = [
+        item.frame_mask([*item.answers.bouts, *item.training_answers, *spec.learned_answers(item)])
+        for item in recordings
+    ]
     masks = with_copies(masks, overlaps)
     for index, start, end in _answers_in_copies(spec, recordings):
         masks[index][start:end] = True
@@ -111,7 +115,7 @@ def knowing_in_full(spec: ModelSpec, recordings: Sequence[Recording]) -> ModelSp
     """Fitting sees nothing of what is held out around an answer, but copies are known by that motion too."""
 
     def in_full(own: Answered) -> Answered:
-        return next((Answered.of(item, own.answers) for item in recordings if own.is_about(item)), own)
+        return next((Answered.of(item, own.intervals(item.rate)) for item in recordings if own.is_about(item)), own)
 
     return replace(spec, answered=tuple(dict.fromkeys(map(in_full, spec.answered))))
 

@@ -7,14 +7,15 @@ import numpy as np
 
 from poseda.catalog import METHODS
 from poseda.config import FitConfig, RunConfig
-from poseda.core.recording import OTHER, Answer, Dataset, Origin, Recording, Segment, actions_of, mask_of, runs_of
+from poseda.core.frames import runs_of
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording, actions_of
 from poseda.core.text import counted
+from poseda.core.timeline import OTHER, Interval
 from poseda.errors import ConfigError
-from poseda.labels import merged_segments
 from poseda.learn import fit, sources
-from poseda.learn.coverage import with_other
 from poseda.learn.spec import ModelSpec
-from poseda.learn.targets import learnable
+from poseda.learn.targets import as_target
 from poseda.prepare.copies import find_overlaps
 from poseda.prepare.windows import tile
 from poseda.runs import protocols
@@ -77,9 +78,9 @@ class Plan:
         return steps
 
 
-def with_labels(dataset: Dataset, target: str, labels: Mapping[str, Sequence[Segment]], notes: list[str]) -> Dataset:
+def with_labels(lab: Lab, target: str, labels: Mapping[str, Sequence[Interval]], notes: list[str]) -> Lab:
     """Labels from a file, by recording name, as the target's answers. Those made in the window stand over them."""
-    own = {recording.name for recording in dataset.of(target)}
+    own = {recording.name for recording in lab.of(target)}
     if not any(labels.get(name) for name in own):
         raise ConfigError(f"The label file has no label for any recording of {target}.")
     if others := sum(bool(spans) for name, spans in labels.items() if name not in own):
@@ -88,23 +89,22 @@ def with_labels(dataset: Dataset, target: str, labels: Mapping[str, Sequence[Seg
         )
 
     def given(recording: Recording) -> Recording:
-        imported = [Answer(*segment, Origin.IMPORTED) for segment in labels.get(recording.name, ())]
-        return replace(recording, answers=(*imported, *recording.answers)) if recording.name in own else recording
+        if recording.name not in own:
+            return recording
+        return recording.with_answers([*labels.get(recording.name, ()), *recording.answers.bouts, *recording.checks])
 
-    return replace(dataset, recordings=tuple(map(given, dataset.recordings)))
+    return replace(lab, recordings=tuple(map(given, lab.recordings)))
 
 
-def make_plan(
-    dataset: Dataset, config: RunConfig, start: ModelSpec | None = None, earlier: ModelSpec | None = None
-) -> Plan:
+def make_plan(lab: Lab, config: RunConfig, start: ModelSpec | None = None, earlier: ModelSpec | None = None) -> Plan:
     """With `start`, the plan adapts that model without any source. `earlier` is the source-only model of a run that
     this one goes on from.
     """
     evaluation, notes = config.evaluation, list[str]()
     if not evaluation.target:
         raise ConfigError("Choose a target: the person to adapt to.")
-    targets = sorted(dataset.of(evaluation.target), key=lambda item: (item.digest, item.name))
-    labelled = [] if start else _sources(dataset, config)
+    targets = sorted(lab.of(evaluation.target), key=lambda item: (item.digest, item.name))
+    labelled = [] if start else _sources(lab, config)
     overlaps = find_overlaps([*labelled, *targets])
     repeated, overlaps = repeated_frames(labelled, targets, overlaps), among_last(overlaps, len(labelled))
     notes += copy_note(repeated)
@@ -113,7 +113,7 @@ def make_plan(
     if not earlier and not labelled:
         labelled = [] if start else _own_answers(targets, config)
         _check_without_sources(config, targets, start)
-    spec = start or earlier or sources.design_model(sources.with_all_labels(labelled, config.fit)[0], config.fit)
+    spec = start or earlier or sources.design_model(sources.with_all_labels(labelled, config.fit), config.fit)
     given = given_frames(spec, targets, overlaps)
     if earlier and any(item.segments for item in targets):
         # The target may have been labelled since, or may have been a source of that run.
@@ -122,7 +122,7 @@ def make_plan(
     targets, splits = _split(targets, repeated, given, spec, config)
     windows = 0
     if config.fit.training.epochs and labelled:
-        prepared = sources.prepare_sources(sources.with_all_labels(labelled, config.fit)[0], spec)
+        prepared = sources.prepare_sources(sources.with_all_labels(labelled, config.fit), spec)
         windows = int((sources.labels_of(prepared.training, prepared.recordings, spec.classes) >= 0).sum())
     plan = Plan(
         config,
@@ -139,20 +139,20 @@ def make_plan(
     return replace(plan, notes=(*notes, *_notes(plan)))
 
 
-def _sources(dataset: Dataset, config: RunConfig) -> list[Recording]:
+def _sources(lab: Lab, config: RunConfig) -> list[Recording]:
     evaluation = config.evaluation
     for name in evaluation.sources:
-        if not any(map(merged_segments, dataset.of(name))):
+        if not any(recording.standing_labels for recording in lab.of(name)):
             raise ConfigError(f"{name} has no labels, so it can be a target but not a source.")
-    target = dataset.subject_named(evaluation.target)
-    names = evaluation.sources or [name for name in dataset.subjects if name != target]
-    return [recording for recording in dataset.of(*names) if merged_segments(recording)]
+    target = lab.subject_named(evaluation.target)
+    names = evaluation.sources or [name for name in lab.subjects if name != target]
+    return [recording for recording in lab.of(*names) if recording.standing_labels]
 
 
 def _own_answers(targets: Sequence[Recording], config: RunConfig) -> list[Recording]:
     """A lab with no other labels starts from those that it gave the target."""
-    answered = [replace(item, segments=(), answers=learnable(item)) for item in targets if learnable(item)]
-    if len({answer.action.casefold() for item in answered for answer in item.answers}) < 2:
+    answered = [as_target(item) for item in targets if item.training_answers]
+    if len({answer.action.casefold() for item in answered for answer in item.answers.bouts}) < 2:
         raise ConfigError(
             "Training needs labels of at least two actions: recordings of people other than "
             f"{config.evaluation.target}, or labels given to learn from."
@@ -178,16 +178,15 @@ def _with_truth(
 ) -> list[Recording]:
     if actions_of(targets) and not actions_of(map(protocols.without_labels_on, targets, given)):
         notes.append("Not scored, as all of the target's labels are learned from.")
-        return [replace(item, segments=()) for item in targets]
-    answered = [answer.action for item in targets for answer in learnable(item)]
+        return [item.without_labels() for item in targets]
+    answered = [answer.action for item in targets for answer in item.training_answers]
     unknown = unknown_actions(targets, [*spec.classes, *answered])
     if unknown and len(unknown) == len(set(actions_of(targets)) - {OTHER}):
         # Then they may be no actions at all.
         notes.append(f"Not scored, as the model has no such class: {', '.join(unknown)}.")
-        return [replace(item, segments=()) for item in targets]
-    filled, assumed = with_other(targets, config.fit.input.unlabelled_time, "target", OTHER in spec.classes)
-    notes += [*unknown_note(unknown), *assumed]
-    return filled
+        return [item.without_labels() for item in targets]
+    notes += unknown_note(unknown)
+    return [item.with_idle_time(config.fit.input.unlabelled_time) for item in targets]
 
 
 def _split(
@@ -201,9 +200,11 @@ def _split(
     for index, split in zip(used, found, strict=True):
         splits[index] = replace(split, scored=split.scored & ~repeated[index], hidden=split.hidden | repeated[index])
     shares = protocols.labelled_share(targets, splits, config.evaluation.target_labels, spec.window)
-    targets = [replace(item, answers=(*own, *item.answers)) for item, own in zip(targets, shares, strict=True)]
+    targets = [
+        item.with_answers([*own, *item.answers.bouts, *item.checks]) for item, own in zip(targets, shares, strict=True)
+    ]
     for recording, split, own in zip(targets, splits, given, strict=True):
-        learned = mask_of(learnable(recording), len(recording))
+        learned = recording.frame_mask(recording.training_answers)
         split.hidden[learned] = False
         split.scored[learned | own] = False
     return targets, splits
@@ -212,12 +213,12 @@ def _split(
 def _adaptation(targets: Sequence[Recording], splits: Sequence[Split], config: RunConfig) -> list[Recording]:
     seen = []
     for recording, split in zip(targets, splits, strict=True):
-        hidden, answers = split.hidden, learnable(recording)
+        hidden = split.hidden
         if config.evaluation.target_labels and config.fit.model.method == "none":
             # Labels alone, with no adaptation to the rest.
-            hidden = ~mask_of(answers, len(recording))
+            hidden = ~recording.frame_mask(recording.training_answers)
         if (recording.tracked & ~hidden).sum() > 1:
-            seen.append(replace(recording.hiding(hidden), segments=(), answers=answers))
+            seen.append(as_target(recording.hiding(hidden)))
     return seen
 
 

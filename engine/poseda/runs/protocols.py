@@ -10,8 +10,10 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from poseda.analysis.scores import frame_classes
-from poseda.core.recording import OTHER, Answer, Origin, Recording, Segment, natural_key, runs_of
+from poseda.core.frames import runs_of
+from poseda.core.recording import Recording
+from poseda.core.spelling import natural_key
+from poseda.core.timeline import OTHER, Interval, Origin
 from poseda.errors import ConfigError
 from poseda.prepare.windows import Windows, WindowShape, whole
 
@@ -74,11 +76,11 @@ def split_around(
 
 def without_labels_on(recording: Recording, frames: np.ndarray) -> Recording:
     kept = [
-        Segment(start + first, start + last, action)
+        (start + first, start + last, action)
         for start, end, action in recording.segments
         for first, last in runs_of(~frames[start:end])
     ]
-    return replace(recording, segments=tuple(kept))
+    return recording.with_segments(kept)
 
 
 def _held_out(takes: Sequence[Recording], shape: WindowShape) -> list[Split]:
@@ -90,7 +92,7 @@ def _held_out(takes: Sequence[Recording], shape: WindowShape) -> list[Split]:
 def _in_blocks(recording: Recording, shape: WindowShape) -> Split:
     """Every other block of an even clock is scored: the fewest blocks that put each action on both sides."""
     span, window = whole(0, recording), shape.shown_seconds * recording.rate
-    classes = frame_classes(recording.segments, len(recording), recording.actions) + 1
+    classes = recording.frame_classes(recording.labels.bouts, recording.actions) + 1
     frames = np.bincount(classes, minlength=len(recording.actions) + 1)[1:]
     divisible = frames >= 2 * _BLOCK_WINDOWS * window - 1
 
@@ -154,20 +156,20 @@ def _paper(takes: Sequence[Recording], shape: WindowShape) -> list[Split]:
 
 def labelled_share(
     recordings: Sequence[Recording], splits: Sequence[Split], share: float, shape: WindowShape
-) -> list[list[Answer]]:
+) -> list[list[Interval]]:
     """The first `share` of each action's adaptation frames, as someone labelling in order would do."""
     pieces: dict[str, list[tuple[int, int, int]]] = defaultdict(list)
     for index in sorted(range(len(recordings)), key=lambda index: natural_key(recordings[index].name)):
         for start, end, action in recordings[index].segments:
             open_parts = runs_of(~splits[index].hidden[start:end])
             pieces[action] += [(index, start + first, start + last) for first, last in open_parts]
-    answers: list[list[Answer]] = [[] for _ in recordings]
+    answers: list[list[Interval]] = [[] for _ in recordings]
     for action, own in pieces.items():
         left = round(share * sum(end - start for _, start, end in own))
         for index, start, end in own:
             if left > 0:
                 last = end if shape.whole_clips else min(end, start + left)
-                answers[index].append(Answer(start, last, action, Origin.TYPED))
+                answers[index] += recordings[index].in_seconds([(start, last, action)], Origin.TYPED)
             left -= end - start
     return [sorted(own) for own in answers]
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poseda.analysis import metrics, projection
-from poseda.core.timeline import Bout, Timeline
+from poseda.core.timeline import Interval, Prediction
 from poseda.learn.curves import Point
 from poseda.runs.summary import SOURCE_ONLY, Summary
 
@@ -77,7 +77,7 @@ class Run:
     recordings: tuple[RecordingRef, ...]
     windows: WindowTable
     # By result, then by the index of a target recording.
-    bouts: dict[str, dict[int, tuple[Bout, ...]]]
+    bouts: dict[str, dict[int, tuple[Interval, ...]]]
     history: tuple[Point, ...]
     # The frames that were scored and that the adapted model never saw, by their recording's digest.
     held_out: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
@@ -96,7 +96,9 @@ class Run:
         rows = np.flatnonzero((self.windows.recording == recording) & (self.windows.role != Role.SOURCE))
         return rows[np.argsort(self.windows.start[rows], kind="stable")]
 
-    def timeline(self, recording: int, result: str = "") -> Timeline:
+    def timeline(self, recording: int, result: str = "") -> Prediction:
         rows, table, result = self.target_rows(recording), self.windows, result or self.summary.kept
         chances, bouts = table.probabilities[result][rows], self.bouts[result][recording]
-        return Timeline(self.summary.classes, table.start[rows], table.end[rows], chances, bouts)
+        return Prediction(
+            bouts, classes=self.summary.classes, start=table.start[rows], end=table.end[rows], probabilities=chances
+        )

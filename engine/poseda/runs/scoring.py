@@ -8,14 +8,12 @@ import numpy as np
 import torch
 
 from poseda.analysis import metrics
-from poseda.analysis.scores import Tracks, frame_classes, predicted_frames, score_tracks
-from poseda.core.recording import OTHER, Recording, actions_of, mask_of
+from poseda.analysis.scores import Tracks, score_tracks
+from poseda.core.recording import Recording, actions_of
 from poseda.core.text import counted
-from poseda.core.timeline import Bout
+from poseda.core.timeline import OTHER, Interval
 from poseda.errors import ConfigError, TrainingError
-from poseda.labels.spans import apart
 from poseda.learn import inference
-from poseda.learn.coverage import with_other
 from poseda.learn.recogniser import Recogniser
 from poseda.prepare.copies import find_overlaps
 from poseda.prepare.windows import Windows, WindowShape, at_centres, shown_extent, table_rows
@@ -34,11 +32,11 @@ class Sheet:
     is_scored: np.ndarray
     probabilities: np.ndarray
     embeddings: np.ndarray
-    bouts: tuple[Bout, ...]
+    bouts: tuple[Interval, ...]
 
     def true_classes(self, classes: Sequence[str], stranger: int = -1) -> np.ndarray:
         """For each frame."""
-        true = frame_classes(self.recording.segments, len(self.recording), classes, stranger)
+        true = self.recording.frame_classes(self.recording.labels.bouts, classes, stranger)
         return np.where(self.recording.tracked, true, -1)
 
     def labels(self, classes: Sequence[str]) -> np.ndarray:
@@ -80,7 +78,7 @@ def score(sheets: Sequence[Sheet], classes: Sequence[str], window_classes: Seque
     """Of one person. Windows of actions outside `window_classes` are left out; for frames, they are `other`."""
     names = tuple(classes) if OTHER in classes else (*classes, OTHER)
     other = names.index(OTHER)
-    decoded = [predicted_frames(sheet.bouts, sheet.recording, names, other) for sheet in sheets]
+    decoded = [sheet.recording.frame_classes(sheet.bouts, names, other) for sheet in sheets]
     chances = np.concatenate([sheet.probabilities[sheet.is_scored] for sheet in sheets])
     true = np.concatenate([window_labels(sheet, classes, window_classes)[sheet.is_scored] for sheet in sheets])
     smoothed = np.concatenate(
@@ -112,10 +110,10 @@ def window_labels(sheet: Sheet, classes: Sequence[str], window_classes: Sequence
 
 def _checked(sheet: Sheet, decoded: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """Whether the timeline is right at each check. One inside a label that is learned from says nothing."""
-    layer, checks = apart(sheet.recording.answers)
-    learned, right = mask_of(layer, len(sheet.recording)), []
-    true = frame_classes(checks, len(sheet.recording), names, names.index(OTHER))
-    for start, end, *_ in checks:
+    recording = sheet.recording
+    learned, right = recording.frame_mask(recording.answers.bouts), []
+    true = recording.frame_classes(recording.checks, names, names.index(OTHER))
+    for start, end, _ in recording.in_frames(recording.checks):
         if not learned[middle := (start + end) // 2]:
             right.append(decoded[middle] == true[middle])
     return np.array(right, bool)
@@ -126,7 +124,7 @@ def changes(before: Sequence[Sheet], after: Sequence[Sheet]) -> tuple[Change, ..
     names = sorted({bout.action for sheet in (*before, *after) for bout in sheet.bouts})
     seconds: dict[tuple[int, int], float] = defaultdict(float)
     for sheets in zip(before, after, strict=True):
-        old, new = (predicted_frames(sheet.bouts, sheet.recording, names, -1).astype(int) for sheet in sheets)
+        old, new = (sheet.recording.frame_classes(sheet.bouts, names, -1).astype(int) for sheet in sheets)
         pairs, counts = np.unique(
             np.stack([old, new])[:, (old != new) & (old >= 0) & (new >= 0)], axis=1, return_counts=True
         )
@@ -141,7 +139,7 @@ def evaluate(model: Recogniser, recordings: Sequence[Recording], unlabelled_time
     """Frames whose labels the model has learned are left out. With several people, each score is the mean over them."""
     if not recordings:
         raise ConfigError("There are no recordings to score.")
-    filled, notes = with_other(recordings, unlabelled_time, "target", OTHER in model.classes)
+    filled, notes = [recording.with_idle_time(unlabelled_time) for recording in recordings], list[str]()
     overlaps = find_overlaps(filled)
     learned = list(map(np.logical_or, trained_frames(model.spec, filled), given_frames(model.spec, filled, overlaps)))
     repeated = repeated_frames([], filled, overlaps)
@@ -175,7 +173,7 @@ def unknown_note(unknown: Sequence[str]) -> list[str]:
     if not unknown:
         return []
     return [
-        f"The model has no class for {', '.join(unknown)}. Timeline scores count that time as {OTHER}; "
+        f"The model has no class for {', '.join(unknown)}. Prediction scores count that time as {OTHER}; "
         "window scores leave it out."
     ]
 

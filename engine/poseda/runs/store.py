@@ -15,7 +15,7 @@ import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from poseda.core.timeline import Bout
+from poseda.core.timeline import Interval, Origin, SegmentRow, Timeline
 from poseda.errors import RunError
 from poseda.io.files import is_empty_folder, remove_empty_folder, write_bytes, write_text
 from poseda.learn.curves import Point
@@ -49,7 +49,7 @@ class Request:
 class _History:
     recordings: tuple[RecordingRef, ...]
     points: tuple[Point, ...]
-    bouts: dict[str, dict[int, tuple[Bout, ...]]] = field(default_factory=dict)
+    bouts: dict[str, dict[int, tuple[SegmentRow, ...]]] = field(default_factory=dict)
     held_out: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
 
 
@@ -132,7 +132,11 @@ def publish(workspace: Path, run: Run) -> None:
     for name in _BY_RESULT:
         columns |= {f"{name}/{result}": column for result, column in getattr(run.windows, name).items()}
     write_bytes(workspace / _WINDOWS_FILE, save({name: np.ascontiguousarray(own) for name, own in columns.items()}))
-    history = _History(run.recordings, run.history, run.bouts, run.held_out)
+    rows = {
+        result: {index: tuple(Timeline(bouts).segments()) for index, bouts in by_recording.items()}
+        for result, by_recording in run.bouts.items()
+    }
+    history = _History(run.recordings, run.history, rows, run.held_out)
     write_bytes(workspace / _HISTORY_FILE, msgspec.json.encode(history))
     checksums = {name: checksum(workspace / name) for name in _files_of(run.summary)}
     stored = {"format": FORMAT, **msgspec.to_builtins(run.summary), "sha256": checksums}
@@ -191,10 +195,20 @@ def read_run(folder: Path) -> Run:
         by_result = {name: {own: columns[f"{name}/{own}"] for own in summary.results} for name in _BY_RESULT}
         plain = {own.name: columns[own.name] for own in fields(WindowTable) if own.name not in _BY_RESULT}
         table = WindowTable(**plain, **by_result)  # type: ignore[arg-type]
-        bouts = format_1.bouts_from(table, summary) if stored["format"] == 1 else history.bouts
+        bouts = format_1.bouts_from(table, summary) if stored["format"] == 1 else _bouts_in(history)
         return Run(folder, summary, history.recordings, table, bouts, history.points, history.held_out)
     except _DAMAGE as error:
         raise RunError(f"The run {folder} is damaged: {error}") from error
+
+
+def _bouts_in(history: _History) -> dict[str, dict[int, tuple[Interval, ...]]]:
+    def as_bout(row: SegmentRow) -> Interval:
+        return Interval(row.start, row.end, row.action, Origin.PREDICTED, row.confidence)
+
+    return {
+        result: {index: tuple(map(as_bout, rows)) for index, rows in by_recording.items()}
+        for result, by_recording in history.bouts.items()
+    }
 
 
 def model_file(path: Path, result: str = "") -> Path:

@@ -9,12 +9,11 @@ import numpy as np
 import torch
 
 from poseda.catalog import BACKBONES
-from poseda.core.recording import OTHER, Recording, fingerprint_of, key_of
-from poseda.core.timeline import Bout
+from poseda.core.recording import Recording, fingerprint_of, key_of
+from poseda.core.timeline import OTHER, Interval, Timeline
 from poseda.learn import inference, sources
 from poseda.learn.losses import mmd_squared, thinned
 from poseda.learn.recogniser import Recogniser
-from poseda.learn.targets import learnable
 from poseda.prepare.windows import Windows, shown_extent, table_rows, tile
 from poseda.runs import scoring
 from poseda.runs.plan import Plan
@@ -30,7 +29,7 @@ class Tabulated:
     classes: tuple[str, ...]
     recordings: list[Recording]  # the sources', then the target's
     table: WindowTable
-    bouts: dict[str, dict[int, tuple[Bout, ...]]]
+    bouts: dict[str, dict[int, tuple[Interval, ...]]]
     scores: dict[str, Scores]
     changes: tuple[Change, ...]
     key: str
@@ -40,13 +39,13 @@ def tabulate(
     plan: Plan, models: Mapping[str, Recogniser], between: Callable[[], None], taken_from: Mapping[str, Run]
 ) -> Tabulated:
     """`taken_from` has the earlier run of each model that was taken over. What it said there is not asked again."""
-    learned, _ = sources.with_all_labels(plan.sources, plan.config.fit)
+    learned = sources.with_all_labels(plan.sources, plan.config.fit)
     key = _table_key(plan, learned)
     known = {name: run for name, run in taken_from.items() if run.summary.table_key == key}
     classes = tuple(dict.fromkeys(name for model in models.values() for name in model.classes))
     scored = [name for name in models if name != REFIT]
     # `other` that a model only found for itself has no true windows to be scored on.
-    answered = {answer.action for item in plan.targets for answer in learnable(item)}
+    answered = {answer.action for item in plan.targets for answer in item.training_answers}
     window_classes = [name for name in classes if name != OTHER or OTHER in (*models[SOURCE_ONLY].classes, *answered)]
     # A share of the true labels lies all around what is scored, and would decode any model's timeline right.
     with_answers = (REFIT,) if plan.config.evaluation.target_labels else (CORRECTED, REFIT)
@@ -97,7 +96,9 @@ def tabulate(
 
 def _table_key(plan: Plan, learned: Sequence[Recording]) -> str:
     """Names all that a model's rows and bouts depend on, but for its weights."""
-    motion = fingerprint_of([*learned, *(replace(item, segments=(), answers=()) for item in plan.targets)])
+    motion = fingerprint_of(
+        [*learned, *(replace(item, labels=Timeline(), answers=Timeline(), checks=()) for item in plan.targets)]
+    )
     code = version("poseda"), BACKBONES[plan.spec.backbone].version
     return key_of((code, plan.config.evaluation.protocol, plan.spec.classes, motion))
 

@@ -1,4 +1,4 @@
-"""The tables that hold a dataset's catalogue of actions: any above or below its folder, and the spare one."""
+"""The tables that hold a lab's catalogue of actions: any above or below its folder, and the spare one."""
 
 import os
 import re

@@ -1,32 +1,31 @@
-"""A dataset's answers and catalogue, in step with the tables on disk."""
+"""A lab's answers and catalogue, in step with the tables on disk."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
 
-from poseda.core.recording import Answer, Dataset, Recording, Segment
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording
+from poseda.core.timeline import Interval
 from poseda.errors import DataError
 from poseda.io.lab import places
 from poseda.io.lab.action_tables import ActionTables
 from poseda.io.lab.catalogue import Catalogue, Entry
 from poseda.io.lab.label_tables import LabelTables
 
-Label = TypeVar("Label", Answer, Segment)
-
 
 class LabelBook:
-    """`dataset` carries the answers. A recording stays the same object until its own labels change."""
+    """`lab` carries the answers. A recording stays the same object until its own labels change."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self._loaded = self.dataset = dataset
-        self._labels = LabelTables(dataset)
-        self._actions = ActionTables(dataset.location, self.files.values())
+    def __init__(self, lab: Lab) -> None:
+        self._loaded = self.lab = lab
+        self._labels = LabelTables(lab)
+        self._actions = ActionTables(lab.location, self.files.values())
         self.catalogue = Catalogue({})
-        self._current = {recording.name: recording for recording in dataset.recordings}
-        self._attached: dict[str, tuple[Answer, ...]] = {}
+        self._current = {recording.name: recording for recording in lab.recordings}
+        self._attached: dict[str, tuple[Interval, ...]] = {}
         self.refresh()
 
     @property
@@ -36,7 +35,7 @@ class LabelBook:
 
     @property
     def problems(self) -> list[str]:
-        """The damaged tables, whose labels are missing from `dataset`."""
+        """The damaged tables, whose labels are missing from `lab`."""
         return [*self._labels.problems, *self._actions.problems]
 
     @property
@@ -57,7 +56,7 @@ class LabelBook:
     def recording(self, name: str) -> Recording:
         return self._current[name]
 
-    def stored_answers(self, name: str) -> tuple[Answer, ...]:
+    def stored_answers(self, name: str) -> tuple[Interval, ...]:
         """As the table spells them, before any rename."""
         return self._labels.answers(name)
 
@@ -74,14 +73,14 @@ class LabelBook:
     def editing(self, names: Sequence[str]) -> Iterator[None]:
         """Within it the book is up to date, and no other window writes."""
         if not self.files:
-            raise DataError(f"{self.dataset.title} has no folder to keep labels in.")
+            raise DataError(f"{self.lab.title} has no folder to keep labels in.")
         if self._has_gone:
             raise DataError(f"{self._labels.folder} is no longer there. Open the data from its new place.")
         with places.locked(self._labels.folders_to_lock(names) | self._actions.folders_to_lock()):
             self.refresh()
             yield
 
-    def save(self, answers: Mapping[str, Sequence[Answer]], entries: Mapping[str, Entry | None]) -> None:
+    def save(self, answers: Mapping[str, Sequence[Interval]], entries: Mapping[str, Entry | None]) -> None:
         """Call it while `editing`."""
         try:
             if entries or self._actions.spare.rows:
@@ -95,7 +94,7 @@ class LabelBook:
     def _spellings(self) -> dict[str, str]:
         return {action.casefold(): action for action in self._loaded.actions}
 
-    def _renamed(self, labels: tuple[Label, ...]) -> tuple[Label, ...]:
+    def _renamed(self, labels: tuple[Interval, ...]) -> tuple[Interval, ...]:
         """Under their current names, and with one spelling for "Walk" and "walk"."""
         names = {
             action: self.catalogue.name_of(self._spellings.setdefault(action.casefold(), action))
@@ -109,14 +108,15 @@ class LabelBook:
         if (catalogue := self._actions.read()) != self.catalogue:
             self.catalogue, self._attached = catalogue, {}
         recordings = []
-        for loaded, current in zip(self._loaded.recordings, self.dataset.recordings, strict=True):
-            stored = self.stored_answers(loaded.name) or loaded.answers
+        for loaded, current in zip(self._loaded.recordings, self.lab.recordings, strict=True):
+            stored = self.stored_answers(loaded.name) or (*loaded.answers.bouts, *loaded.checks)
             if self._attached.get(loaded.name) is not stored:
                 self._attached[loaded.name] = stored
-                segments, answers = self._renamed(loaded.segments), self._renamed(stored)
-                if (segments, answers) != (current.segments, current.answers):
-                    current = replace(loaded, segments=segments, answers=answers)
+                labels = replace(loaded.labels, bouts=self._renamed(loaded.labels.bouts))
+                new = replace(loaded, labels=labels).with_answers(self._renamed(stored))
+                if (new.labels, new.answers, new.checks) != (current.labels, current.answers, current.checks):
+                    current = new
             recordings.append(current)
-        if tuple(recordings) != self.dataset.recordings:
-            self.dataset = replace(self._loaded, recordings=tuple(recordings))
+        if tuple(recordings) != self.lab.recordings:
+            self.lab = replace(self._loaded, recordings=tuple(recordings))
             self._current = {recording.name: recording for recording in recordings}

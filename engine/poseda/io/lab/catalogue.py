@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from poseda.core.recording import OTHER
+from poseda.core.timeline import OTHER
 from poseda.errors import DataError
 
 

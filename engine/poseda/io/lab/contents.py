@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from poseda.core.recording import natural_key
+from poseda.core.spelling import natural_key
 from poseda.errors import DataError
 from poseda.io.labels import formats, workbooks
 from poseda.io.labels.elan import is_own_elan

@@ -1,25 +1,25 @@
-"""The tables that hold a dataset's answers: any in a folder above a recording, and the spare one over them."""
+"""The tables that hold a lab's answers: any in a folder above a recording, and the spare one over them."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from poseda.core.recording import Answer, Dataset
+from poseda.core.lab import Lab
+from poseda.core.timeline import Interval, Origin, painted
 from poseda.errors import PosedaError
 from poseda.io.lab import places
 from poseda.io.lab.rows import Row, label_table, row_for, write_rows
 from poseda.io.lab.stored import StoredTable
 from poseda.io.paths import joined
-from poseda.labels import spans
 
 LabelTable = StoredTable[Row]
 
 
 class LabelTables:
-    def __init__(self, dataset: Dataset) -> None:
-        self.recordings = {recording.name: recording for recording in dataset.recordings}
-        self.folder, self.files = places.folder_of(dataset.location), places.files_of(dataset)
+    def __init__(self, lab: Lab) -> None:
+        self.recordings = {recording.name: recording for recording in lab.recordings}
+        self.folder, self.files = places.folder_of(lab.location), places.files_of(lab)
         folders = places.folders_above(self.files.values())
         self.beside = [label_table(folder / places.LABELS_FILE) for folder in folders]
         self.spare = label_table(places.spare_folder() / places.LABELS_FILE)
@@ -30,7 +30,7 @@ class LabelTables:
         # Each table's rows by recording. Those of files that are not open are under None.
         self._rows: dict[LabelTable, dict[str | None, list[Row]]] = defaultdict(dict)
         self._filled: list[LabelTable] = []
-        self._answers: dict[str, tuple[Answer, ...]] = {}
+        self._answers: dict[str, tuple[Interval, ...]] = {}
 
     @property
     def problems(self) -> list[str]:
@@ -52,7 +52,7 @@ class LabelTables:
             self._sort_rows(table)
         return bool(changed)
 
-    def answers(self, name: str) -> tuple[Answer, ...]:
+    def answers(self, name: str) -> tuple[Interval, ...]:
         if name not in self._answers:
             answers = self._answers_beside(name)
             if name in self._rows[self.spare]:
@@ -61,7 +61,7 @@ class LabelTables:
             self._answers[name] = answers
         return self._answers[name]
 
-    def save(self, changed: Mapping[str, Sequence[Answer]]) -> None:
+    def save(self, changed: Mapping[str, Sequence[Interval]]) -> None:
         """Store the answers of these recordings, and bring home any others that wait in the spare table."""
         waiting = {name: self.answers(name) for name in self._rows[self.spare] if name is not None}
         wanted = {**waiting, **changed}
@@ -81,17 +81,17 @@ class LabelTables:
                 spared |= {name: self._difference(name, wanted[name]) for name in names}
         self._write(self.spare, spared)
 
-    def _difference(self, name: str, wanted: Sequence[Answer]) -> list[Row]:
+    def _difference(self, name: str, wanted: Sequence[Interval]) -> list[Row]:
         """Only what the folder's tables lack, so that edits made there meanwhile still count."""
         stored = set(self._answers_beside(name))
         withdrawn = self._rows_for(self.spare, name, sorted(stored - set(wanted)))
         added = self._rows_for(self.spare, name, sorted(set(wanted) - stored))
         return [*(row._replace(withdrawn=True) for row in withdrawn), *added]
 
-    def _answers_beside(self, name: str) -> tuple[Answer, ...]:
+    def _answers_beside(self, name: str) -> tuple[Interval, ...]:
         return _settled(self._answers_in(self._holding([name]), name))
 
-    def _answers_in(self, tables: Sequence[LabelTable], name: str, withdrawn: bool = False) -> list[Answer]:
+    def _answers_in(self, tables: Sequence[LabelTable], name: str, withdrawn: bool = False) -> list[Interval]:
         rows = [row for table in tables for row in self._rows[table].get(name, ())]
         answers = [row.answer_in(self.recordings[name]) for row in rows if row.withdrawn == withdrawn]
         return [answer for answer in answers if answer]
@@ -109,7 +109,7 @@ class LabelTables:
         # A manifest may list files outside its own folder.
         return next((table for table in above if table.path.parent == self.folder), above[0])
 
-    def _rows_for(self, table: LabelTable, name: str, answers: Sequence[Answer]) -> list[Row]:
+    def _rows_for(self, table: LabelTable, name: str, answers: Sequence[Interval]) -> list[Row]:
         recording, path = self.recordings[name], self.files[name]
         file = (path if table is self.spare else path.relative_to(table.path.parent)).as_posix()
         old = [row for holder in self._holding([name]) for row in self._rows[holder][name]]
@@ -169,12 +169,12 @@ class LabelTables:
         return self._marks[name]
 
 
-def _settled(answers: Sequence[Answer]) -> tuple[Answer, ...]:
-    layer, checks = spans.apart(answers)
-    return tuple(sorted([*layer, *checks]))
+def _settled(answers: Sequence[Interval]) -> tuple[Interval, ...]:
+    checks = {answer for answer in answers if answer.origin == Origin.CHECK}
+    return tuple(sorted([*painted((), (answer for answer in answers if answer not in checks)), *checks]))
 
 
-def _is_edit_of(answer: Answer, earlier: Answer) -> bool:
+def _is_edit_of(answer: Interval, earlier: Interval) -> bool:
     overlaps = earlier.start < answer.end and answer.start < earlier.end
     return overlaps and (answer.action == earlier.action or (answer.start, answer.end) == (earlier.start, earlier.end))
 

@@ -5,11 +5,13 @@ from itertools import pairwise
 from pathlib import Path, PurePath
 
 from poseda.core.presets import H36M
-from poseda.core.recording import Recording, Segment
+from poseda.core.recording import Recording
 from poseda.core.spelling import action_spellings, listed, name_key, spellings
 from poseda.core.text import counted
+from poseda.core.timeline import Interval, Timeline
 from poseda.errors import DataError
 from poseda.io.lab.survey import Layout
+from poseda.io.labels.completeness import with_assumed_review
 from poseda.io.labels.segments import Claim, TierQuestion, choose_entries, segments_of
 from poseda.io.names import corrections
 from poseda.io.names.corrections import Correction
@@ -53,10 +55,10 @@ def label_recordings(layout: Layout, motions: dict[Path, list[Recording]]) -> La
             if action == corrections.UNLABELLED or (not correction.action and name_key(action or "") in scenes):
                 action = None
             if action:
-                recording = replace(recording, segments=(Segment(0, len(recording), action),))
+                recording = recording.with_segments([(0, len(recording), action)])
             elif identity.suggestion and not correction.action and name_key(identity.suggestion) not in scenes:
                 result.suggestions[recording.name] = identity.suggestion
-        result.recordings.append(recording)
+        result.recordings.append(with_assumed_review(recording))
     result.recordings = _respelled(result.recordings)
     result.notes = list(dict.fromkeys(result.notes))
     result.questions += _questions(result)
@@ -77,7 +79,7 @@ def _with_claims(recording: Recording, claims: list[Claim], tier: str, layout: L
     if recording.segments:
         result.sources[recording.name] = "the file itself"
     ruling = [claim for claim in claims if claim.labels.is_manifest and any(entry.action for entry in claim.entries)]
-    read: dict[str, tuple[Segment, ...]] = {}
+    read: dict[str, tuple[Interval, ...]] = {}
     for claim in claims:
         source, notes = layout.name_of(claim.labels.path), list(claim.labels.notes)
         if ruling and not claim.labels.is_manifest:
@@ -104,14 +106,12 @@ def _with_claims(recording: Recording, claims: list[Claim], tier: str, layout: L
             f"Which of {listed(read)} labels {recording.name}? They differ, so it is unlabelled. "
             "Move the others out of the folder, or open the one to use."
         )
-    return replace(recording, segments=segments or ())
+    return replace(recording, labels=Timeline(segments or ()))
 
 
-def _agreed(readings: list[tuple[Segment, ...]]) -> tuple[Segment, ...] | None:
+def _agreed(readings: list[tuple[Interval, ...]]) -> tuple[Interval, ...] | None:
     """Several files' segments together, unless they say different things of the same time."""
-    unique = {
-        (start, end, name_key(action)): Segment(start, end, action) for own in readings for start, end, action in own
-    }
+    unique = {(bout.start, bout.end, name_key(bout.action)): bout for bouts in readings for bout in bouts}
     segments = sorted(unique.values())
     return None if any(later.start < earlier.end for earlier, later in pairwise(segments)) else tuple(segments)
 
@@ -129,12 +129,12 @@ def _scenes(named: list[tuple[Recording, Identity, Correction]], sources: dict[s
 
 def _respelled(recordings: list[Recording]) -> list[Recording]:
     subjects = spellings(recording.subject for recording in recordings)
-    actions = action_spellings(segment.action for recording in recordings for segment in recording.segments)
+    actions = action_spellings(bout.action for recording in recordings for bout in recording.labels.bouts)
     return [
         replace(
             recording,
             subject=subjects[recording.subject],
-            segments=tuple(segment._replace(action=actions[segment.action]) for segment in recording.segments),
+            labels=recording.labels.renamed(actions),
         )
         for recording in recordings
     ]

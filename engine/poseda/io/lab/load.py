@@ -1,13 +1,13 @@
-"""From a path to a dataset."""
+"""From a path to a lab."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from poseda.core.lab import Lab
 from poseda.core.reading import Reading
-from poseda.core.recording import Dataset
 from poseda.errors import DataError
-from poseda.io.demo import demo_dataset
+from poseda.io.demo import demo_lab
 from poseda.io.lab.labelling import Labelled, label_recordings
 from poseda.io.lab.layout import find_layout
 from poseda.io.lab.survey import Layout
@@ -18,22 +18,22 @@ from poseda.io.paths import absolute
 from poseda.prepare.copies import copy_notes
 
 _PROBLEMS_SHOWN = 10
-# A dataset this large is swapped for the cache's mapped copy at once, so that it is not held twice.
+# A lab this large is swapped for the cache's mapped copy at once, so that it is not held twice.
 MAPPED_FROM_BYTES = 16_000_000
 
 
-def load_dataset(location: str | Path, progress: FileProgress | None = None, like: Sequence[Reading] = ()) -> Dataset:
+def load_lab(location: str | Path, progress: FileProgress | None = None, like: Sequence[Reading] = ()) -> Lab:
     """Open "demo", a folder, a manifest, a label file or one recording. Damaged files are listed in `problems`.
 
     Files alike to one of `like`, which a model remembers from its own data, are read as it was.
     """
     if location == "demo":
-        return demo_dataset()
+        return demo_lab()
     path = absolute(location)
     layout = find_layout(path, load_settings(path).pattern)
     entry = cache.entry_for(list(layout.files), tuple(like))
-    dataset = _dataset(layout, _cached_motions(entry, list(layout.files), like, progress))
-    return replace(dataset, location=str(path), notes=(*dataset.notes, *_copy_notes(entry, dataset)))
+    lab = _dataset(layout, _cached_motions(entry, list(layout.files), like, progress))
+    return replace(lab, location=str(path), notes=(*lab.notes, *_copy_notes(entry, lab)))
 
 
 def load_labelling(location: str | Path, progress: FileProgress | None = None) -> tuple[Path, Labelled]:
@@ -46,7 +46,7 @@ def load_labelling(location: str | Path, progress: FileProgress | None = None) -
 
 def read_layout(
     layout: Layout, settings: ImportSettings, progress: FileProgress | None = None, like: Sequence[Reading] = ()
-) -> Dataset:
+) -> Lab:
     """Read with settings that need not have been saved, and so without the cache."""
     return _dataset(layout, read_motions(list(layout.files), settings, like, progress))
 
@@ -67,14 +67,14 @@ def _cached_motions(entry: Path, files: list[Path], like: Sequence[Reading], pro
     return cache.fetch(entry) or motions
 
 
-def _copy_notes(entry: Path, dataset: Dataset) -> list[str]:
-    if len(dataset.recordings) < 2:
+def _copy_notes(entry: Path, lab: Lab) -> list[str]:
+    if len(lab.recordings) < 2:
         return []
-    filing = [(recording.name, recording.subject, recording.digest) for recording in dataset.recordings]
-    return cache.remembered_notes(entry, filing, lambda: copy_notes(dataset.recordings))
+    filing = [(recording.name, recording.subject, recording.digest) for recording in lab.recordings]
+    return cache.remembered_notes(entry, filing, lambda: copy_notes(lab.recordings))
 
 
-def _dataset(layout: Layout, motions: Motions) -> Dataset:
+def _dataset(layout: Layout, motions: Motions) -> Lab:
     labelled = label_recordings(layout, motions.recordings)
     damaged = [f"{layout.name_of(file)}: {motions.problems[file]}" for file in layout.files if file in motions.problems]
     problems = (*layout.problems, *damaged, *labelled.problems)
@@ -86,4 +86,4 @@ def _dataset(layout: Layout, motions: Motions) -> Dataset:
         title = next(iter(labelled.collections)) or title
     notes = (*layout.notes, *labelled.notes, *motions.notes)
     questions = (*layout.questions, *labelled.questions)
-    return Dataset(title, str(layout.root), tuple(labelled.recordings), problems, notes, questions=questions)
+    return Lab(title, str(layout.root), tuple(labelled.recordings), problems, notes, questions=questions)

@@ -1,4 +1,4 @@
-"""Where a dataset's files are, and where its labels may be."""
+"""Where a lab's files are, and where its labels may be."""
 
 import glob
 import hashlib
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import platformdirs
 
-from poseda.core.recording import Dataset
+from poseda.core.lab import Lab
 from poseda.errors import PosedaError
 from poseda.io.paths import absolute, is_file, joined
 
@@ -36,13 +36,13 @@ def folder_of(location: str) -> Path | None:
     return path if path.is_dir() else path.parent
 
 
-def files_of(dataset: Dataset) -> dict[str, Path]:
+def files_of(lab: Lab) -> dict[str, Path]:
     """The path of each recording, by name. It does not exist if the recording is one of many in a file."""
-    folder = folder_of(dataset.location)
-    if folder is None or not dataset.recordings:
+    folder = folder_of(lab.location)
+    if folder is None or not lab.recordings:
         return {}
-    root = _root_of(Path(dataset.recordings[0].name), folder, Path(dataset.location).is_dir())
-    return {recording.name: joined(root, recording.name) for recording in dataset.recordings}
+    root = _root_of(Path(lab.recordings[0].name), folder, Path(lab.location).is_dir())
+    return {recording.name: joined(root, recording.name) for recording in lab.recordings}
 
 
 def _root_of(name: Path, folder: Path, folder_was_opened: bool) -> Path:

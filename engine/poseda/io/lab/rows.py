@@ -4,7 +4,8 @@ import math
 from pathlib import Path
 from typing import NamedTuple
 
-from poseda.core.recording import Answer, Origin, Recording
+from poseda.core.recording import Recording
+from poseda.core.timeline import Interval, Origin
 from poseda.errors import DataError
 from poseda.io.lab.stored import StoredTable, texts_of
 from poseda.io.table import Table, plain
@@ -39,17 +40,18 @@ class Row(NamedTuple):
     def is_beyond(self, recording: Recording) -> bool:
         return round(self.start * self.rate_in(recording)) >= len(recording)
 
-    def answer_in(self, recording: Recording) -> Answer | None:
+    def answer_in(self, recording: Recording) -> Interval | None:
         """None if the row lies beyond the recording."""
         rate, frames = self.rate_in(recording), len(recording)
         if (start := round(self.start * rate)) >= frames:
             return None
-        return Answer(start, min(max(round(self.end * rate), start + 1), frames), self.action, self.origin)
+        end = min(max(round(self.end * rate), start + 1), frames)
+        return Interval(start / recording.rate, end / recording.rate, self.action, self.origin)
 
 
-def row_for(answer: Answer, recording: Recording, file: str, mark: str) -> Row:
+def row_for(answer: Interval, recording: Recording, file: str, mark: str) -> Row:
     rate = float(recording.rate)
-    start, end = round(answer.start / rate, _DECIMALS), round(answer.end / rate, _DECIMALS)
+    start, end = round(answer.start, _DECIMALS), round(answer.end, _DECIMALS)
     return Row(file, recording.subject, answer.action, start, end, answer.origin, rate, len(recording), mark)
 
 

@@ -1,11 +1,13 @@
-"""Label files that the user names: reading one onto a dataset, and writing a manifest."""
+"""Label files that the user names: reading one onto a lab, and writing a manifest."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
-from poseda.core.recording import Dataset, Recording, Segment
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording
 from poseda.core.spelling import action_spellings, listed
+from poseda.core.timeline import Interval
 from poseda.errors import DataError
 from poseda.io.lab.layout import find_layout
 from poseda.io.labels.elan import write_elan
@@ -22,27 +24,27 @@ _DECIMALS = 4
 
 
 def read_label_file(
-    path: str | Path, dataset: Dataset, tell: Callable[[str], object] = warnings.warn, tier: str = ""
-) -> dict[str, tuple[Segment, ...]]:
-    """A label file's segments by recording name, with actions spelled as the dataset's.
+    path: str | Path, lab: Lab, tell: Callable[[str], object] = warnings.warn, tier: str = ""
+) -> dict[str, tuple[Interval, ...]]:
+    """A label file's segments by recording name, with actions spelled as the lab's.
 
     `tell` gets a sentence for whatever is left out. `tier` answers a TierQuestion, which is the error's cause.
     """
     path = absolute(path)
     try:
         labels = read_labels(path)
-        found = _segments(labels, dataset, tier)
+        found = _segments(labels, lab, tier)
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
     for note in dict.fromkeys(labels.notes):
         tell(f"{path.name} {note}.")
-    spelled = action_spellings((segment.action for own in found.values() for segment in own), dataset.actions)
+    spelled = action_spellings((segment.action for own in found.values() for segment in own), lab.actions)
     return {name: tuple(item._replace(action=spelled[item.action]) for item in own) for name, own in found.items()}
 
 
-def _segments(labels: LabelFile, dataset: Dataset, tier: str) -> dict[str, tuple[Segment, ...]]:
-    root = _root_of(dataset)
-    recordings = {joined(root, recording.name): recording for recording in dataset.recordings}
+def _segments(labels: LabelFile, lab: Lab, tier: str) -> dict[str, tuple[Interval, ...]]:
+    root = _root_of(lab)
+    recordings = {joined(root, recording.name): recording for recording in lab.recordings}
     matches = Recordings(root, {file: recording.subject for file, recording in recordings.items()}).match(labels)
     if len(recordings) == 1 and not any(entry.file or entry.media for entry in labels.entries):
         is_of_one = len({entry.observation for entry in labels.entries}) == 1
@@ -62,12 +64,12 @@ def _segments(labels: LabelFile, dataset: Dataset, tier: str) -> dict[str, tuple
     return found
 
 
-def _root_of(dataset: Dataset) -> Path:
+def _root_of(lab: Lab) -> Path:
     """The folder to which the recordings' names are relative."""
-    location = Path(dataset.location)
+    location = Path(lab.location)
     if location.is_file():
         return location.parent
-    if location.is_dir() and not (location / dataset.recordings[0].name).exists():
+    if location.is_dir() and not (location / lab.recordings[0].name).exists():
         return find_layout(location).root
     return location.absolute()
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from itertools import groupby, pairwise
 from typing import Any
 
-from poseda.core.recording import Segment
+from poseda.core.recording import FrameSpan
 from poseda.core.spelling import action_spellings
 from poseda.errors import DataError
 
 
-def segments_from(labels: str | Iterable[Any], frames: int, rate: float) -> tuple[Segment, ...]:
+def segments_from(labels: str | Iterable[Any], frames: int, rate: float) -> tuple[FrameSpan, ...]:
     """From one action, an action or None for each frame, or spans of (start, end, action) in seconds."""
     given = [labels] * frames if isinstance(labels, str) else list(labels)
     if all(isinstance(item, tuple | list) for item in given):
@@ -20,21 +20,21 @@ def segments_from(labels: str | Iterable[Any], frames: int, rate: float) -> tupl
     for action, own in groupby(given):
         end = start + len(list(own))
         if action is not None and action != "":
-            segments.append(Segment(start, end, _spelled(action)))
+            segments.append((start, end, _spelled(action)))
         start = end
     return tuple(segments)
 
 
-def _from_spans(spans: list[Any], frames: int, rate: float) -> tuple[Segment, ...]:
+def _from_spans(spans: list[Any], frames: int, rate: float) -> tuple[FrameSpan, ...]:
     segments = []
     for span in spans:
         if len(span) < 3 or not 0 <= span[0] * rate < min(span[1] * rate, frames) or span[1] * rate > frames + rate:
             raise DataError(f"the label {tuple(span)} is not (start, end, action) within its {frames / rate:.1f} s")
-        segments.append(Segment(round(span[0] * rate), min(round(span[1] * rate), frames), _spelled(span[2])))
-    for earlier, later in pairwise(sorted(segments)):
-        if later.start < earlier.end:
-            raise DataError(f"its labels {earlier.action} and {later.action} overlap at {later.start / rate:.1f} s")
-    return tuple(sorted(segment for segment in segments if segment.start < segment.end))
+        segments.append((round(span[0] * rate), min(round(span[1] * rate), frames), _spelled(span[2])))
+    for (_, end, earlier), (start, _, later) in pairwise(sorted(segments)):
+        if start < end:
+            raise DataError(f"its labels {earlier} and {later} overlap at {start / rate:.1f} s")
+    return tuple(sorted((start, end, action) for start, end, action in segments if start < end))
 
 
 def _spelled(action: object) -> str:

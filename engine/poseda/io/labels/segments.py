@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poseda.core.recording import Segment, runs_of
+from poseda.core.frames import runs_of
 from poseda.core.spelling import folded, name_key
+from poseda.core.timeline import Interval, Origin
 from poseda.errors import DataError
 from poseda.io.labels.entries import Entry, LabelFile
 from poseda.io.labels.matching import is_same_person
@@ -103,7 +104,7 @@ def _are_concurrent(tiers: list[list[Entry]]) -> bool:
     return False
 
 
-def exact_segments(entries: list[Entry], frames: int, rate: float) -> tuple[Segment, ...]:
+def exact_segments(entries: list[Entry], frames: int, rate: float) -> tuple[Interval, ...]:
     found = []
     for entry in entries:
         first, last = _frames_of(entry, frames, rate)
@@ -112,7 +113,7 @@ def exact_segments(entries: list[Entry], frames: int, rate: float) -> tuple[Segm
                 f"line {entry.line} does not lie within its {frames / rate:.1f} s ({frames} frames); "
                 "start and end are seconds, start_frame and end_frame are frames"
             )
-        found.append((Segment(round(first), min(round(last), frames), entry.action), entry.line))
+        found.append((Interval(round(first), min(round(last), frames), entry.action), entry.line))
     found = sorted(item for item in found if item[0].start < item[0].end)
     for (earlier, earlier_line), (later, later_line) in pairwise(found):
         if later.start < earlier.end and later != earlier:
@@ -120,7 +121,7 @@ def exact_segments(entries: list[Entry], frames: int, rate: float) -> tuple[Segm
     return tuple(dict.fromkeys(segment for segment, _ in found))
 
 
-def coded_segments(entries: list[Entry], frames: int, rate: float, notes: list[str]) -> tuple[Segment, ...]:
+def coded_segments(entries: list[Entry], frames: int, rate: float, notes: list[str]) -> tuple[Interval, ...]:
     """Labels made on a video, which may be longer than the recording, by a coder whose spans may overlap."""
     spans = []
     for entry in entries:
@@ -128,15 +129,15 @@ def coded_segments(entries: list[Entry], frames: int, rate: float, notes: list[s
         if last < first < frames:
             raise DataError(f"line {entry.line} ends before it starts")
         if first < frames and last > 0:
-            spans.append(Segment(max(round(first), 0), min(round(last), frames), entry.action))
+            spans.append(Interval(max(round(first), 0), min(round(last), frames), entry.action))
     if 2 * len(spans) < len(entries):
         raise DataError(f"most of its labels lie beyond the recording's {frames / rate:.1f} s; times must be seconds")
     if any(_frames_of(entry, frames, rate)[1] > frames + rate for entry in entries) or len(spans) < len(entries):
         notes.append("has labels beyond the end of a recording, which are cut off there")
     spans = _trimmed(_merged(sorted(spans)), round(_SLACK_SECONDS * rate))
     depth = np.zeros(frames, int)
-    for start, end, _ in spans:
-        depth[start:end] += 1
+    for span in spans:
+        depth[int(span.start) : int(span.end)] += 1
     if (depth > 1).any():
         start = int((depth > 1).argmax())
         rivals = " and ".join(repr(span.action) for span in spans if span.start <= start < span.end)
@@ -144,9 +145,9 @@ def coded_segments(entries: list[Entry], frames: int, rate: float, notes: list[s
             raise DataError(f"many of its labels overlap, first {rivals} at {start / rate:.1f} s; keep one at a time")
         notes.append(f"has labels that overlap, such as {rivals} at {start / rate:.1f} s: that time is unlabelled")
     pieces = [
-        Segment(start + first, start + last, action)
-        for start, end, action in spans
-        for first, last in runs_of(depth[start:end] == 1)
+        Interval(span.start + first, span.start + last, span.action)
+        for span in spans
+        for first, last in runs_of(depth[int(span.start) : int(span.end)] == 1)
     ]
     return tuple(sorted(pieces))
 
@@ -157,9 +158,9 @@ def _frames_of(entry: Entry, frames: int, rate: float) -> tuple[float, float]:
     return first, frames if math.isnan(entry.end) else entry.end * scale
 
 
-def _merged(spans: list[Segment]) -> list[Segment]:
+def _merged(spans: list[Interval]) -> list[Interval]:
     """Spans of one action that overlap are one bout; those that only touch are two."""
-    by_action: dict[str, list[Segment]] = defaultdict(list)
+    by_action: dict[str, list[Interval]] = defaultdict(list)
     for span in spans:
         own = by_action[name_key(span.action)]
         if own and span.start < own[-1].end:
@@ -169,7 +170,7 @@ def _merged(spans: list[Segment]) -> list[Segment]:
     return sorted(span for own in by_action.values() for span in own)
 
 
-def _trimmed(spans: list[Segment], slack: int) -> list[Segment]:
+def _trimmed(spans: list[Interval], slack: int) -> list[Interval]:
     """A span that runs slightly into the next one ends where that begins."""
     trimmed = list(spans)
     for index, (earlier, later) in enumerate(pairwise(spans)):
@@ -178,8 +179,10 @@ def _trimmed(spans: list[Segment], slack: int) -> list[Segment]:
     return trimmed
 
 
-def segments_of(claim: Claim, frames: int, rate: float, notes: list[str]) -> tuple[Segment, ...]:
+def segments_of(claim: Claim, frames: int, rate: float, notes: list[str]) -> tuple[Interval, ...]:
     """For a claim whose entries were chosen."""
     if claim.labels.is_exact:
-        return exact_segments(claim.entries, frames, rate)
-    return coded_segments(claim.entries, frames, rate, notes)
+        in_frames = exact_segments(claim.entries, frames, rate)
+    else:
+        in_frames = coded_segments(claim.entries, frames, rate, notes)
+    return tuple(Interval(span.start / rate, span.end / rate, span.action, Origin.IMPORTED) for span in in_frames)

@@ -11,8 +11,9 @@ import msgspec
 import numpy as np
 import platformdirs
 
+from poseda.core.poses import Poses
 from poseda.core.reading import Reading
-from poseda.core.recording import Recording, Segment
+from poseda.core.recording import FrameSpan, Recording
 from poseda.core.skeleton import Skeleton
 from poseda.errors import DataError, PosedaError
 from poseda.io.files import replacing, write_bytes
@@ -39,7 +40,7 @@ class _Stored(msgspec.Struct, array_like=True):
     skeleton: int
     reading: int
     digest: str
-    segments: tuple[Segment, ...]
+    segments: tuple[FrameSpan, ...]
     gaps: tuple[tuple[int, int], ...]
 
 
@@ -85,9 +86,10 @@ def fetch(entry: Path) -> Motions | None:
             size = item.frames * len(skeleton) * 3
             positions = values[offset : offset + size].reshape(item.frames, len(skeleton), 3)
             offset += size
-            recordings.setdefault(Path(os.fsdecode(item.file)), []).append(
-                Recording(item.name, "", positions, item.rate, skeleton, item.digest, item.segments, item.gaps, reading)
+            recording = Recording(
+                item.name, "", Poses(positions, item.rate, skeleton, item.gaps), item.digest, reading=reading
             )
+            recordings.setdefault(Path(os.fsdecode(item.file)), []).append(recording.with_segments(item.segments))
     except (OSError, ValueError, IndexError, DataError, msgspec.DecodeError):
         return None
     with suppress(OSError):
@@ -110,7 +112,7 @@ def store(entry: Path, motions: Motions) -> None:
             readings.setdefault(recording.reading, len(readings)),
             recording.digest,
             recording.segments,
-            recording.gaps,
+            recording.poses.gaps,
         )
         for file, recording in recordings
     ]

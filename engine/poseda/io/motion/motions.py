@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poseda.core.frames import transformed
+from poseda.core.poses import Poses
 from poseda.core.reading import Reading, alike, axes_matrix, level_matrix
 from poseda.core.recording import Recording, digest_of
 from poseda.core.text import counted
@@ -173,9 +174,8 @@ def _recording(source: Source, motion: Repaired, reading: Reading, spill: Spill)
         if not (source.settings.rate or source.capture.rate):
             reading = replace(reading, guessed=(*reading.guessed, "rate"))
     capture = source.capture
-    return Recording(
-        capture.entry, "", positions, motion.rate, motion.skeleton, digest, capture.segments, motion.gaps, reading
-    )
+    poses = Poses(positions, motion.rate, motion.skeleton, motion.gaps)
+    return Recording(capture.entry, "", poses, digest, reading=reading).with_segments(capture.segments)
 
 
 def _reading_notes(group: Sequence[Source], readings: Sequence[Reading]) -> list[str]:

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from poseda.core.presets import MEDIAPIPE
-from poseda.core.recording import Segment, natural_key
+from poseda.core.recording import FrameSpan
+from poseda.core.spelling import natural_key
 from poseda.errors import DataError
 from poseda.io.motion import markers, mediapipe
 from poseda.io.motion.rows import UNDECODED, Grid, Growing, table_blocks
@@ -203,10 +204,10 @@ def _pivot(rows: _Rows, joints: _Words, wanted: list[int]) -> _Rows:
     return _Rows(positions, rows.lines[first], frames, times, actions, None)
 
 
-def _segments(actions: _Words, rows: np.ndarray) -> tuple[Segment, ...]:
+def _segments(actions: _Words, rows: np.ndarray) -> tuple[FrameSpan, ...]:
     if any(UNDECODED in word for word in actions.words):
         raise DataError(NOT_UTF8)
     codes = actions.codes[rows]
     edges = [0, *(np.flatnonzero(np.diff(codes)) + 1).tolist(), len(codes)]
-    segments = (Segment(start, end, actions.words[codes[start]]) for start, end in pairwise(edges))
-    return tuple(segment for segment in segments if segment.action)
+    segments = ((start, end, actions.words[codes[start]]) for start, end in pairwise(edges))
+    return tuple((start, end, action) for start, end, action in segments if action)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import log_softmax, softmax
 
-from poseda.learn.decode import MOST_COST, decode, runs
+from poseda.core.frames import equal_runs
+from poseda.learn.decode import MOST_COST, decode
 
 # A brief bout that is missed teaches less wrongly than a long one broken by mistakes, so changes may cost more here.
 _MOST_COST = 4 * MOST_COST
@@ -38,7 +39,7 @@ def find_bouts(
     return [
         slice(rows.start + start, rows.start + end)
         for rows, path in zip(recordings, paths, strict=True)
-        for start, end in runs(path)
+        for start, end in equal_runs(path)
     ]
 
 

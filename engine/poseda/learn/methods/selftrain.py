@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from poseda.core.recording import OTHER
-from poseda.learn.decode import decode, runs
+from poseda.core.frames import equal_runs
+from poseda.core.timeline import OTHER
+from poseda.learn.decode import decode
 from poseda.learn.inference import evidence_with_other, timeline_classes
 from poseda.learn.methods import pseudo_labels, safeguards, tempo
 from poseda.learn.methods.base import Losses, Method, WeightSettings
@@ -118,7 +119,7 @@ class SelfTraining(Method):
         if OTHER in model.classes:
             return outcasts & strange
         # A pause far shorter than the actions is part of one.
-        for start, end in runs(outcasts):
+        for start, end in equal_runs(outcasts):
             if (end - start) * target.tick_seconds < _LONGEST_PAUSE * np.median(bout_seconds):
                 outcasts[start:end] = False
         bouts = self._bouts(logs, np.ones(len(logs), bool))

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +11,9 @@ import torch
 
 from poseda.catalog import METHODS
 from poseda.config import FitConfig, RunConfig
-from poseda.core.recording import Dataset, Recording, Segment, runs_of
+from poseda.core.frames import runs_of
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording
 from poseda.core.text import counted, duration
 from poseda.errors import PosedaError
 from poseda.learn import inference
@@ -86,7 +87,7 @@ def roughly(seconds: float) -> str:
 
 
 def estimate_run(
-    dataset: Dataset, config: RunConfig, start: ModelSpec | None = None, check: Callable[[], None] = lambda: None
+    lab: Lab, config: RunConfig, start: ModelSpec | None = None, check: Callable[[], None] = lambda: None
 ) -> RunCost:
     """About how long `train` will take. With `start`, that model is adapted without its sources.
 
@@ -94,7 +95,7 @@ def estimate_run(
     now and then, and may raise to cancel. Each network is timed once, for a second or a few.
     """
     started = _now()
-    plan = make_plan(dataset, config, start)
+    plan = make_plan(lab, config, start)
     planning, speed, steps = _now() - started, _speed_of(plan, check), plan.steps()
     shape, models = plan.spec.window, len({SOURCE_ONLY, *steps})
     windows = len(tile(plan.targets, shape))
@@ -109,7 +110,7 @@ def estimate_run(
     return RunCost(plan, float(total[0]), float(total.max()), float(source[total.argmax()]), size / 1e9)
 
 
-def estimate(study: Study, dataset: Dataset, folder: Path, check: Callable[[], None] = lambda: None) -> Cost:
+def estimate(study: Study, lab: Lab, folder: Path, check: Callable[[], None] = lambda: None) -> Cost:
     """Of the runs that have not finished. One target stands for all in each row."""
     by_row: dict[int, RunCost | str] = {}
     cells, seconds, gigabytes = 0, 0.0, 0.0
@@ -118,7 +119,7 @@ def estimate(study: Study, dataset: Dataset, folder: Path, check: Callable[[], N
         for cell in group:
             cells += 1
             if not isinstance(by_row.get(cell.row), RunCost):
-                by_row[cell.row] = _cell_cost(study, cell, dataset, check)
+                by_row[cell.row] = _cell_cost(study, cell, lab, check)
             if isinstance(cost := by_row[cell.row], RunCost):
                 seconds += cost.core_seconds - (cost.source_core_seconds if has_source else 0)
                 # The first of a group also keeps its source-only model for the others.
@@ -128,15 +129,15 @@ def estimate(study: Study, dataset: Dataset, folder: Path, check: Callable[[], N
     return Cost(cells, seconds, gigabytes, tuple(dict.fromkeys(problems)))
 
 
-def _cell_cost(study: Study, cell: Cell, dataset: Dataset, check: Callable[[], None]) -> RunCost | str:
+def _cell_cost(study: Study, cell: Cell, lab: Lab, check: Callable[[], None]) -> RunCost | str:
     """Or why it will fail."""
     check()
-    dataset, config = as_scored(dataset, cell.target), study.config(cell)
+    lab, config = as_scored(lab, cell.target), study.config(cell)
     try:
         if not study.rows[cell.row].source_free:
-            return estimate_run(dataset, config, check=check)
-        source = estimate_run(dataset, config.changed(method="none", target_labels=0.0), check=check)
-        own = estimate_run(dataset, config, source.plan.spec, check)
+            return estimate_run(lab, config, check=check)
+        source = estimate_run(lab, config.changed(method="none", target_labels=0.0), check=check)
+        own = estimate_run(lab, config, source.plan.spec, check)
     except PosedaError as error:
         return str(error)
     return source._replace(core_seconds=source.core_seconds + own.core_seconds, gigabytes=2 * own.gigabytes)
@@ -196,7 +197,7 @@ def _sample(plan: Plan) -> Recording:
     usual = recordings[len(recordings) // 2]
     start = runs_of(usual.tracked)[0][0]
     sample = usual.excerpt(start, min(len(usual), start + round(_SAMPLE_SECONDS * usual.rate)))
-    return replace(sample, segments=(Segment(0, len(sample), plan.spec.classes[0]),), answers=(), gaps=())
+    return sample.with_poses(gaps=()).with_answers(()).with_segments([(0, len(sample), plan.spec.classes[0])])
 
 
 def _measure(spec: ModelSpec, config: FitConfig, sample: Recording, check: Callable[[], None]) -> _Speed:

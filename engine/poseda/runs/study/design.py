@@ -7,9 +7,8 @@ from itertools import product
 from typing import Any
 
 from poseda.config import COMMON_SETTINGS, RunConfig, parse_settings
-from poseda.core.recording import Dataset
+from poseda.core.lab import Lab
 from poseda.errors import ConfigError
-from poseda.labels import merged_segments
 from poseda.settings import format_setting
 
 FORMAT = 2
@@ -122,40 +121,37 @@ def _parts(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
 
 
-def labelled_subjects(dataset: Dataset) -> list[str]:
-    return [name for name in dataset.subjects if any(map(merged_segments, dataset.of(name)))]
+def labelled_subjects(lab: Lab) -> list[str]:
+    return [name for name in lab.subjects if any(recording.standing_labels for recording in lab.of(name))]
 
 
-def design_study(dataset: Dataset, rows: tuple[Row, ...], targets: str, seeds: str, settings: dict[str, Any]) -> Study:
+def design_study(lab: Lab, rows: tuple[Row, ...], targets: str, seeds: str, settings: dict[str, Any]) -> Study:
     """`targets` and `seeds` are comma-separated; no targets means every labelled subject. This imports torch."""
     settings = dict(settings)
     named = COMMON_SETTINGS["sources"].checked(settings.pop("sources", ()))
-    sources = set(map(dataset.subject_named, named))
+    sources = set(map(lab.subject_named, named))
     if sources:
-        settings["sources"] = [name for name in dataset.subjects if name in sources]
-    chosen = [dataset.subject_named(name) for name in _parts(targets)]
-    chosen = chosen or [name for name in labelled_subjects(dataset) if sources != {name}]
+        settings["sources"] = [name for name in lab.subjects if name in sources]
+    chosen = [lab.subject_named(name) for name in _parts(targets)]
+    chosen = chosen or [name for name in labelled_subjects(lab) if sources != {name}]
     if not chosen:
-        raise ConfigError(f"A study scores its targets, and {dataset.title} has no labels of anyone to adapt to.")
+        raise ConfigError(f"A study scores its targets, and {lab.title} has no labels of anyone to adapt to.")
     if len(sources) == 1 and sources <= set(chosen):
         raise ConfigError(f"{min(sources)} is the only source, and so cannot be a target.")
     numbers = [COMMON_SETTINGS["seed"].parsed(text) for text in _parts(seeds)] or [0]
     study = Study(rows, tuple(dict.fromkeys(chosen)), tuple(dict.fromkeys(numbers)), "", "", settings)
-    return up_to_date(study, dataset)
+    return up_to_date(study, lab)
 
 
-def up_to_date(study: Study, dataset: Dataset) -> Study:
+def up_to_date(study: Study, lab: Lab) -> Study:
     """The same rows, targets and seeds, with the runs that they call for today."""
-    study = replace(study, data_location=dataset.location, data_fingerprint=dataset.fingerprint, format=FORMAT)
+    study = replace(study, data_location=lab.location, data_fingerprint=lab.fingerprint, format=FORMAT)
     return replace(study, cells=tuple(replace(cell, name=study.name_today(cell)) for cell in study.places()))
 
 
-def as_scored(dataset: Dataset, target: str) -> Dataset:
+def as_scored(lab: Lab, target: str) -> Lab:
     """A study scores all of a target's labels, those made in poseda too, and so learns from none of them."""
-    if not any(item.answers for item in dataset.of(target)):
-        return dataset
-    recordings = [
-        replace(item, segments=merged_segments(item), answers=()) if item.subject == target else item
-        for item in dataset.recordings
-    ]
-    return replace(dataset, recordings=tuple(recordings))
+    if not any(item.answers or item.checks for item in lab.of(target)):
+        return lab
+    recordings = [item.with_answers_as_labels() if item.subject == target else item for item in lab.recordings]
+    return replace(lab, recordings=tuple(recordings))

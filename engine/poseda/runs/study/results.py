@@ -162,7 +162,7 @@ class Results:
             "Gain is over each run's own source-only model, with a 95% interval over targets.",
         ]
         if self.has("frame_accuracy"):
-            opening.append("Timeline scores stand beside the source-only model's, decoded alike.")
+            opening.append("Prediction scores stand beside the source-only model's, decoded alike.")
         if any(row.published for row in self.study.rows):
             opening.append("Published figures are Billast et al.'s, over six targets of Human3.6M.")
         return self.captioned(*opening)

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from poseda.core.recording import OTHER, natural_key
+from poseda.core.spelling import natural_key
+from poseda.core.timeline import OTHER
 from poseda.runs.study.label_curve import label_worth
 from poseda.runs.study.names import has_sections, readable_name, section_title, typed_name
 from poseda.runs.study.results import MEASURES_BY_NAME, TIMELINE_MEASURES, WINDOW_MEASURE, Results, RowResult, mean_of

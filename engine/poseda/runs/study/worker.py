@@ -11,7 +11,7 @@ from pathlib import Path
 
 from poseda.catalog import load_plugin
 from poseda.errors import ConfigError, DataError, Interrupted, PosedaError
-from poseda.labels import open_dataset
+from poseda.io.lab.opening import open_lab
 from poseda.learn.events import Monitor, Progress
 from poseda.runs import store
 from poseda.runs.study.design import Cell, Study, as_scored
@@ -109,17 +109,17 @@ def _train(task: Task, out: Path, monitor: Monitor) -> None:
             "A plug-in has changed since it was loaded, or this worker has another version of poseda. "
             "Load it again, and start the study again."
         )
-    dataset, config = open_dataset(study.data_location), study.config(cell)
-    if dataset.fingerprint != study.data_fingerprint:
+    lab, config = open_lab(study.data_location), study.config(cell)
+    if lab.fingerprint != study.data_fingerprint:
         raise DataError(f"{study.data_location} has changed since the study began.")
-    dataset = as_scored(dataset, cell.target)
+    lab = as_scored(lab, cell.target)
     if study.rows[cell.row].source_free:
         saved = out.with_name(out.name + SOURCE_RUN_ENDING)
         if not store.is_run(saved):
             _clear_false_start(saved)
-            train(dataset, config.changed(method="none", target_labels=0.0), saved, monitor, shared=shared)
+            train(lab, config.changed(method="none", target_labels=0.0), saved, monitor, shared=shared)
     _clear_false_start(out)
-    train(dataset, config, out, monitor, saved_model=saved, shared=shared)
+    train(lab, config, out, monitor, saved_model=saved, shared=shared)
 
 
 def _clear_false_start(out: Path) -> None:

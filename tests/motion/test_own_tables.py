@@ -1,0 +1,118 @@
+"""Tables as scripts and smaller programs head them, and what one bad file does to its folder."""
+
+import re
+
+import numpy as np
+import pytest
+
+from poseda.errors import DataError
+from poseda.io.lab.load import load_lab
+from poseda.io.motion import motions
+from poseda.io.motion.fixed_point import fixed_point_rows
+from tests.motion import exports
+from tests.motion.exports import cells, walk
+from tests.motion.test_exports import FORMATS, holds, read
+from tests.support import NAMES, trc, wide_csv, write
+
+
+def headed(*forms, separator=","):
+    """The first form heads the positions, and any others head noise."""
+    header = [form.format(joint=name, axis=axis) for name in NAMES for form in forms for axis in "xyz"]
+    noise = np.random.default_rng(0).random((len(NAMES), 3 * len(forms) - 3))
+    return "\n".join([separator.join(header), *(cells(np.hstack([pose, noise]), separator) for pose in walk())])
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["{joint}[{axis}]"],
+        ["{joint} ({axis})"],
+        ["{joint}_{axis}3d"],
+        ["{joint}_t{axis}", "{joint}_r{axis}"],
+        ["{joint}-Joint-Posi-{axis}", "{joint}-Joint-Velo-{axis}", "{joint}-Sensor-Acce-{axis}"],
+        ["{joint}.Pos{axis}", "{joint}.For{axis}", "{joint}.Mom{axis}"],
+    ],
+    ids=lambda forms: forms[0],
+)
+def test_headings_give_the_positions_alone(tmp_path, forms):
+    capture = read(tmp_path, headed(*forms))
+    assert holds(capture, walk()) and [name.removesuffix("_t") for name in capture.joints] == NAMES
+
+
+def test_an_axis_before_a_capital(tmp_path):
+    capture = read(tmp_path, re.sub("left|right", lambda side: side[0].title(), headed("{axis}{joint}")))
+    assert holds(capture, walk()) and capture.joints[0] == "Left_shoulder"
+
+
+def test_spaces_between_cells_make_a_recording_but_a_sentence_does_not(tmp_path):
+    write(tmp_path / "notes.txt", "The columns are name x y z\n")
+    write(tmp_path / "walk.txt", "# " + headed("{joint}_{axis}", separator="  "))
+    dataset = load_lab(tmp_path)
+    assert np.allclose(dataset.only_recording().positions, walk(), atol=1e-5) and not dataset.problems
+
+
+def test_capturys_columns_after_the_limbs_are_not_trusted(tmp_path):
+    text = exports.captury(np.concatenate([walk(), walk()[:, :1]], axis=1), [*NAMES, "LClavicle"])
+    assert holds(read(tmp_path, text), walk())
+
+
+def test_a_trc_with_each_value_beside_its_key(tmp_path):
+    lines = trc(walk()).split("\n")
+    lines[1:3] = ["DataRate\t25.00\tNumFrames\t12\tUnits\tmm"]
+    capture = read(tmp_path, "\n".join(lines), "a.trc")
+    assert holds(capture, walk()) and (capture.rate, capture.units) == (25, "mm")
+
+
+def test_a_damaged_first_row_of_qualisys_is_not_taken_for_its_header(tmp_path):
+    text = exports.qualisys(walk(), headings=False, clocks=False)
+    with pytest.raises(DataError, match=r"line 9: '4940\.8x' is not a number"):
+        read(tmp_path, text.replace("4940.8000", "4940.8x"), "a.tsv")
+
+
+@pytest.mark.parametrize("decimals", [1, 4, 7])
+def test_fixed_point_numbers_are_parsed_to_the_bit(decimals):
+    random = np.random.default_rng(decimals)
+    values = random.normal(size=(200, 9)) * 10.0 ** random.integers(-9, 6, (200, 9))
+    lines = [",".join(f"{value:.{decimals}f}" for value in row) for row in values]
+    assert fixed_point_rows(lines, 9).tobytes() == np.loadtxt(lines, delimiter=",").tobytes()
+
+
+def test_damaged_fixed_point_numbers_are_left_to_the_full_parser():
+    random, taken = np.random.default_rng(0), 0
+    for _ in range(3000):
+        text = list("1.25,-0.50,30.75\n-4.00,0.10,6.25")
+        for place in random.integers(len(text), size=random.integers(1, 3)):
+            text[place] = random.choice(["", "-", ".", ",", "\n", "7", "9" * 17, "e", " "])
+        lines = "".join(text).split("\n")
+        if (values := fixed_point_rows(lines, 3)) is not None:
+            assert values.tolist() == [[float(cell) for cell in line.split(",")] for line in lines]
+            taken += 1
+    assert taken > 20
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_mangled_file_never_stops_its_folder(tmp_path, form):
+    name, writer, *_ = FORMATS[form]
+    write(tmp_path / "good.csv", wide_csv(walk()))
+    random, whole = np.random.default_rng(1), re.split(r"([\s,;<>])", writer(walk(4)))
+    tokens = ["", "\n", ",", "\t", '"', "nan", "1e308", "0", "\0", "X", "start", "a" * 140_000, '"' + "a," * 70_000]
+    for token in tokens:
+        pieces = list(whole)
+        pieces[int(random.random() ** 3 * len(pieces))] = token
+        write(tmp_path / name, "".join(pieces))
+        assert "good.csv" in [recording.name for recording in load_lab(tmp_path).recordings]
+
+
+@pytest.mark.parametrize("step", ["repair", "digest_of"])
+def test_memory_that_runs_out_after_parsing_costs_that_file_alone(tmp_path, monkeypatch, step):
+    write(tmp_path / "long.csv", wide_csv(walk(20)))
+    write(tmp_path / "short.csv", wide_csv(walk(10)))
+    real_step = getattr(motions, step)
+
+    def greedy(first, *rest):
+        return np.empty(1 << 58) if len(getattr(first, "positions", first)) == 20 else real_step(first, *rest)
+
+    monkeypatch.setattr(motions, step, greedy)
+    dataset = load_lab(tmp_path)
+    assert dataset.only_recording().name == "short.csv"
+    assert dataset.problems[0].startswith("long.csv: there is not enough memory")
