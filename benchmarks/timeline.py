@@ -23,8 +23,8 @@ from poseda.core.timeline import Interval, Prediction
 from poseda.io.demo import demo_lab
 from poseda.io.lab.book import LabelBook
 from poseda.runs.experiment import train
-from poseda_gui.labelling.state import Span
 from poseda_gui.main_window import MainWindow
+from poseda_gui.pages.label.state import Span
 from poseda_gui.views.timeline import TimelineView
 
 SECONDS, BOUTS = 8 * 3600, 20_000

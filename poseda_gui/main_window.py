@@ -11,20 +11,20 @@ from poseda.runs import store
 from poseda.runs.study.folders import STUDY_FILE
 from poseda_gui import dialogs, theme
 from poseda_gui.heavy_imports import import_engine
-from poseda_gui.import_dialog import ImportDialog
-from poseda_gui.labelling.state import Labelling
 from poseda_gui.menus import Menus, WindowCommands
-from poseda_gui.names_dialog import NamesDialog
-from poseda_gui.pages.budget import BudgetPage
-from poseda_gui.pages.compare import ComparePage
-from poseda_gui.pages.explore import ExplorePage
-from poseda_gui.pages.label import LabelPage
-from poseda_gui.pages.playback import PlaybackPage
-from poseda_gui.pages.runs import RunsPage
-from poseda_gui.pages.study import StudyPage
-from poseda_gui.pages.training import TrainingPage
-from poseda_gui.panels.sidebar import Sidebar
+from poseda_gui.opening.import_dialog import ImportDialog
+from poseda_gui.opening.names_dialog import NamesDialog
+from poseda_gui.pages.budget.page import BudgetPage
+from poseda_gui.pages.compare.page import ComparePage
+from poseda_gui.pages.explore.page import ExplorePage
+from poseda_gui.pages.label.page import LabelPage
+from poseda_gui.pages.label.state import Labelling
+from poseda_gui.pages.playback.page import PlaybackPage
+from poseda_gui.pages.runs.page import RunsPage
+from poseda_gui.pages.study.page import StudyPage
+from poseda_gui.pages.training.page import TrainingPage
 from poseda_gui.session import Session
+from poseda_gui.sidebar.sidebar import Sidebar
 from poseda_gui.trainer import Trainer
 from poseda_gui.views.banner import Banner
 from poseda_gui.views.scoreboard import Scoreboard

@@ -10,9 +10,9 @@ from PySide6.QtGui import QAction, QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QTabWidget
 
 from poseda_gui import dialogs, mistakes
-from poseda_gui.export_menu import ExportMenu
-from poseda_gui.labelling.exchange import import_labels
-from poseda_gui.labelling.state import Labelling
+from poseda_gui.exporting.menu import ExportMenu
+from poseda_gui.pages.label.exchange import import_labels
+from poseda_gui.pages.label.state import Labelling
 from poseda_gui.trainer import Trainer
 from poseda_gui.views.scene import Camera
 from poseda_gui.views.timeline import TimelineView

@@ -21,8 +21,8 @@ from poseda_gui.action_styles import ActionStyles
 from poseda_gui.clock import Clock
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job, Jobs
-from poseda_gui.loading import load_book
 from poseda_gui.matching import match_recordings
+from poseda_gui.opening.loading import load_book
 from poseda_gui.playhead import Nearest
 from poseda_gui.predictions import Predictions
 from poseda_gui.preferences import Preferences

@@ -9,7 +9,7 @@ from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
 from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
 
 from poseda.figures import Plot
-from poseda_gui.figure_saving import SaveButton
+from poseda_gui.exporting.figures import SaveButton
 from poseda_gui.session import Session
 from poseda_gui.widgets import ElidedLabel, Part, column, row
 

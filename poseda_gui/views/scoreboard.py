@@ -6,7 +6,7 @@ from PySide6.QtWidgets import QComboBox, QFrame, QMessageBox
 from poseda.catalog import BACKBONES, METHODS
 from poseda.runs.summary import REFIT, SOURCE_ONLY, Summary
 from poseda.settings import format_setting
-from poseda_gui.labelling.checks import checked_accuracy
+from poseda_gui.pages.label.checks import checked_accuracy
 from poseda_gui.session import Session
 from poseda_gui.widgets import ElidedLabel, button, column, combo, holder, label, row, tip
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor
 from poseda import labels
 from poseda.cli import main
 from poseda.core.timeline import Interval
-from poseda_gui.views.strips import Strips
+from poseda_gui.pages.budget.strips import Strips
 from tests.gui.test_charts import ask, save, words
 from tests.support import motion, wide_csv, write, write_lab
 

@@ -8,7 +8,7 @@ from poseda.cli import main
 from poseda.core.timeline import Interval, Origin
 from poseda.runs.experiment import train
 from poseda_gui import mistakes
-from poseda_gui.gif import Clip
+from poseda_gui.exporting.gif import Clip
 from poseda_gui.views.scene import Camera
 from tests.gui.conftest import read_rows, write_shifts
 from tests.lab.test_label_files import eaf

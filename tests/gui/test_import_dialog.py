@@ -6,7 +6,7 @@ from poseda.core.roles import LIMB_ROLES
 from poseda.io.lab.load import load_lab
 from poseda.io.motion.settings import ImportSettings, TypeSettings, load_settings, save_settings
 from poseda_gui import theme
-from poseda_gui.import_dialog import ImportDialog
+from poseda_gui.opening.import_dialog import ImportDialog
 from tests.bodies import save, walker
 from tests.motion.test_markers import H36M_TO_17
 

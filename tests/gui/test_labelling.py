@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication
 from poseda.core.timeline import Origin
 from poseda.io.lab.load import load_lab
 from poseda.io.lab.opening import with_answers
-from poseda_gui.panels.subjects import CONTENT
+from poseda_gui.sidebar.people import CONTENT
 from tests.gui.conftest import User
 from tests.support import motion, wide_csv, write
 

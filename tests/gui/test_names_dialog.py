@@ -1,7 +1,7 @@
 from PySide6.QtCore import Qt
 
 from poseda.io.lab.load import load_lab
-from poseda_gui.names_dialog import ACTION, FILE, PERSON, REMARK, NamesDialog
+from poseda_gui.opening.names_dialog import ACTION, FILE, PERSON, REMARK, NamesDialog
 from tests.lab.test_folders import folder_of
 from tests.lab.test_label_files import BOUTS, TIER, eaf
 from tests.support import write

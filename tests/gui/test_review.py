@@ -5,7 +5,7 @@ import pytest
 from poseda import load, load_model
 from poseda.core.timeline import Origin
 from poseda.runs.experiment import train
-from poseda_gui.labelling.review import GUESS
+from poseda_gui.pages.label.review import GUESS
 from tests.support import same_weights, tiny, write_lab
 
 

@@ -10,7 +10,7 @@ from poseda.learn import loop
 from poseda.learn.curves import SOURCE_VALIDATION, TARGET_WATCHED
 from poseda.learn.methods.base import Method
 from poseda.runs.experiment import train
-from poseda_gui.panels.subjects import NAME, ROLE
+from poseda_gui.sidebar.people import NAME, ROLE
 from tests.support import motion, same_weights, tiny, trc, write, write_lab
 
 

@@ -9,8 +9,8 @@ from PySide6.QtCore import QPoint
 
 from poseda.io.lab.load import load_lab
 from poseda.runs import experiment
-from poseda_gui import loading
-from poseda_gui.names_dialog import NamesDialog
+from poseda_gui.opening import loading
+from poseda_gui.opening.names_dialog import NamesDialog
 from tests.support import write_lab
 
 

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QInputDialog
 
 from poseda.io.lab.load import load_lab
 from poseda.runs.experiment import train
-from poseda_gui.import_dialog import ImportDialog
+from poseda_gui.opening.import_dialog import ImportDialog
 from poseda_gui.views.embedding import COLOURINGS
 from tests.support import motion, tiny
 

@@ -8,8 +8,8 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from poseda_gui import dialogs
-from poseda_gui.exports import Exports
-from poseda_gui.labelling import exchange
+from poseda_gui.exporting.exports import Exports
+from poseda_gui.pages.label import exchange
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Camera
 

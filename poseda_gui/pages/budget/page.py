@@ -11,13 +11,13 @@ from poseda.figures import Plot
 from poseda.figures.bouts import budget_plot, ethogram_plot, stacked
 from poseda.report.tables import budget_rows, budgets_by_person, person_budget_rows, write_table
 from poseda_gui import dialogs
-from poseda_gui.figure_saving import data_caption
+from poseda_gui.exporting.figures import data_caption
+from poseda_gui.pages.budget.strips import Strips
+from poseda_gui.pages.budget.table import BudgetRows
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Legend
-from poseda_gui.views.budget_table import BudgetRows
 from poseda_gui.views.figure import FigureCard, shortened
 from poseda_gui.views.lanes import Bout
-from poseda_gui.views.strips import Strips
 from poseda_gui.widgets import ElidedLabel, as_row_list, button, card, column, combo, label, row, splitter
 
 _BY_FILE, _BY_PERSON, _SHARES, _TIME = "by file", "by person", "shares", "time"

@@ -5,13 +5,13 @@ from PySide6.QtWidgets import QStackedWidget, QWidget
 from poseda.figures import Plot
 from poseda.figures.by_class import TIME_SHARE, Side, class_values
 from poseda.figures.classes import bars_plot
-from poseda_gui.labelling.state import Labelling
+from poseda_gui.pages.explore.window_list import WindowList
+from poseda_gui.pages.label.state import Labelling
 from poseda_gui.views.bars import Bar, Bars
 from poseda_gui.views.confusion import ConfusionView
 from poseda_gui.views.embedding import COLOURINGS, EmbeddingView, projection_choice
 from poseda_gui.views.figure import FigureCard, scrolled
 from poseda_gui.views.player import Player
-from poseda_gui.views.window_list import WindowList
 from poseda_gui.widgets import card, column, combo, splitter
 
 

@@ -19,7 +19,7 @@ from poseda.io.files import write_bytes, write_text
 from poseda.io.outputs import check_output
 from poseda.report import export_run, save_model_as, tables
 from poseda.runs.run import Run
-from poseda_gui.gif import Clip
+from poseda_gui.exporting.gif import Clip
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Camera

@@ -5,13 +5,13 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from poseda.core.timeline import OTHER
-from poseda_gui.figure_saving import SaveButton, data_caption
+from poseda_gui.exporting.figures import SaveButton, data_caption
+from poseda_gui.pages.playback.verdict import Verdict
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Legend
 from poseda_gui.views.figure import FigureCard
 from poseda_gui.views.player import Player
 from poseda_gui.views.player_plots import player_pose_plot, timeline_plot
-from poseda_gui.views.verdict import Verdict
 from poseda_gui.widgets import card, column, label, row
 
 

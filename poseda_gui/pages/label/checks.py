@@ -10,7 +10,7 @@ from poseda.core.recording import Recording
 from poseda.core.text import counted
 from poseda.core.timeline import Origin
 from poseda.runs.summary import Scores
-from poseda_gui.labelling.state import Labelling, Question, Span
+from poseda_gui.pages.label.state import Labelling, Question, Span
 from poseda_gui.session import Session
 from poseda_gui.widgets import button, column, label, row
 

@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 from poseda.core.timeline import Interval
 from poseda.labels import spans
 from poseda_gui import theme
-from poseda_gui.labelling.commands import Commands
-from poseda_gui.labelling.state import Labelling, Span
+from poseda_gui.pages.label.commands import Commands
+from poseda_gui.pages.label.state import Labelling, Span
 from poseda_gui.views.lanes import Bout, Lane
 from poseda_gui.views.timeline import CHECKS, LABELS, PREDICTED, TimelineView
 

@@ -18,7 +18,7 @@ from poseda.io.outputs import check_output
 from poseda.labels import merged_segments
 from poseda.report.tables import write_table
 from poseda_gui.jobs import Job
-from poseda_gui.labelling.state import Labelling
+from poseda_gui.pages.label.state import Labelling
 from poseda_gui.session import Session
 
 Found = dict[str, tuple[Segment, ...]]

@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidge
 from poseda.analysis.motion_map import joined
 from poseda.core.text import counted, timestamp
 from poseda_gui import mistakes
-from poseda_gui.labelling.actions import ask_name
-from poseda_gui.labelling.state import Labelling
+from poseda_gui.pages.label.actions import ask_name
+from poseda_gui.pages.label.state import Labelling
 from poseda_gui.session import Session
 from poseda_gui.widgets import ElidedLabel, as_row_list, button, column, row
 

@@ -10,8 +10,8 @@ from poseda.core.recording import Recording
 from poseda.core.text import counted
 from poseda.labels import spans
 from poseda_gui.jobs import Job
-from poseda_gui.labelling.actions import ask_name
-from poseda_gui.labelling.state import Labelling
+from poseda_gui.pages.label.actions import ask_name
+from poseda_gui.pages.label.state import Labelling
 from poseda_gui.playhead import Nearest
 from poseda_gui.scatters import Scatter, scatter
 from poseda_gui.views.lasso import LassoView, brushes_for

@@ -23,11 +23,11 @@ from poseda.runs.study.tables import Table, all_tables
 from poseda_gui import dialogs
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
-from poseda_gui.panels.study_form import StudyForm
+from poseda_gui.pages.study.form import StudyForm
+from poseda_gui.pages.study.plots import GainsChart, LabelCurveChart
+from poseda_gui.pages.study.table import StudyTable
 from poseda_gui.session import Session
 from poseda_gui.views.figure import FigureCard, scrolled
-from poseda_gui.views.study_plots import GainsChart, LabelCurveChart
-from poseda_gui.views.study_table import StudyTable
 from poseda_gui.widgets import Placeholder, button, card, column, combo, label, row, splitter
 
 _HINT = "Double-click a score to open its run."

@@ -12,10 +12,10 @@ from poseda.core.text import counted
 from poseda.errors import ConfigError
 from poseda.runs.summary import Summary
 from poseda_gui import dialogs
-from poseda_gui.panels.settings_form import SettingsForm
-from poseda_gui.panels.subjects import SubjectTree
 from poseda_gui.planning import Forecast, forecast
 from poseda_gui.session import Session
+from poseda_gui.sidebar.people import SubjectTree
+from poseda_gui.sidebar.settings_form import SettingsForm
 from poseda_gui.trainer import Trainer
 from poseda_gui.widgets import ElidedLabel, button, card, column, combo, label, row, splitter
 

@@ -6,9 +6,9 @@ from PySide6.QtWidgets import QWidget
 from poseda.figures.by_class import Side
 from poseda.runs.run import Role
 from poseda.runs.summary import SOURCE_ONLY
-from poseda_gui.figure_saving import SaveButton, data_caption, run_caption
+from poseda_gui.exporting.figures import SaveButton, data_caption, run_caption
+from poseda_gui.pages.compare.comparison import Comparison
 from poseda_gui.session import Session
-from poseda_gui.views.comparison import Comparison
 from poseda_gui.views.confusion import ConfusionView
 from poseda_gui.views.embedding import COLOURINGS, EmbeddingView, projection_choice
 from poseda_gui.views.figure import FigureCard, scrolled

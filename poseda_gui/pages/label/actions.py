@@ -22,7 +22,7 @@ from PySide6.QtWidgets import (
 from poseda import labels
 from poseda.core.recording import Recording
 from poseda.core.timeline import OTHER
-from poseda_gui.labelling.state import ACTION_KEYS, Labelling
+from poseda_gui.pages.label.state import ACTION_KEYS, Labelling
 from poseda_gui.times import rough_duration
 from poseda_gui.widgets import button, column, combo, label, row, tip
 

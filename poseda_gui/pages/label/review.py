@@ -12,8 +12,8 @@ from poseda.core.text import timestamp
 from poseda.labels import spans
 from poseda.runs.applying import to_review
 from poseda_gui.jobs import Job
-from poseda_gui.labelling.actions import swatch
-from poseda_gui.labelling.state import Labelling, Question, Span
+from poseda_gui.pages.label.actions import swatch
+from poseda_gui.pages.label.state import Labelling, Question, Span
 from poseda_gui.widgets import ElidedLabel, button, column, row, tip
 
 WHERE, GUESS, ANSWER = range(3)

@@ -27,7 +27,7 @@ from poseda.io.motion import settings as saved
 from poseda.io.motion.settings import ImportSettings, TypeSettings
 from poseda_gui.clock import Clock
 from poseda_gui.jobs import Job
-from poseda_gui.joint_picker import JointPicker, PickingScene, role_title
+from poseda_gui.opening.joint_picker import JointPicker, PickingScene, role_title
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Actor
 from poseda_gui.widgets import as_row_list, button, card, column, label, row

@@ -9,7 +9,7 @@ from poseda.core.recording import Segment
 from poseda.core.timeline import Interval
 from poseda.errors import DataError
 from poseda.labels import spans
-from poseda_gui.labelling.state import Labelling, Span
+from poseda_gui.pages.label.state import Labelling, Span
 from poseda_gui.views.lanes import Bout
 from poseda_gui.views.timeline import LABELS, PREDICTED, TimelineView
 

@@ -12,13 +12,13 @@ from poseda.core.text import timestamp
 from poseda.core.timeline import OTHER
 from poseda.errors import ConfigError
 from poseda.labels import spans
-from poseda_gui.labelling.actions import ActionDialog, ActionList, ask_name
-from poseda_gui.labelling.checks import RandomChecks
-from poseda_gui.labelling.editor import LabelTimeline
-from poseda_gui.labelling.motion_map import MotionMapView
-from poseda_gui.labelling.review import ReviewQueue
-from poseda_gui.labelling.state import Labelling
-from poseda_gui.labelling.video import VideoView
+from poseda_gui.pages.label.actions import ActionDialog, ActionList, ask_name
+from poseda_gui.pages.label.checks import RandomChecks
+from poseda_gui.pages.label.editor import LabelTimeline
+from poseda_gui.pages.label.motion_map import MotionMapView
+from poseda_gui.pages.label.review import ReviewQueue
+from poseda_gui.pages.label.state import Labelling
+from poseda_gui.pages.label.video import VideoView
 from poseda_gui.trainer import Order, Trainer
 from poseda_gui.updating import FirstRun, update
 from poseda_gui.views.lanes import Bout

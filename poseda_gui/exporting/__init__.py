@@ -1,0 +1,1 @@
+"""Saving models, tables, figures and animations from the window."""

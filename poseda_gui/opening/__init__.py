@@ -1,0 +1,1 @@
+"""Opening data, and the dialogs that ask how to read it."""

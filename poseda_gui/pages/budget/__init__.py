@@ -1,0 +1,1 @@
+"""The page of time spent on each action."""

@@ -1,1 +1,0 @@
-"""The side bar, where a run is set up."""

@@ -1,0 +1,1 @@
+"""The side bar: the people, the settings and the Train button."""
