@@ -163,9 +163,7 @@ class Menus:
 
     def _clear_selection(self) -> None:
         self.session.select(self.session.selection[:0], "")
-        self.labelling.mark()
-        # Seeking ends a loop.
-        self.session.clock.seek(self.session.clock.seconds)
+        self.labelling.stop()
 
     def _zoom(self, factor: float | None) -> None:
         for timeline in filter(TimelineView.isVisible, self.tabs.findChildren(TimelineView)):

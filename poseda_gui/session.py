@@ -5,13 +5,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from poseda.labels.spans import bouts_of
 from PySide6.QtCore import QObject, Signal
 
 from poseda.catalog import load_plugin
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording
-from poseda.core.timeline import Interval, Timeline
+from poseda.core.timeline import Interval, Prediction
 from poseda.errors import DataError
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import Catalogue
@@ -58,8 +57,7 @@ class Session(QObject):
         self.lab: Lab | None = None
         self.run: Run | None = None
         self.recording: Recording | None = None
-        # The recording's labels, and whether a run that finishes must leave it on screen.
-        self.bouts: list[Interval] = []
+        # Whether a run that finishes must leave the recording on screen.
         self.keeps_recording = False
         # The form's current settings, which studies start from.
         self.settings: dict[str, Any] = {}
@@ -77,11 +75,16 @@ class Session(QObject):
         return self.predictions.result
 
     @property
-    def timeline(self) -> Timeline | None:
+    def bouts(self) -> tuple[Interval, ...]:
+        """The open recording's labels."""
+        return self.recording.standing_labels.bouts if self.recording else ()
+
+    @property
+    def timeline(self) -> Prediction | None:
         """The open recording's."""
         return self.predictions.shown(self.recording) if self.recording else None
 
-    def timelines(self) -> list[tuple[Recording, Timeline]]:
+    def timelines(self) -> list[tuple[Recording, Prediction]]:
         """Of the run's own target where that is open, or of all that it was applied to. Answers and renames stand."""
         recordings = self.lab.recordings if self.lab else ()
         covered = [recording for recording in recordings if recording.name in self.predictions.covered]
@@ -139,7 +142,7 @@ class Session(QObject):
         assert self.book is not None and self.recording is not None
         edited, self.lab = self.lab is not self.book.lab, self.book.lab
         if (recording := self.book.recording(self.recording.name)) is not self.recording:
-            self.recording, self.bouts = recording, bouts_of(recording)
+            self.recording = recording
         self._match_recordings()
         self.predictions.follow_labels()
         if relisted := self._list_actions():
@@ -154,7 +157,7 @@ class Session(QObject):
         before = self.styles.catalogue, self.styles.actions
         seen = list(self.run.summary.classes) if self.run else []
         if self.lab:
-            seen += {answer.action for recording in self.lab.recordings for answer in recording.answers}
+            seen += {bout.action for item in self.lab.recordings for bout in (*item.answers.bouts, *item.checks)}
             seen += self.lab.actions
         self.styles.update(self.book.catalogue if self.book else Catalogue({}), seen)
         return (self.styles.catalogue, self.styles.actions) != before
@@ -224,7 +227,7 @@ class Session(QObject):
     def show_recording(self, recording: Recording, loop: tuple[float, float] | None = None) -> None:
         changed, self.recording = recording is not self.recording, recording
         if changed:
-            self.bouts, self._rows_in_time = bouts_of(recording), None
+            self._rows_in_time = None
         self.clock.load(recording.seconds, loop)
         if changed:
             self.predictions.show_recording(recording.name)

@@ -13,7 +13,7 @@ from PySide6.QtCore import QObject
 
 from poseda.catalog import plugin_files
 from poseda.core.text import counted
-from poseda.core.timeline import renamed
+from poseda.core.timeline import Timeline
 from poseda.errors import PosedaError
 from poseda.io.files import write_bytes, write_text
 from poseda.io.outputs import check_output
@@ -99,7 +99,10 @@ class Exports(QObject):
         run, session = self.session.run, self.session
         assert run is not None
         renames = session.styles.catalogue.renames
-        bouts = {result: {index: renamed(own[index], renames) for index in own} for result, own in run.bouts.items()}
+        bouts = {
+            result: {index: Timeline(layer).renamed(renames).bouts for index, layer in layers.items()}
+            for result, layers in run.bouts.items()
+        }
         for index in run.targets:
             if (recording := session.recording_at(index)) and (shown := session.predictions.shown(recording)):
                 bouts[session.result][index] = shown.bouts

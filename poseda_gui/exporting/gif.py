@@ -4,10 +4,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from poseda.labels.spans import answer_at
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
+from poseda.core.timeline import interval_at
 from poseda.io.files import replacing
 from poseda.io.outputs import check_output
 from poseda_gui import theme
@@ -30,7 +30,7 @@ class Clip:
         self.labels, self.timeline, self.camera = session.bouts, session.timeline, replace(camera)
 
     def caption(self, seconds: float) -> str:
-        true = answer_at(self.labels, seconds * self.actor.recording.rate)
+        true = interval_at(self.labels, seconds)
         lines = [f"{self.title}: {self.actor.recording.name}", f"true: {true.action if true else 'unlabelled'}"]
         if self.timeline and (bout := self.timeline.bout_at(seconds)):
             lines.append(f"predicted: {bout.action}")

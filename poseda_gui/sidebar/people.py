@@ -2,7 +2,6 @@
 
 from collections import Counter
 
-from poseda.labels.spans import seconds_by_action
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
@@ -16,6 +15,10 @@ from poseda_gui.times import rough_duration
 from poseda_gui.widgets import tip
 
 NAME, CONTENT, ROLE = range(3)
+
+
+def seconds_by_action(recording: Recording) -> dict[str, float]:
+    return {share.action: share.seconds for share in recording.standing_labels.budget()}
 
 
 class SubjectTree(QTreeWidget):

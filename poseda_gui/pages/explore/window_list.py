@@ -6,7 +6,6 @@ import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
 
-from poseda.analysis.motion_map import joined
 from poseda.core.text import counted, timestamp
 from poseda_gui import mistakes
 from poseda_gui.pages.label.actions import ask_name
@@ -91,15 +90,15 @@ class WindowList(QWidget):
     def _name(self) -> None:
         assert self.session.run is not None
         table = self.session.run.windows
-        windows: dict[str, list[tuple[int, int]]] = {}
+        windows: dict[str, list[tuple[float, float]]] = {}
         for window in self.session.selection.tolist():
             if recording := self.session.recording_at(table.recording[window]):
-                start, end = (round(float(edge[window]) * recording.rate) for edge in (table.start, table.end))
-                windows.setdefault(recording.name, []).append((start, end))
+                span = float(table.start[window]), float(table.end[window])
+                windows.setdefault(recording.name, []).append(span)
         if not windows:
             self.session.notice.emit(f"Open {self.session.run.summary.data_title} to label this run's windows.")
             return
-        self.labelling.mark_windows({name: joined(spans) for name, spans in windows.items()})
+        self.labelling.mark_windows(windows)
         ask_name(self.labelling, self, cancelled=self.labelling.mark)
 
     def _play(self, index: QModelIndex) -> None:
