@@ -1,0 +1,1 @@
+"""Video: reading it, estimating poses from it, and drawing them over it."""
