@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from poseda.labels.spans import apart
 from PySide6.QtCore import QObject, Signal
 
 from poseda.core.recording import Recording
-from poseda.core.timeline import Interval, Timeline, overlaid, renamed
+from poseda.core.timeline import Interval, Prediction, joined, overlaid
 from poseda.errors import PosedaError
 from poseda.io.lab.book import LabelBook
 from poseda.runs.run import Run
@@ -32,7 +31,7 @@ _MODELS, _OPEN, _COVERED = "models", "open recording's timelines", "timelines"
 
 @dataclass(frozen=True, eq=False)
 class _Decoded:
-    timeline: Timeline
+    timeline: Prediction
     # The answers that it was decoded around; None if they are not known.
     answers: Answers | None
     # Kept so that a new answer costs only the decoding.
@@ -45,7 +44,7 @@ _layers: WeakKeyDictionary[Recording, Answers] = WeakKeyDictionary()
 def _answers(recording: Recording) -> Answers:
     """Remembered, since every edit asks it of every recording."""
     if recording not in _layers:
-        _layers[recording] = tuple(answer for answer in apart(recording.answers)[0] if answer.action)
+        _layers[recording] = recording.training_answers
     return _layers[recording]
 
 
@@ -70,7 +69,7 @@ class Predictions(QObject):
         self.failures: dict[str, str] = {}
         self._own: dict[str, int] = {}
         self._decoded: dict[Key, _Decoded] = {}
-        self._shown: dict[Key, tuple[Recording, Timeline]] = {}
+        self._shown: dict[Key, tuple[Recording, Prediction]] = {}
         self._classes: tuple[str, ...] = ()
 
     def reset(self, run: Run | None, book: LabelBook | None, matched: Sequence[Recording | None]) -> None:
@@ -129,23 +128,22 @@ class Predictions(QObject):
         self._reviewed |= {recording.name for recording in recordings}
         self.refresh()
 
-    def shown(self, recording: Recording) -> Timeline | None:
+    def shown(self, recording: Recording) -> Prediction | None:
         """Of the result shown, with the user's answers standing. None until it is worked out."""
         return self._timeline((recording.name, self.result, True))
 
-    def baseline(self, recording: Recording) -> Timeline | None:
+    def baseline(self, recording: Recording) -> Prediction | None:
         """The source-only model's own, whatever the user has answered."""
         return self._timeline((recording.name, SOURCE_ONLY, False))
 
-    def _timeline(self, key: Key) -> Timeline | None:
+    def _timeline(self, key: Key) -> Prediction | None:
         if self.book is None or (decoded := self._find(key)) is None:
             return None
         recording = self.book.recording(key[0])
         if key not in self._shown or self._shown[key][0] is not recording:
-            timeline, answers, rate = decoded.timeline, self._wanted_answers(key), recording.rate
+            timeline, answers = decoded.timeline, self._wanted_answers(key)
             if answers != decoded.answers:
-                given = [Interval(start / rate, end / rate, action, 1.0) for start, end, action, _ in answers]
-                timeline = replace(timeline, bouts=overlaid(timeline.bouts, given))
+                timeline = replace(timeline, bouts=overlaid(timeline.bouts, answers))
             self._shown[key] = recording, timeline
         return self._shown[key][1]
 
@@ -208,11 +206,11 @@ class Predictions(QObject):
         self.changed.emit()
 
 
-def _under_names(timeline: Timeline, names: tuple[str, ...]) -> Timeline:
+def _under_names(timeline: Prediction, names: tuple[str, ...]) -> Prediction:
     classes = tuple(dict.fromkeys(names))
     chances = timeline.probabilities @ np.equal.outer(np.array(names), np.array(classes)).astype(np.float32)
-    bouts = renamed(timeline.bouts, dict(zip(timeline.classes, names, strict=True)))
-    return Timeline(classes, timeline.start, timeline.end, chances, bouts)
+    renamed = timeline.renamed(dict(zip(timeline.classes, names, strict=True)))
+    return replace(renamed, bouts=joined(renamed.bouts), classes=classes, probabilities=chances)
 
 
 def _read_models(run: Run, renames: dict[str, str]) -> "dict[str, Recogniser]":
@@ -245,7 +243,7 @@ def _predict(
             standing = inference.standing_answers(model, recording) if answered else []
             timeline = inference.timeline_of(model, recording, opinion, standing)
             # Answers that the model carries with it have the names of their day.
-            timeline = replace(timeline, bouts=renamed(timeline.bouts, renames))
+            timeline = timeline.renamed(renames)
             found[key] = _Decoded(timeline, _answers(recording) if answered else (), opinion)
         except PosedaError as error:
             found[key] = str(error)

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from poseda.labels.spans import apart
-
 from poseda.catalog import METHODS
 from poseda.core.lab import Lab
 from poseda.errors import ConfigError
@@ -47,7 +45,7 @@ def update(trainer: Trainer, first_run: FirstRun) -> None:
 def _correction(trainer: Trainer, lab: Lab, run: Run, person: str, sources_are_open: bool) -> Order:
     """It starts again from the adapted model, so an answer that was undone leaves no trace."""
     summary = run.summary
-    answered = any(answer.action for item in lab.of(person) for answer in apart(item.answers)[0])
+    answered = any(item.training_answers for item in lab.of(person))
     if lab.fingerprint == summary.data_fingerprint or not (answered or CORRECTED in summary.results):
         raise ConfigError(f"There is no new answer for {person} to learn from. F5 asks for some.")
     settings = {**summary.settings, "target": person, "sources": [name for name in summary.sources if name != person]}

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
-from poseda.core.timeline import Origin
+from poseda.core.timeline import Interval, Origin
 from poseda_gui import theme
 from poseda_gui.views.figure import write
 
@@ -16,32 +15,27 @@ from poseda_gui.views.figure import write
 _BORDERED, _SHORTENED = 5, 70
 
 
-class Bout(NamedTuple):
-    start: float  # seconds
-    end: float
-    action: str
-    origin: Origin | None = None
-    confidence: float | None = None
+Bout = Interval
 
 
 class Lane:
-    def __init__(self, bouts: Sequence[Bout]) -> None:
+    def __init__(self, bouts: Sequence[Interval]) -> None:
         """The bouts are in order, and do not overlap."""
         self.bouts = bouts
         self._starts = np.array([bout.start for bout in bouts], float)
         self._ends = np.array([bout.end for bout in bouts], float)
 
-    def at(self, seconds: float) -> Bout | None:
+    def at(self, seconds: float) -> Interval | None:
         place = int(np.searchsorted(self._ends, seconds, "right"))
         if place < len(self.bouts) and self._starts[place] <= seconds:
             return self.bouts[place]
         return None
 
-    def between(self, start: float, end: float) -> Sequence[Bout]:
+    def between(self, start: float, end: float) -> Sequence[Interval]:
         first, last = np.searchsorted(self._ends, start, "right"), np.searchsorted(self._starts, end)
         return self.bouts[int(first) : int(last)]
 
-    def boxes(self, box: QRectF, start: float, end: float, keep_slivers: bool = True) -> list[tuple[Bout, QRectF]]:
+    def boxes(self, box: QRectF, start: float, end: float, keep_slivers: bool = True) -> list[tuple[Interval, QRectF]]:
         """Each column of pixels goes to the bout at its middle or, with `keep_slivers`, to any that touches it."""
         columns = int(box.width())
         if not self.bouts or columns < 1:
@@ -62,7 +56,7 @@ class Lane:
 
 
 def draw_bouts(
-    painter: QPainter, boxes: Sequence[tuple[Bout, QRectF]], colour_of: Callable[[str], str], show_origins: bool
+    painter: QPainter, boxes: Sequence[tuple[Interval, QRectF]], colour_of: Callable[[str], str], show_origins: bool
 ) -> None:
     """With `show_origins`, accepted labels are hatched and those that came with the data are narrower."""
     by_action, accepted, wide = defaultdict(list), [], []

@@ -14,11 +14,9 @@ def timeline_plot(view: TimelineView) -> Plot | None:
     session, styles = view.session, view.session.styles
     if (recording := session.recording) is None:
         return None
-    gaps, rows = [Interval(start / recording.rate, end / recording.rate, "", 0.0) for start, end in recording.gaps], []
+    gaps, rows = [Interval(start / recording.rate, end / recording.rate, "") for start, end in recording.poses.gaps], []
     for name, lane in view.lanes.items():
-        if bouts := [
-            Interval(bout.start, bout.end, styles.name(bout.action), 1.0) for bout in lane.bouts if bout.action
-        ]:
+        if bouts := [Interval(bout.start, bout.end, styles.name(bout.action)) for bout in lane.bouts if bout.action]:
             rows.append((f"{name}: {session.result}" if name == PREDICTED else name, overlaid(bouts, gaps)))
     if not rows:
         return None

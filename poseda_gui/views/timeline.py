@@ -7,12 +7,12 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip
 
 from poseda.core.text import timestamp
-from poseda.core.timeline import Origin
+from poseda.core.timeline import Interval, Origin
 from poseda.runs.summary import SOURCE_ONLY
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, write
-from poseda_gui.views.lanes import Bout, Lane, draw_bouts
+from poseda_gui.views.lanes import Lane, draw_bouts
 from poseda_gui.widgets import tip
 
 LABELS, CHECKS, BASELINE, PREDICTED = "labels", "checks", SOURCE_ONLY, "predicted"
@@ -20,6 +20,7 @@ ORIGIN_WORDS = {
     Origin.TYPED: "typed",
     Origin.IMPORTED: "imported with the data",
     Origin.ACCEPTED: "accepted from a model",
+    Origin.ASSUMED: "assumed",
     Origin.CHECK: "a random check",
 }
 _NAME_WIDTH, _RULER_HEIGHT, _SCROLLER_HEIGHT, _TICK_SPACING = 78, 17, 8, 80
@@ -29,12 +30,12 @@ _LEAST_SECONDS, _ZOOM_PER_NOTCH, _NOTCH = 0.5, 1.3, 120
 _LEAD_IN = 0.1
 
 
-def describe(bout: Bout) -> str:
+def describe(bout: Interval) -> str:
     facts = [bout.action, f"{timestamp(bout.start, 2)} to {timestamp(bout.end, 2)}"]
-    if bout.origin:
-        facts.append(ORIGIN_WORDS[bout.origin])
-    if bout.confidence is not None:
+    if bout.origin == Origin.PREDICTED:
         facts.append(f"predicted, {bout.confidence:.0%} sure")
+    else:
+        facts.append(ORIGIN_WORDS[bout.origin])
     return "  ·  ".join(facts)
 
 
@@ -73,15 +74,11 @@ class TimelineView(Canvas):
     def _label_lanes(self) -> dict[str, Lane]:
         if (recording := self.session.recording) is None:
             return {LABELS: Lane([])}
-        rate = recording.rate
-        self._gaps = Lane([Bout(start / rate, end / rate, "") for start, end in recording.gaps])
-        answers = {LABELS: self.session.bouts}
-        if checks := [answer for answer in recording.answers if answer.origin == Origin.CHECK]:
-            answers[CHECKS] = checks
-        return {
-            name: Lane([Bout(start / rate, end / rate, action, origin) for start, end, action, origin in own])
-            for name, own in answers.items()
-        }
+        self._gaps = Lane(recording.in_seconds((start, end, "") for start, end in recording.poses.gaps))
+        lanes = {LABELS: Lane(recording.standing_labels.bouts)}
+        if recording.checks:
+            lanes[CHECKS] = Lane(recording.checks)
+        return lanes
 
     def _predicted_lanes(self) -> dict[str, Lane]:
         if self._predictions is None:
@@ -89,7 +86,7 @@ class TimelineView(Canvas):
             for name in self._models_shown():
                 timeline = recording and (made.baseline(recording) if name == BASELINE else made.shown(recording))
                 bouts = timeline.bouts if timeline else ()
-                self._predictions[name] = Lane([Bout(*bout[:3], confidence=bout.confidence) for bout in bouts])
+                self._predictions[name] = Lane([bout._replace(origin=Origin.PREDICTED) for bout in bouts])
         return self._predictions
 
     def _models_shown(self) -> list[str]:
@@ -105,7 +102,7 @@ class TimelineView(Canvas):
     def _forget_lanes(self) -> None:
         self._lanes, count = None, 1 + len(self._models_shown())
         recording = self.session.recording
-        if recording and any(answer.origin == Origin.CHECK for answer in recording.answers):
+        if recording and recording.checks:
             count += 1
         self.setFixedHeight(_RULER_HEIGHT + count * self.lane_height + _SCROLLER_HEIGHT)
         self._redraw()

@@ -32,6 +32,7 @@ def test_a_windows_nearest_in_another_person_shows_the_same_action(small):
 def test_windows_tile_the_tracked_time_and_long_data_is_sampled(small):
     gapped = small.recordings[0].with_poses(gaps=((100, 150),))
     found = map_motion([gapped])
-    assert found.spans(np.arange(len(found))) == {gapped.name: [(0, 100), (150, 400)]} and len(found) == 14
+    assert found.spans(np.arange(14)) == {gapped.name: [(start, start + 1) for start in (*range(4), *range(6, 16))]}
+    assert len(found) == 14
     sample = map_motion([gapped], most=5)
     assert (len(sample), sample.total) == (5, 14)

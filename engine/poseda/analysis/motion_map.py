@@ -23,7 +23,7 @@ class MotionMap:
 
     names: tuple[str, ...]
     recording: np.ndarray  # indices into `names`
-    start: np.ndarray  # frames
+    start: np.ndarray  # seconds
     end: np.ndarray
     features: np.ndarray
     # The windows that there are, of which these may be a sample.
@@ -32,13 +32,13 @@ class MotionMap:
     def __len__(self) -> int:
         return len(self.start)
 
-    def spans(self, rows: np.ndarray) -> dict[str, list[tuple[int, int]]]:
-        """These windows' frames by recording, with neighbours joined."""
+    def spans(self, rows: np.ndarray) -> dict[str, list[tuple[float, float]]]:
+        """These windows' times, by recording."""
         columns = (self.recording[rows].tolist(), self.start[rows].tolist(), self.end[rows].tolist())
-        found: dict[str, list[tuple[int, int]]] = {}
+        found: dict[str, list[tuple[float, float]]] = {}
         for index, start, end in zip(*columns, strict=True):
             found.setdefault(self.names[index], []).append((start, end))
-        return {name: joined(spans) for name, spans in found.items()}
+        return found
 
     def most_like(self, row: int, count: int) -> np.ndarray:
         return np.argsort(np.linalg.norm(self.features - self.features[row], axis=1), kind="stable")[:count]
@@ -78,7 +78,10 @@ def map_motion(
         for weight, group in zip(_WEIGHTS, groups, strict=True)
     ]
     names = tuple(recording.name for recording in recordings)
-    return MotionMap(names, windows[:, 0], windows[:, 1], windows[:, 2], np.hstack(scaled).astype(np.float32), total)
+    rates = np.array([recording.rate for recording in recordings])[windows[:, 0]]
+    return MotionMap(
+        names, windows[:, 0], windows[:, 1] / rates, windows[:, 2] / rates, np.hstack(scaled).astype(np.float32), total
+    )
 
 
 def _shared_joints(recordings: Sequence[Recording]) -> dict[int, list[int]]:

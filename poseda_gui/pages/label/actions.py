@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable
 from functools import partial
 
-from poseda.labels.spans import seconds_by_action
 from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QIcon, QKeyEvent, QPixmap, QShowEvent
 from PySide6.QtWidgets import (
@@ -36,6 +35,10 @@ def swatch(colour: str) -> QIcon:
     icon = QIcon(square)
     icon.addPixmap(square, QIcon.Mode.Selected)
     return icon
+
+
+def _seconds_by_action(recording: Recording) -> dict[str, float]:
+    return {share.action: share.seconds for share in recording.standing_labels.budget()}
 
 
 class ActionList(QTreeWidget):
@@ -93,7 +96,7 @@ class ActionList(QTreeWidget):
         if not self.isVisible() or self.session.lab is None:
             return
         known = self._seconds
-        self._seconds = {item: known.get(item) or seconds_by_action(item) for item in self.session.lab.recordings}
+        self._seconds = {item: known.get(item) or _seconds_by_action(item) for item in self.session.lab.recordings}
         total = Counter[str]()
         for seconds in self._seconds.values():
             total.update({action.casefold(): value for action, value in seconds.items()})

@@ -8,7 +8,6 @@ from poseda.analysis.checks import verdicts
 from poseda.analysis.review import draw_checks
 from poseda.core.recording import Recording
 from poseda.core.text import counted
-from poseda.core.timeline import Origin
 from poseda.runs.summary import Scores
 from poseda_gui.pages.label.state import Labelling, Question, Span
 from poseda_gui.session import Session
@@ -33,7 +32,7 @@ def _checked_recordings(session: Session, person: str) -> list[Recording]:
 
 
 def _count(recording: Recording) -> int:
-    return sum(answer.origin == Origin.CHECK for answer in recording.answers)
+    return len(recording.checks)
 
 
 class RandomChecks(QWidget):
@@ -59,7 +58,8 @@ class RandomChecks(QWidget):
             return
         if drawn := draw_checks(self.session.lab.of(self.session.recording.subject), 1):
             file, frame = drawn[0]
-            self.labelling.ask(Question(file, Span(frame, frame + 1)))
+            rate = self.labelling.book.recording(file).rate
+            self.labelling.ask(Question(file, Span(frame / rate, (frame + 1) / rate)))
         else:
             self.labelling.mark()
             self.labelling.told.emit("Every moment has an answer, so there is nothing to check.")

@@ -5,12 +5,9 @@ from collections.abc import Callable
 from operator import attrgetter
 
 from poseda import labels
-from poseda.core.recording import Segment
-from poseda.core.timeline import Interval
+from poseda.core.timeline import Interval, Origin, interval_at, touching, within
 from poseda.errors import DataError
-from poseda.labels import spans
 from poseda_gui.pages.label.state import Labelling, Span
-from poseda_gui.views.lanes import Bout
 from poseda_gui.views.timeline import LABELS, PREDICTED, TimelineView
 
 # In seconds: less than any frame, and more than any rounding.
@@ -35,13 +32,13 @@ class Commands:
         assert self.session.recording is not None
         return self.session.recording.rate
 
-    def span_of(self, bout: Bout) -> Span:
-        predicted = "" if bout.origin else bout.action
-        return Span(round(bout.start * self._rate), round(bout.end * self._rate), predicted)
+    def span_of(self, bout: Interval) -> Span:
+        predicted = bout.action if bout.origin == Origin.PREDICTED else ""
+        return Span(self.labelling.on_frame(bout.start), self.labelling.on_frame(bout.end), predicted)
 
     def _label_in_hand(self) -> Interval:
         """The marked label, or else the one at the playhead."""
-        bout = self.labelling.bout or spans.answer_at(self.session.bouts, self.labelling.frame)
+        bout = self.labelling.bout or interval_at(self.labelling.bouts, self.labelling.now)
         if bout is None:
             raise DataError("Choose a label first: click it, or press ↑ or ↓.")
         return bout
@@ -59,9 +56,9 @@ class Commands:
         if marked is None:
             place = bisect_right(bouts, self.session.clock.seconds, key=attrgetter("end")) + min(direction, 0)
         elif direction > 0:
-            place = bisect_right(bouts, (marked.start + 0.5) / self._rate + _HAIR, key=start)
+            place = bisect_right(bouts, marked.start + 0.5 / self._rate + _HAIR, key=start)
         else:
-            place = bisect_left(bouts, (marked.start - 0.5) / self._rate - _HAIR, key=start) - 1
+            place = bisect_left(bouts, marked.start - 0.5 / self._rate - _HAIR, key=start) - 1
         if not 0 <= place < len(bouts):
             side = "later" if direction > 0 else "earlier"
             kind = "label" if lane == LABELS else "predicted bout"
@@ -81,41 +78,43 @@ class Commands:
 
     def loop(self) -> None:
         span, clock = self._span_in_hand(), self.session.clock
-        clock.load(clock.duration, (span.start / self._rate, max(span.end, span.start + 1) / self._rate))
+        clock.load(clock.duration, (span.start, max(span.end, span.start + 1 / self._rate)))
         clock.set_playing(True)
 
-    def move_edges(self, bout: Interval, start: int, end: int) -> None:
+    def move_edges(self, bout: Interval, start: float, end: float) -> None:
         assert self.session.recording is not None
-        start, end = max(start, 0), min(end, len(self.session.recording))
+        start, end = (
+            self.labelling.on_frame(min(max(edge, 0), self.session.recording.seconds)) for edge in (start, end)
+        )
         if (start, end) == bout[:2] or self.labelling.do(labels.move_edges(self.labelling.name, bout, start, end)):
             self.labelling.mark(Span(start, end))
 
     def nudge(self, start_by: int, end_by: int) -> None:
         """Move an edge by some frames, and show the pose there."""
         bout = self._label_in_hand()
-        self.move_edges(bout, bout.start + start_by, bout.end + end_by)
+        self.move_edges(bout, bout.start + start_by / self._rate, bout.end + end_by / self._rate)
         self.session.clock.set_playing(False)
-        self.session.clock.seek((bout.start + start_by if start_by else bout.end + end_by) / self._rate)
+        self.session.clock.seek(bout.start + start_by / self._rate if start_by else bout.end + end_by / self._rate)
 
     def start_here(self) -> None:
         bout = self._label_in_hand()
-        self.move_edges(bout, self.labelling.frame, bout.end)
+        self.move_edges(bout, self.labelling.now, bout.end)
 
     def end_here(self) -> None:
         bout = self._label_in_hand()
-        self.move_edges(bout, bout.start, self.labelling.frame)
+        self.move_edges(bout, bout.start, self.labelling.now)
 
     def split(self) -> None:
-        frame = self.labelling.frame
-        if (bout := spans.answer_at(self.session.bouts, frame)) is None:
+        frame = self.labelling.now
+        if (bout := interval_at(self.labelling.bouts, frame)) is None:
             raise DataError("Put the playhead inside a label to split it.")
         if self.labelling.do(labels.split(self.labelling.name, bout, frame)):
             self.labelling.mark(Span(frame, bout.end))
 
     def merge(self) -> None:
         """The labels that the marked span touches; or one label with the next."""
-        bouts, span = self.session.bouts, self._span_in_hand()
-        place = spans.touching(bouts, span.start, span.end)
+        bouts, span = self.labelling.bouts, self._span_in_hand()
+        place = touching(bouts, span.start, span.end)
         if place.start >= place.stop:
             raise DataError("Mark the labels to merge, or choose the first of two.")
         chosen = bouts[place.start : max(place.stop, place.start + 2)]
@@ -140,17 +139,17 @@ class Commands:
         if question := self.labelling.question:
             if question.is_check:
                 raise DataError("A check shows no prediction to agree with. Press the action's key.")
-            if self.labelling.accept([Segment(*question.span)], over_labels=True):
+            if self.labelling.accept([Interval(*question.span)], over_labels=True):
                 self.labelling.answered.emit(question)
             return
         if marked and not marked.predicted:
-            self._accept_between(marked.start / self._rate, marked.end / self._rate)
+            self._accept_between(marked.start, marked.end)
             return
         if marked is None:
             if not (found := predicted(self.session.clock.seconds, self.session.clock.seconds + _HAIR)):
                 raise DataError("Nothing is predicted at the playhead.")
             self.labelling.mark(marked := self.span_of(found[0]))
-        if self.labelling.accept([Segment(*marked)], over_labels=True):
+        if self.labelling.accept([Interval(*marked)], over_labels=True):
             self.labelling.mark(Span(marked.start, marked.end))
             self.step(PREDICTED, 1)
 
@@ -158,17 +157,12 @@ class Commands:
         self._accept_between(self.timeline.start, self.timeline.end)
 
     def _accept_between(self, start: float, end: float) -> None:
-        inside = [
-            bout._replace(start=max(bout.start, start), end=min(bout.end, end)) for bout in self._predicted(start, end)
-        ]
+        inside = within(self._predicted(start, end), start, end)
         before = self.session.recording
-        if (
-            self.labelling.accept([Segment(*self.span_of(bout)) for bout in inside])
-            and self.session.recording is before
-        ):
+        if self.labelling.accept([*inside]) and self.session.recording is before:
             raise DataError("That time is labelled already. To replace a label, accept one predicted bout.")
 
-    def _predicted(self, start: float, end: float) -> list[Bout]:
+    def _predicted(self, start: float, end: float) -> list[Interval]:
         if self.session.timeline is None:
             raise DataError("There are no predictions yet. Train a model, or open a run.")
         return list(self.timeline.lanes[PREDICTED].between(start, end))

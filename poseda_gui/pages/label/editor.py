@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from PySide6.QtCore import QLineF, QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
-from poseda.core.timeline import Interval
-from poseda.labels import spans
+from poseda.core.timeline import Interval, interval_at
 from poseda_gui import theme
 from poseda_gui.pages.label.commands import Commands
 from poseda_gui.pages.label.state import Labelling, Span
-from poseda_gui.views.lanes import Bout, Lane
+from poseda_gui.views.lanes import Lane
 from poseda_gui.views.timeline import CHECKS, LABELS, PREDICTED, TimelineView
 
 # In pixels: how near the pointer must be to grab or snap to an edge, and how far it moves before a click is a drag.
@@ -24,7 +23,7 @@ class _Drag:
     pressed: QPointF
     lane: str
     # The frame that stays put, and the label whose other edge is held.
-    anchor: int
+    anchor: float
     bout: Interval | None
     moved: bool = False
 
@@ -44,10 +43,6 @@ class LabelTimeline(TimelineView):
             signal.connect(self._show_marks)
         labelling.question_changed.connect(self._show_question)
 
-    @property
-    def _rate(self) -> float:
-        return self.session.recording.rate if self.session.recording else 1.0
-
     def _predicted_lanes(self) -> dict[str, Lane]:
         lanes, question = super()._predicted_lanes(), self.labelling.question
         return {PREDICTED: Lane([])} if lanes and question and question.is_check else lanes
@@ -61,21 +56,21 @@ class LabelTimeline(TimelineView):
 
     def _show_marks(self) -> None:
         own = self.labelling.windows.get(self.labelling.name, []) if self.session.recording else []
-        windows = Lane([Bout(start / self._rate, end / self._rate, "") for start, end in own])
+        windows = Lane([Interval(start, end, "") for start, end in own])
         if windows.bouts or self._windows.bouts:
             self._windows = windows
             self._redraw()
         self.update()
 
-    def _frame_at(self, x: float) -> int:
-        return round(min(max(self.seconds_at(x), self.start), self.end) * self._rate)
+    def _frame_at(self, x: float) -> float:
+        return self.labelling.on_frame(min(max(self.seconds_at(x), self.start), self.end))
 
-    def _edge_near(self, x: float) -> tuple[Interval, int] | None:
+    def _edge_near(self, x: float) -> tuple[Interval, float] | None:
         """A label and its edge within reach. Of two that meet, the marked one, or else the one under the pointer."""
-        frame = self.seconds_at(x) * self._rate
-        reach = self.seconds_at(x + _REACH) * self._rate - frame
-        bouts, marked = self.session.bouts, self.labelling.bout
-        nearby = [marked, *(spans.answer_at(bouts, place) for place in (frame, frame - reach, frame + reach))]
+        frame = self.seconds_at(x)
+        reach = self.seconds_at(x + _REACH) - frame
+        bouts, marked = self.labelling.bouts, self.labelling.bout
+        nearby = [marked, *(interval_at(bouts, place) for place in (frame, frame - reach, frame + reach))]
         for bout in filter(None, nearby):
             edge = bout.start if abs(bout.start - frame) < abs(bout.end - frame) else bout.end
             # A sliver would be all edge, and could never be clicked.
@@ -106,7 +101,7 @@ class LabelTimeline(TimelineView):
         if (near := self._edge_near(point.x())) and drag.anchor not in near[0][:2]:
             frame = near[1]
         self.clock.set_playing(False)
-        self.clock.seek(min(max(frame / self._rate, self.start), self.end))
+        self.clock.seek(min(max(frame, self.start), self.end))
         if frame != drag.anchor:
             self.labelling.mark(Span(min(drag.anchor, frame), max(drag.anchor, frame)))
 
@@ -147,7 +142,7 @@ class LabelTimeline(TimelineView):
     def draw_marks(self, painter: QPainter) -> None:
         marked, mark_in, colours = self.labelling.marked, self.labelling.mark_in, theme.colours
         if marked:
-            box = self.span_box(marked.start / self._rate, marked.end / self._rate)
+            box = self.span_box(marked.start, marked.end)
             if marked.predicted:
                 box.setTop(box.bottom() - self.lane_height)
             else:
@@ -157,10 +152,10 @@ class LabelTimeline(TimelineView):
             painter.setPen(QPen(QColor(colours.text), 2))
             painter.drawRect(box)
         elif mark_in is not None:
-            box = self.span_box(*sorted((mark_in / self._rate, self.clock.seconds)))
+            box = self.span_box(*sorted((mark_in, self.clock.seconds)))
             box.setHeight(self.lane_height)
             painter.fillRect(box, theme.faded(colours.accent, 0.35))
-            x = self.span_box(mark_in / self._rate, mark_in / self._rate).x()
+            x = self.span_box(mark_in, mark_in).x()
             painter.setPen(QPen(QColor(colours.accent), 2))
             painter.drawLine(QLineF(x, 2, x, box.bottom()))
         super().draw_marks(painter)

@@ -1,6 +1,5 @@
 """Label files from other programs, and for them."""
 
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,20 +7,18 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QInputDialog, QWidget
 
 from poseda import labels
-from poseda.core.recording import Segment
 from poseda.core.text import counted
 from poseda.core.timeline import Interval, Origin
 from poseda.errors import DataError
 from poseda.io.labels.exchange import manifest_rows, read_label_file, write_elan
 from poseda.io.labels.segments import TierQuestion
 from poseda.io.outputs import check_output
-from poseda.labels import merged_segments
 from poseda.report.tables import write_table
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.session import Session
 
-Found = dict[str, tuple[Segment, ...]]
+Found = dict[str, tuple[Interval, ...]]
 
 
 def import_labels(labelling: Labelling, parent: QWidget, path: Path, tier: str = "") -> None:
@@ -49,7 +46,7 @@ def import_labels(labelling: Labelling, parent: QWidget, path: Path, tier: str =
             dialog.textValueSelected.connect(partial(import_labels, labelling, parent, path))
             dialog.open()
             return
-        strokes = {name: [Interval(*segment, Origin.IMPORTED) for segment in own] for name, own in found.items()}
+        strokes = {name: [bout._replace(origin=Origin.IMPORTED) for bout in own] for name, own in found.items()}
         if labelling.do(labels.label(strokes, f"import {path.name}")):
             amount = f"{counted(sum(map(len, found.values())), 'label')} for {counted(len(found), 'recording')}"
             session.notice.emit(" ".join([f"Imported {amount}.", *notes]))
@@ -60,7 +57,7 @@ def import_labels(labelling: Labelling, parent: QWidget, path: Path, tier: str =
 def export_manifest(session: Session, path: Path) -> str:
     """Every label that stands, without the checks. Says what it holds."""
     assert session.lab is not None
-    recordings = [replace(item, segments=merged_segments(item)) for item in session.lab.recordings]
+    recordings = [item.with_answers_as_labels() for item in session.lab.recordings]
     write_table(path, manifest_rows(recordings), confirmed=True)
     return counted(sum(len(item.segments) for item in recordings), "label")
 
@@ -69,7 +66,7 @@ def export_elan(session: Session, path: Path, predicted: bool) -> str:
     """The open recording's labels, or its timeline. Says what it holds."""
     assert session.recording is not None
     recording = session.recording
-    bouts = [(start / recording.rate, end / recording.rate, action) for start, end, action, _ in session.bouts]
+    bouts = [(bout.start, bout.end, bout.action) for bout in recording.standing_labels.bouts]
     if predicted:
         if session.timeline is None:
             raise DataError(f"{recording.name} has no timeline yet.")

@@ -8,7 +8,6 @@ from poseda.analysis.motion_map import MotionMap, map_motion
 from poseda.core.palette import NO_CLASS
 from poseda.core.recording import Recording
 from poseda.core.text import counted
-from poseda.labels import spans
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.actions import ask_name
 from poseda_gui.pages.label.state import Labelling
@@ -111,8 +110,9 @@ class MotionMapView(LassoView):
         for index in np.unique(found.recording).tolist():
             recording = self.labelling.book.recording(found.names[index])
             if recording not in known:
-                bouts = spans.bouts_of(recording)
-                answers = [spans.answer_at(bouts, frame) for frame in middles[found.recording == index].tolist()]
+                answers = [
+                    recording.standing_labels.bout_at(middle) for middle in middles[found.recording == index].tolist()
+                ]
                 known[recording] = [answer.action if answer else "" for answer in answers]
             self._actions[recording] = known[recording]
         return [action for own in self._actions.values() for action in own]
@@ -140,7 +140,7 @@ class MotionMapView(LassoView):
             return
         count = round(_GROWTH * len(self.selection))
         if self._centre is None:
-            self._centre, count = self._nearest.at(self.labelling.frame), _FIRST_SIMILAR
+            self._centre, count = self._nearest.at(self.labelling.now), _FIRST_SIMILAR
         if self._centre is not None:
             self._select(rows := self.map.most_like(self._centre, count))
             # The least alike tells whether the selection has grown too far.
@@ -157,7 +157,7 @@ class MotionMapView(LassoView):
     def _play(self, window: int) -> None:
         assert self.map is not None
         recording = self.labelling.book.recording(self.map.names[self.map.recording[window]])
-        loop = (float(self.map.start[window] / recording.rate), float(self.map.end[window] / recording.rate))
+        loop = (float(self.map.start[window]), float(self.map.end[window]))
         self.session.show_recording(recording, loop)
         self.session.clock.set_playing(True)
 
@@ -171,9 +171,9 @@ class MotionMapView(LassoView):
         recording, clock = self.session.recording, self.session.clock
         if not self.isVisible() or self.map is None or self._scatter is None or recording is None:
             return
-        frame = (sum(clock.loop) / 2 if clock.loop else clock.seconds) * recording.rate
-        playing = self._nearest.at(frame)
-        if playing is not None and not self.map.start[playing] <= frame <= self.map.end[playing]:
+        seconds = sum(clock.loop) / 2 if clock.loop else clock.seconds
+        playing = self._nearest.at(seconds)
+        if playing is not None and not self.map.start[playing] <= seconds <= self.map.end[playing]:
             playing = None
         if playing != self.playing:
             self.playing = playing

@@ -9,9 +9,8 @@ from PySide6.QtGui import QAction, QHideEvent, QKeyEvent, QKeySequence, QShowEve
 from PySide6.QtWidgets import QPushButton, QTabWidget, QWidget
 
 from poseda.core.text import timestamp
-from poseda.core.timeline import OTHER
+from poseda.core.timeline import OTHER, interval_at
 from poseda.errors import ConfigError
-from poseda.labels import spans
 from poseda_gui.pages.label.actions import ActionDialog, ActionList, ask_name
 from poseda_gui.pages.label.checks import RandomChecks
 from poseda_gui.pages.label.editor import LabelTimeline
@@ -21,7 +20,6 @@ from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.label.video import VideoView
 from poseda_gui.trainer import Order, Trainer
 from poseda_gui.updating import FirstRun, update
-from poseda_gui.views.lanes import Bout
 from poseda_gui.views.scene import Actor, Scene
 from poseda_gui.views.timeline import LABELS, PREDICTED, describe
 from poseda_gui.views.transport import Transport
@@ -207,7 +205,7 @@ class LabelPage(QWidget):
 
     def _edit_action(self) -> None:
         """The one chosen in the list, or else the marked label's."""
-        bout = self.labelling.bout or spans.answer_at(self.session.bouts, self.labelling.frame)
+        bout = self.labelling.bout or interval_at(self.labelling.bouts, self.labelling.now)
         if action := self.action_list.current or (bout and bout.action):
             is_listed = action.casefold() in self.session.styles.catalogue.entries
             removable = is_listed and action != OTHER and not self.action_list.is_used(action)
@@ -230,14 +228,14 @@ class LabelPage(QWidget):
             return
         cast, question = [(self._actor, self.session.clock.seconds)], self.labelling.question
         if self._still and question and question.is_check:
-            cast += [(self._still, question.span.start / self._still.recording.rate)]
+            cast += [(self._still, question.span.start)]
         self.scene.show_cast(cast)
 
     def _describe(self, anew: bool = False) -> None:
         if self.session.recording is None or self.session.book is None:
             return
         # A message stays until there is something new to say.
-        if (words := self._marks_in_words(self.session.recording.rate)) != self._words or anew:
+        if (words := self._marks_in_words()) != self._words or anew:
             self._words = words
             self.status.setText(words)
         for text in ("Accept", "Accept all"):
@@ -246,19 +244,19 @@ class LabelPage(QWidget):
         self.saved.setText("Saved ✓" if tables else "")
         self.saved.setToolTip(tip("\n".join(["Every edit is saved at once, in", *map(str, tables)])))
 
-    def _marks_in_words(self, rate: float) -> str:
+    def _marks_in_words(self) -> str:
         labelling, marked = self.labelling, self.labelling.marked
         if marked and labelling.question and labelling.question.is_check:
-            return f"What is done at {timestamp(marked.start / rate, 2)}? Press the action's key. Esc stops."
+            return f"What is done at {timestamp(marked.start, 2)}? Press the action's key. Esc stops."
         if bout := labelling.bout:
-            return describe(Bout(bout.start / rate, bout.end / rate, bout.action, bout.origin))
+            return describe(bout)
         if marked:
-            times = f"{timestamp(marked.start / rate, 2)} to {timestamp(marked.end / rate, 2)}"
+            times = f"{timestamp(marked.start, 2)} to {timestamp(marked.end, 2)}"
             if marked.predicted:
                 return f"{marked.predicted}?  {times}. Enter accepts; a key corrects."
             return f"{times}. Press an action's key, or Ctrl+L to type one."
         if labelling.mark_in is not None:
-            return f"From {timestamp(labelling.mark_in / rate, 2)}. Press O or an action's key where it ends."
+            return f"From {timestamp(labelling.mark_in, 2)}. Press O or an action's key where it ends."
         if labelling.windows:
             return "Press an action's key, or Ctrl+L, to label the marked windows."
         return _HINT

@@ -1,6 +1,7 @@
 """The review queue: the bouts whose answers teach the model most, one after another."""
 
 from dataclasses import replace
+from math import isclose
 from pathlib import PurePath
 
 from PySide6.QtCore import Qt, QTimer
@@ -9,7 +10,7 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from poseda.analysis.review import suggest
 from poseda.core.text import timestamp
-from poseda.labels import spans
+from poseda.core.timeline import named, within
 from poseda.runs.applying import to_review
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.actions import swatch
@@ -95,7 +96,9 @@ class ReviewQueue(QWidget):
             rates = {item.name: item.rate for item in asked}
             found = suggest([(item, timelines[item.name]) for item in asked if item.name in timelines], count)
             return [
-                Question(file, Span(round(start * rates[file]), round(end * rates[file]), action))
+                Question(
+                    file, Span(round(start * rates[file]) / rates[file], round(end * rates[file]) / rates[file], action)
+                )
                 for file, start, end, action in found
             ]
 
@@ -115,8 +118,8 @@ class ReviewQueue(QWidget):
         self.questions, styles = questions, self.session.styles
         self.list.clear()
         for question in questions:
-            recording, guess = self.labelling.book.recording(question.file), question.span.predicted
-            where, answer = timestamp(question.span.start / recording.rate), self._answer_to(question)
+            guess = question.span.predicted
+            where, answer = timestamp(question.span.start), self._answer_to(question)
             if len({own.file for own in questions}) > 1:
                 where = f"{PurePath(question.file).stem}  {where}"
             shown = "✓" if answer == guess else answer
@@ -134,9 +137,9 @@ class ReviewQueue(QWidget):
         self.status.setText(status or ("Enter agrees, a key corrects, ↓ skips." if in_hand else "Least sure first."))
 
     def _answer_to(self, question: Question) -> str:
-        layer, _ = spans.apart(self.labelling.book.recording(question.file).answers)
-        parts = [part for part in spans.within(layer, question.span.start, question.span.end) if part.action]
-        is_whole = sum(part.end - part.start for part in parts) == question.span.end - question.span.start
+        layer = self.labelling.book.recording(question.file).answers.bouts
+        parts = named(within(layer, question.span.start, question.span.end))
+        is_whole = isclose(sum(part.seconds for part in parts), question.span.end - question.span.start)
         return parts[0].action if parts and is_whole else ""
 
     def _place(self, question: Question) -> int:

@@ -9,12 +9,11 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from poseda import labels
-from poseda.core.recording import Segment
 from poseda.core.text import counted
-from poseda.core.timeline import OTHER, Interval, Origin
+from poseda.core.timeline import OTHER, Interval, Origin, interval_at, joined, painted
 from poseda.errors import PosedaError
 from poseda.io.lab.book import LabelBook
-from poseda.labels import Edit, spans
+from poseda.labels import Edit
 from poseda_gui.session import Session
 
 # I and O mark in and out, and M goes to the next mistake.
@@ -26,10 +25,10 @@ _CHECK_CONTEXT_SECONDS = 1.5
 
 
 class Span(NamedTuple):
-    """Frames of the open recording. It has an action if it is a model's bout."""
+    """Seconds of the open recording. It has an action if it is a model's bout."""
 
-    start: int
-    end: int
+    start: float
+    end: float
     predicted: str = ""
 
 
@@ -73,8 +72,8 @@ class Labelling(QObject):
         self.session, self.stack = session, QUndoStack(self)
         # At most one of these three is set: a span, a start that awaits its end, or windows by recording.
         self.marked: Span | None = None
-        self.mark_in: int | None = None
-        self.windows: dict[str, list[tuple[int, int]]] = {}
+        self.mark_in: float | None = None
+        self.windows: dict[str, list[tuple[float, float]]] = {}
         # What the marked span is asked about for, if it is.
         self.question: Question | None = None
         self._offered_keys: dict[str, str] = {}
@@ -96,17 +95,25 @@ class Labelling(QObject):
         return self.session.recording.name
 
     @property
-    def frame(self) -> int:
-        """The boundary between frames that is nearest to the playhead."""
+    def bouts(self) -> tuple[Interval, ...]:
+        """The labels that stand in the open recording."""
+        return self.session.recording.standing_labels.bouts if self.session.recording else ()
+
+    @property
+    def now(self) -> float:
+        return self.on_frame(self.session.clock.seconds)
+
+    def on_frame(self, seconds: float) -> float:
+        """The nearest boundary between two frames of the open recording."""
         recording = self.session.recording
-        return round(self.session.clock.seconds * recording.rate) if recording else 0
+        return round(seconds * recording.rate) / recording.rate if recording else 0.0
 
     @property
     def bout(self) -> Interval | None:
         """The label that is marked from edge to edge."""
         if self.marked is None or self.marked.predicted:
             return None
-        found = spans.answer_at(self.session.bouts, self.marked.start)
+        found = interval_at(self.bouts, self.marked.start)
         return found if found and found[:2] == self.marked[:2] else None
 
     @property
@@ -128,19 +135,28 @@ class Labelling(QObject):
         taken = set(self.keys.values())
         return next((key for key in ACTION_KEYS if key not in taken), "")
 
-    def mark(self, span: Span | None = None, mark_in: int | None = None) -> None:
+    def mark(self, span: Span | None = None, mark_in: float | None = None) -> None:
         self.marked, self.mark_in, self.windows = span, mark_in, {}
         self._marks_were_set(None)
 
-    def mark_windows(self, windows: dict[str, list[tuple[int, int]]]) -> None:
-        self.marked, self.mark_in, self.windows = None, None, windows
+    def mark_windows(self, windows: dict[str, list[tuple[float, float]]]) -> None:
+        self.marked, self.mark_in, self.windows = None, None, {}
+        for name, spans in windows.items():
+            layer = joined(painted((), (Interval(start, end, OTHER) for start, end in spans)))
+            self.windows[name] = [(part.start, part.end) for part in layer]
         self._marks_were_set(None)
+
+    def stop(self) -> None:
+        """Clear the marks, end a loop and pause."""
+        self.mark()
+        self.session.clock.seek(self.session.clock.seconds)
+        self.session.clock.set_playing(False)
 
     def ask(self, question: Question) -> None:
         """Mark it and loop it."""
         recording = self.book.recording(question.file)
         context = _CHECK_CONTEXT_SECONDS if question.is_check else 0.0
-        start, end = question.span.start / recording.rate - context, question.span.end / recording.rate + context
+        start, end = question.span.start - context, question.span.end + context
         self.session.show_recording(recording, (max(start, 0.0), min(end, recording.seconds)))
         self.session.clock.set_playing(True)
         self.marked, self.mark_in, self.windows = question.span, None, {}
@@ -153,14 +169,14 @@ class Labelling(QObject):
         self.marks_changed.emit()
 
     def set_in(self) -> None:
-        self.mark(mark_in=self.frame)
+        self.mark(mark_in=self.now)
 
     def set_out(self) -> None:
         start = self.marked.start if self.marked else self.mark_in
-        if start is None or start == self.frame:
+        if start is None or start == self.now:
             self.told.emit("Press I where the action starts, then O where it ends.")
         else:
-            self.mark(Span(min(start, self.frame), max(start, self.frame)))
+            self.mark(Span(min(start, self.now), max(start, self.now)))
 
     def apply(self, action: str, *first: Edit) -> None:
         """Label what is marked. After a start alone, label up to the playhead and start the next label there."""
@@ -168,15 +184,15 @@ class Labelling(QObject):
             targets = self.windows
         elif self.marked:
             targets = {self.name: [(self.marked.start, self.marked.end)]}
-        elif self.mark_in is not None and self.mark_in != self.frame:
-            targets = {self.name: [(min(self.mark_in, self.frame), max(self.mark_in, self.frame))]}
+        elif self.mark_in is not None and self.mark_in != self.now:
+            targets = {self.name: [(min(self.mark_in, self.now), max(self.mark_in, self.now))]}
         else:
             self.told.emit("Mark a span first: drag along the labels, or press I and O.")
             return
         question = self.question
         origin = Origin.CHECK if question and question.is_check else Origin.TYPED
         strokes = {name: [Interval(start, end, action, origin) for start, end in own] for name, own in targets.items()}
-        following = None if self.mark_in is None else max(self.mark_in, self.frame)
+        following = None if self.mark_in is None else max(self.mark_in, self.now)
         if not self.do(*(first or self._pinning(action)), labels.label(strokes, f"label {action}")):
             return
         if question:
@@ -202,7 +218,7 @@ class Labelling(QObject):
         entry, key = self.book.catalogue.entry(action), self.keys.get(action, "")
         return [] if entry.key == key else [labels.describe_action(action, entry.colour, key)]
 
-    def accept(self, predicted: Sequence[Segment], over_labels: bool = False) -> bool:
+    def accept(self, predicted: Sequence[Interval], over_labels: bool = False) -> bool:
         return self.do(labels.accept(self.name, predicted, over_labels))
 
     def do(self, *steps: Edit) -> bool:
@@ -238,8 +254,8 @@ class Labelling(QObject):
         changed = {name: edit.added[name] or edit.removed[name] for edit in done for name in edit.added}
         if len(changed) == 1 and self.name not in changed:
             name, answers = changed.popitem()
-            self.session.show_recording(recording := self.book.recording(name))
-            self.session.clock.seek(answers[0].start / recording.rate)
+            self.session.show_recording(self.book.recording(name))
+            self.session.clock.seek(answers[0].start)
 
     def _take_outside_edits(self) -> None:
         if self.session.book and self.book.refresh():

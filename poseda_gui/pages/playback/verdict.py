@@ -1,6 +1,5 @@
 """What is true and what is predicted at the playhead."""
 
-from poseda.labels.spans import answer_at
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -65,7 +64,7 @@ class Verdict(QWidget):
         self._shown_at = session.clock.seconds
         seconds = sum(session.clock.loop) / 2 if session.clock.loop else session.clock.seconds
         self.bars_title.setVisible(session.run is not None)
-        true = answer_at(session.bouts, min(seconds * recording.rate, len(recording) - 1))
+        true = recording.standing_labels.bout_at(min(seconds, recording.seconds - 0.5 / recording.rate))
         self.true.setText(true.action if true else "unlabelled")
         if (timeline := session.timeline) is None or session.run is None:
             self.predicted.setText("–")
@@ -75,7 +74,7 @@ class Verdict(QWidget):
             return
         bout, baseline = timeline.bout_at(seconds), session.predictions.baseline(recording)
         predicted = bout.action if bout else "–"
-        if true and true in recording.answers:
+        if true and true in recording.answers.bouts:
             predicted += "  (yours)"
         elif true and bout:
             predicted += "  ✓" if true.action.casefold() == predicted.casefold() else "  ✗"
