@@ -39,13 +39,15 @@ def shift(folder: str) -> tuple[LabelBook, Prediction]:
         take.with_poses(positions=np.resize(motion, (frames, *motion.shape[1:]))).without_labels(), name="shift"
     )
     book = LabelBook(Lab("Synthetic shift", folder, (long,), synthetic=True))
-    edges = np.linspace(0, frames, BOUTS + 1).astype(int).tolist()
+    edges = np.linspace(0, SECONDS, BOUTS + 1).tolist()
     labels.label({"shift": [Interval(*span, str(random.choice(actions))) for span in pairwise(edges)]}).do(book)
     start = np.arange(0, SECONDS - 2, 0.5)
     predicted = (start * BOUTS / SECONDS).astype(int) % len(actions)
     times = pairwise(np.linspace(0, SECONDS, BOUTS + 1).tolist())
-    bouts = tuple(Interval(*span, actions[place % len(actions)], 1.0) for place, span in enumerate(times))
-    return book, Prediction(actions, start, start + 2, np.eye(len(actions))[predicted], bouts)
+    bouts = tuple(Interval(*span, actions[place % len(actions)]) for place, span in enumerate(times))
+    return book, Prediction(
+        bouts, classes=actions, start=start, end=start + 2, probabilities=np.eye(len(actions))[predicted]
+    )
 
 
 def measure(title: str, step: Callable[[int], object], count: int = 200) -> None:
@@ -87,7 +89,7 @@ def main() -> None:
             measure_timeline(title, page.findChild(TimelineView))
 
         def edit(index: int) -> None:
-            labelling.mark(Span(100 * index, 100 * index + 50))
+            labelling.mark(Span(4 * index, 4 * index + 2))
             labelling.apply("other")
 
         measure("an edit among 20,000 labels, saved", edit, 5)

@@ -6,7 +6,6 @@ import pytest
 from PySide6.QtCore import QPoint
 
 from poseda.cli import main
-from poseda.core.timeline import Origin
 from tests.gui.conftest import read_rows, write_shifts
 
 
@@ -40,13 +39,15 @@ def test_from_unlabelled_files_to_a_time_budget(user, tmp_path, capsys):
     assert main(["suggest", str(first.folder), str(lab), "--count", "10", "--json"]) == 0
     listed = [tuple(own.values()) for own in json.loads(capsys.readouterr().out)["suggestions"]]
     shown = [(file, start, end, action) for file, (start, end, action) in page.review.questions]
-    assert shown == [(file, round(25 * start), round(25 * end), action) for file, start, end, action in listed]
+    assert shown == [
+        (file, round(25 * start) / 25, round(25 * end) / 25, action) for file, start, end, action in listed
+    ]
     while question := labelling.question:
-        true = truth[question.file].action_at((question.span.start + question.span.end) // 2)
+        true = truth[question.file].labels.bout_at((question.span.start + question.span.end) / 2).action
         user.press("Return") if true == question.span.predicted else user.name_it(true)
     # An action that the model lacks is labelled where it is seen.
     user.press("Ctrl+0")
-    start, end, action = next(own for own in truth[session.recording.name].segments if own.action == "walking")
+    start, end, action = next(own for own in truth[session.recording.name].segments if own[2] == "walking")
     user.drag(page.timeline, at(page.timeline, start / 25 + 0.7), at(page.timeline, end / 25 - 0.7))
     user.name_it(action)
     user.press("Ctrl+U")
@@ -59,10 +60,10 @@ def test_from_unlabelled_files_to_a_time_budget(user, tmp_path, capsys):
     user.press("F6")
     right = 0
     for _ in range(12):
-        file, (frame, *_) = labelling.question
-        true = truth[file].action_at(frame)
+        file, (moment, *_) = labelling.question
+        true = truth[file].labels.bout_at(moment + 0.02).action
         wanted = true if true in session.timeline.classes else "other"
-        right += session.timeline.bout_at((frame + 0.5) / 25).action == wanted
+        right += session.timeline.bout_at(moment + 0.02).action == wanted
         user.name_it(true)
     user.press("Esc")
     user.wait()
@@ -80,5 +81,5 @@ def test_from_unlabelled_files_to_a_time_budget(user, tmp_path, capsys):
             recording.seconds, 0.01
         )
     for recording, timeline in session.timelines():
-        for start, end, action, origin in recording.answers:
-            assert origin == Origin.CHECK or timeline.bout_at((start + end) / 50).action == action
+        for answer in recording.answers.bouts:
+            assert timeline.bout_at(answer.middle).action == answer.action

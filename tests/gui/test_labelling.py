@@ -1,7 +1,6 @@
 import av
 import numpy as np
 import pytest
-from poseda.labels.spans import bouts_of
 from PySide6.QtCore import QPoint, QPointF
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
@@ -9,6 +8,7 @@ from PySide6.QtWidgets import QApplication
 from poseda.core.timeline import Origin
 from poseda.io.lab.load import load_lab
 from poseda.io.lab.opening import with_answers
+from poseda.labels import merged_segments
 from poseda_gui.sidebar.people import CONTENT
 from tests.gui.conftest import User
 from tests.support import motion, wide_csv, write
@@ -41,7 +41,7 @@ def saved(user, name=None):
     name = name or user.session.recording.name
     on_disk = next(r for r in with_answers(load_lab(user.session.lab.location)).recordings if r.name == name)
     assert on_disk.answers == next(r for r in user.session.lab.recordings if r.name == name).answers
-    return [bout[:3] for bout in bouts_of(on_disk)]
+    return list(merged_segments(on_disk))
 
 
 def at(page, seconds, lane="labels"):
@@ -80,7 +80,7 @@ def test_labelling_from_the_keyboard_alone_with_undo_and_redo(user, page):
     user.window.close()
     user.start()
     start_labelling(user, page.session.lab.location)
-    assert [bout[:3] for bout in user.session.bouts] == last
+    assert list(merged_segments(user.session.recording)) == last
     assert user.window.labelling.keys == {"walk": "1", "wave 1": "2", "other": "0"}
 
 
@@ -148,12 +148,12 @@ def test_actions_are_renamed_recoloured_and_merged_everywhere(user, stored_run):
 def test_predictions_are_accepted_one_by_one_or_all_in_view(user, stored_run, lab):
     user.open(stored_run)
     page = start_labelling(user, lab)
-    predicted = [page.timeline.commands.span_of(bout) for bout in page.timeline.lanes["predicted"].bouts]
+    predicted = list(user.session.recording.in_frames(page.timeline.lanes["predicted"].bouts))
     user.press("Shift+Down", "Return")
-    assert saved(user) == predicted[:1] and user.window.labelling.marked == predicted[1]
+    assert saved(user) == predicted[:1] and user.window.labelling.marked.start == predicted[1][0] / 25
     user.press("0", "Ctrl+0", "Shift+Return")
     assert saved(user) == [predicted[0], (*predicted[1][:2], "other"), *predicted[2:]]
-    assert [bout.origin for bout in user.session.bouts[:2]] == [Origin.ACCEPTED, Origin.TYPED]
+    assert [bout.origin for bout in user.window.labelling.bouts[:2]] == [Origin.ACCEPTED, Origin.TYPED]
 
 
 def test_a_lasso_names_like_motion_with_no_labels_and_no_model(user, page):
@@ -192,7 +192,7 @@ def test_a_second_window_sees_the_edit_and_a_damaged_table_is_told(user, page, l
     other.open(lab / "P1")
     user.drag(page.timeline, at(page, 2), at(page, 6))
     user.press("0")
-    user.wait(lambda: [bout[:3] for bout in other.session.bouts] == [(50, 150, "other")])
+    user.wait(lambda: list(merged_segments(other.session.recording)) == [(50, 150, "other")])
     write(lab / "poseda-labels.csv", "file,action,start,end\nP1/recording_1.csv,walk,two,6\n")
     user.wait(lambda: "line 2" in user.window.banner.message.text())
 

@@ -35,13 +35,17 @@ def review(user):
 
 
 def stored(user):
-    return {(item.name, *answer) for item in load(user.session.lab.location).recordings for answer in item.answers}
+    return {
+        (item.name, *answer[:4])
+        for item in load(user.session.lab.location).recordings
+        for answer in (*item.answers.bouts, *item.checks)
+    }
 
 
 def test_the_queue_loops_agrees_corrects_skips_and_undoes(user, page):
     labelling, clock = user.window.labelling, user.session.clock
     first, second, third, fourth, *_ = questions = review(user)
-    assert clock.playing and clock.loop == (first.span.start / 25, first.span.end / 25)
+    assert clock.playing and clock.loop == first.span[:2]
     assert user.session.recording.name == first.file
     user.press("Return", "0", "Down")
     user.wait()
@@ -131,7 +135,7 @@ def test_checks_hide_the_prediction_and_are_scored_but_never_learned(user, page)
     assert labelling.question.is_check and not page.timeline.lanes["predicted"].bouts and len(stored(user)) == 1
     assert not page.review.isVisible() and not any(action in page.status.text() for action in ("walking", "waving"))
     for agrees in (True, True, True, False):
-        predicted = session.timeline.bout_at((labelling.question.span.start + 0.5) / 25).action
+        predicted = session.timeline.bout_at(labelling.question.span.start + 0.02).action
         user.name_it(predicted if agrees else {"walking": "waving"}.get(predicted, "walking"))
     # Wilson's interval for 3 of 4.
     assert "Right at 3 of 4 random checks: 75% (95% interval 30% to 95%)." in page.checks.accuracy.text()

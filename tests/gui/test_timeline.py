@@ -6,8 +6,9 @@ from PySide6.QtWidgets import QApplication
 
 from poseda.core.palette import OTHER_COLOUR
 from poseda.core.text import timestamp
+from poseda.core.timeline import Interval
 from poseda_gui import theme
-from poseda_gui.views.lanes import Bout, Lane
+from poseda_gui.views.lanes import Lane
 from poseda_gui.views.player_plots import timeline_plot
 from tests.support import write_lab
 
@@ -27,8 +28,8 @@ def test_timestamps(seconds, decimals, text):
 
 def test_a_lane_draws_no_more_boxes_than_pixels_and_keeps_a_sliver():
     box = QRectF(0, 0, 100, 10)
-    assert len(Lane([Bout(second, second + 1, "a") for second in range(20_000)]).boxes(box, 0, 20_000)) == 100
-    sparse = Lane([Bout(1010, 1011, "a"), Bout(10_000, 15_000, "b")]).boxes(box, 0, 20_000)
+    assert len(Lane([Interval(second, second + 1, "a") for second in range(20_000)]).boxes(box, 0, 20_000)) == 100
+    sparse = Lane([Interval(1010, 1011, "a"), Interval(10_000, 15_000, "b")]).boxes(box, 0, 20_000)
     assert [(part.x(), part.right()) for _, part in sparse] == [(5, 6), (50, 75)]
 
 
