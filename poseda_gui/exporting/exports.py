@@ -84,10 +84,10 @@ class Exports(QObject):
 
     def report(self, path: Path) -> None:
         def work(run: Run, job: Job) -> None:
-            from poseda.report import html
+            from poseda.report import run_report
 
             check_output(path, confirmed=True)
-            write_text(path, html.render(run))
+            write_text(path, run_report.render(run))
 
         self._when_ready(path, lambda: self._start(path, partial(work, self._run_as_shown()), "the run's report"))
 

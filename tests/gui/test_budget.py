@@ -96,7 +96,7 @@ def test_only_the_rows_in_view_are_read(qtbot):
     qtbot.addWidget(strips)
     strips.resize(600, 200)
     strips.show()
-    strips.show_rows([(f"file {row}", Watched([Interval(0, 8 * 3600, "sit", row)])) for row in range(500)])
+    strips.show_rows([(f"file {row}", Watched([Interval(0, 8 * 3600, "sit", confidence=row)])) for row in range(500)])
     strips.verticalScrollBar().setValue(10_000)
     strips.grab()
     assert 499 in read_rows and len(read_rows) < 12

@@ -9,7 +9,7 @@ import pytest
 
 from poseda import load_model
 from poseda.catalog import BACKBONES
-from poseda.core.timeline import Interval, Prediction
+from poseda.core.timeline import Interval, Timeline
 from poseda.errors import PosedaError
 from poseda.io.lab.manifest import is_manifest
 from poseda.learn.backbones import resnet
@@ -32,9 +32,11 @@ def exported(run, folder, table, **options):
 def test_onnx_takes_raw_windows_and_gives_the_runs_probabilities(small, tmp_path, monkeypatch, backbone):
     # Every kind of block is still there, and the export takes a third of the time.
     monkeypatch.setattr(resnet, "_STAGES", ((64, 2), (128, 1), (256, 1), (512, 1)))
-    own = {"resnet50": {"preset": "paper", "shuffle_joints": True}, "stsgcn": {"graph_layers": 1}}.get(backbone, {})
+    settings = {"resnet50": {"preset": "paper", "shuffle_joints": True}, "stsgcn": {"graph_layers": 1}}.get(
+        backbone, {}
+    )
     data = replace(small, recordings=tuple(item.excerpt(0, 150) for item in small.recordings[::2]))
-    run = train(data, tiny(backbone=backbone, method="none", protocol="transductive", **own), tmp_path / "run")
+    run = train(data, tiny(backbone=backbone, method="none", protocol="transductive", **settings), tmp_path / "run")
     export_run(run.folder, tmp_path / "model.onnx")
     session, recording = onnxruntime.InferenceSession(tmp_path / "model.onnx"), data.recordings[-1]
     expected = run.timeline([item.name for item in run.recordings].index(recording.name)).probabilities
@@ -45,7 +47,7 @@ def test_onnx_takes_raw_windows_and_gives_the_runs_probabilities(small, tmp_path
     facts = {name: json.loads(text) for name, text in session.get_modelmeta().custom_metadata_map.items()}
     assert facts["classes"] == small.actions and facts["window_frames"] == windows.shape[1]
     assert b"preprocess.py" not in (tmp_path / "model.onnx").read_bytes()
-    assert facts["weights"] == onnx_model.weights_digest(load_model(run.folder))
+    assert facts["weights"] == onnx_model.weights_digest(load_model(run.folder).recogniser)
 
 
 def test_onnx_replaces_another_model_only_if_asked(cli, desk, monkeypatch):
@@ -58,7 +60,7 @@ def test_onnx_replaces_another_model_only_if_asked(cli, desk, monkeypatch):
     for _ in range(2):
         cli("export run/baseline.safetensors --out model.onnx")
     before, other = (desk / "model.onnx").read_bytes(), load_model("run")
-    other.head.bias.data += 1
+    other.recogniser.head.bias.data += 1
     with pytest.raises(PosedaError, match="another model"):
         other.save("model.onnx")
     assert (desk / "model.onnx").read_bytes() == before
@@ -71,13 +73,13 @@ def test_onnx_replaces_another_model_only_if_asked(cli, desk, monkeypatch):
 def test_a_checkpoint_stands_alone(trained, small, tmp_path):
     export_run(trained.folder, tmp_path / "model.safetensors")
     model = load_model(tmp_path / "model.safetensors")
-    assert model.spec.body.skeleton == small.recordings[0].skeleton and model.spec.synthetic
+    assert model.recogniser.spec.body.skeleton == small.recordings[0].skeleton and model.recogniser.spec.synthetic
     assert set(model.predict(small.of("S9")[1]).actions) == {"walking"}
 
 
 def test_users_text_stays_text(small, tmp_path):
     names = {"walking": "=1+1", "waving": "<b>wave</b>", "squatting": 'ça, "va"'}
-    renamed = [r.with_segments((r.segments[0]._replace(action=names[r.actions[0]]),)) for r in small.recordings]
+    renamed = [r.with_segments([(0, len(r), names[r.actions[0]])]) for r in small.recordings]
     run = train(replace(small, recordings=tuple(renamed)), tiny(), tmp_path / "run")
     export_run(run.folder, tmp_path / "report.html")
     report = (tmp_path / "report.html").read_text(encoding="utf-8")
@@ -130,9 +132,7 @@ def test_exported_tables_are_never_taken_for_a_manifest(trained, tmp_path):
 
 def test_a_budget_leaves_out_gaps_and_segments_leave_out_slivers():
     bouts = [(0, 2, "a"), (3, 4, "a"), (4, 4.0001, "c"), (4.0001, 5, "b"), (5, 9, "a")]
-    timeline = Prediction(
-        ("a", "b"), *np.zeros((2, 0)), np.zeros((0, 2)), tuple(Interval(*bout, 0.5) for bout in bouts)
-    )
+    timeline = Timeline(tuple(Interval(*bout) for bout in bouts))
     timelines = [(RecordingRef("x.csv", "P1", ""), timeline)]
     assert list(tables.budget_rows(timelines))[:2] == [
         ["file", "subject", "action", "seconds", "share", "bouts"],

@@ -60,13 +60,17 @@ class Drawing:
             if tick.get("id").startswith("xtick")
         }
         (first, low), (last, high) = ((places[text], value) for text, value in (first_tick, last_tick))
-        shapes = [own for own in self.root.findall(".//{*}path[@clip-path]") if f"fill: {colour}" in own.get("style")]
+        shapes = [
+            part for part in self.root.findall(".//{*}path[@clip-path]") if f"fill: {colour}" in part.get("style")
+        ]
         across = [np.array(re.findall(r"-?[\d.]+", shape.get("d")), float)[::2] for shape in shapes]
-        return low + (np.array([(own.min(), own.max()) for own in across]) - first) * (high - low) / (last - first)
+        return low + (np.array([(part.min(), part.max()) for part in across]) - first) * (high - low) / (last - first)
 
 
 def test_importing_figures_and_the_report_loads_no_slow_library():
-    code = "import sys, poseda.report.html; print({'matplotlib', 'torch', 'sklearn', 'PySide6'} & set(sys.modules))"
+    code = (
+        "import sys, poseda.report.run_report; print({'matplotlib', 'torch', 'sklearn', 'PySide6'} & set(sys.modules))"
+    )
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
 
 
@@ -152,7 +156,7 @@ def test_bars_are_as_long_as_their_numbers(tmp_path):
 
 def test_bouts_and_budgets_lie_where_their_times_say(tmp_path):
     first, second, _ = ODD
-    bouts = [Interval(0, 30, first, 1), Interval(30, 45, second, 1), Interval(60, 120, first, 1)]
+    bouts = [Interval(0, 30, first), Interval(30, 45, second), Interval(60, 120, first)]
     minutes = ("00:00", 0), ("01:00", 60)
     drawing = Drawing(ethogram_plot([("a", bouts)], COLOURS), tmp_path)
     assert np.allclose(drawing.spans(COLOURS[first], *minutes), [(0, 30), (60, 120)], atol=0.01)
@@ -215,8 +219,10 @@ def test_curves_are_drawn_in_the_styles_of_their_legend(tmp_path, runs):
         return re.search(r"stroke: (#\w+)", path.get("style"))[1], "dasharray" in path.get("style")
 
     legend = drawing.root.find(".//{*}g[@id='legend_1']")
-    named = dict(zip([own.text for own in legend.findall(".//{*}text")], map(style, legend.findall(".//{*}path"))))  # noqa: B905
-    lines = [style(own) for own in drawing.root.findall(".//{*}path[@clip-path]") if "width: 1.2" in own.get("style")]
+    named = dict(zip([part.text for part in legend.findall(".//{*}text")], map(style, legend.findall(".//{*}path"))))  # noqa: B905
+    lines = [
+        style(part) for part in drawing.root.findall(".//{*}path[@clip-path]") if "width: 1.2" in part.get("style")
+    ]
     curves = (SOURCE_VALIDATION, TARGET_WATCHED)
     assert lines == [(named.get(run, named[curve])[0], named[curve][1]) for run in runs for curve in curves]
     assert len(set(lines)) == len(lines)
@@ -237,7 +243,7 @@ def test_values_by_action_agree_with_scikit_learn_and_with_the_runs_own_scores(s
 
 
 def test_the_timelines_recall_follows_the_bouts_and_not_the_windows(stored):
-    walking = {index: (Interval(0, 99, "walking", 1),) for index in stored.targets}
+    walking = {index: (Interval(0, 99, "walking"),) for index in stored.targets}
     side = Side(replace(stored, bouts={ADAPTED: walking}), ADAPTED)
     wanted = {name: float(name == "walking") for name in stored.summary.classes}
     assert by_class.class_values(side, by_class.TIMELINE_RECALL) == wanted

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from poseda.core.timeline import Interval
-from poseda.report import export_run, html
+from poseda.report import export_run, run_report
 from poseda.runs.summary import ADAPTED, REFIT, SOURCE_ONLY, Change, Scores
 
 MARKUP = "<script>$x$</script>"
@@ -46,7 +46,7 @@ class Page(HTMLParser):
 
 @pytest.fixture(scope="module")
 def page(trained, tmp_path_factory):
-    path = tmp_path_factory.mktemp("report") / "html.html"
+    path = tmp_path_factory.mktemp("report") / "report.html"
     export_run(trained.folder, path)
     return Page(path.read_text(encoding="utf-8"))
 
@@ -65,10 +65,10 @@ def test_bouts_and_budget_are_those_of_the_exported_segments(page, trained, tmp_
     export_run(trained.folder, tmp_path / "segments.csv", "segments")
     segments = list(csv.DictReader((tmp_path / "segments.csv").read_text().splitlines()))
     assert [row[2:5] for row in page.tables["Timelines"][1:]] == [
-        [own[key] for key in ("start", "end", "action")] for own in segments
+        [entry[key] for key in ("start", "end", "action")] for entry in segments
     ]
     for action, row in page.table("Time budget").items():
-        lengths = [float(own["end"]) - float(own["start"]) for own in segments if own["action"] == action]
+        lengths = [float(entry["end"]) - float(entry["start"]) for entry in segments if entry["action"] == action]
         assert float(row["seconds, adapted"]) == pytest.approx(sum(lengths), abs=0.06)
         assert int(row["bouts, adapted"]) == len(lengths)
 
@@ -82,9 +82,9 @@ def test_settings_show_the_values_that_were_used(page, trained):
 
 
 def test_a_run_of_format_1_is_reported_and_its_report_can_be_written_again(stored_run, tmp_path):
-    (tmp_path / "html.html").write_text("<!doctype html><html lang=en><meta charset=utf-8>")
-    export_run(stored_run, tmp_path / "html.html")
-    html = (tmp_path / "html.html").read_text(encoding="utf-8")
+    (tmp_path / "report.html").write_text("<!doctype html><html lang=en><meta charset=utf-8>")
+    export_run(stored_run, tmp_path / "report.html")
+    html = (tmp_path / "report.html").read_text(encoding="utf-8")
     page = Page(html)
     assert html.startswith("<!doctype html><html lang=en><meta charset=utf-8>")
     assert page.table("Scores")["windows, per class"] == {SOURCE_ONLY: "0.729", ADAPTED: "0.896", "change": "+0.167"}
@@ -103,16 +103,16 @@ def test_an_unlabelled_target_gets_what_changed_and_users_text_stays_text(traine
         target_seconds=100,
         changes=(Change(MARKUP, classes[1], 25),),
     )
-    bouts = {result: dict.fromkeys(own, (Interval(0, 9, MARKUP, 1),)) for result, own in trained.bouts.items()}
+    bouts = {result: dict.fromkeys(entry, (Interval(0, 9, MARKUP),)) for result, entry in trained.bouts.items()}
     run = replace(
         trained,
         folder=trained.folder / "<i>",
         summary=summary,
         bouts=bouts,
         windows=replace(trained.windows, label=np.full_like(trained.windows.label, -1)),
-        recordings=tuple(own._replace(name=MARKUP) for own in trained.recordings),
+        recordings=tuple(entry._replace(name=MARKUP) for entry in trained.recordings),
     )
-    page = Page(html.render(run))
+    page = Page(run_report.render(run))
     assert not {"script", "i"} & set(page.tags) and MARKUP in page.table("Time budget")
     assert "25% of the timeline changed" in page.text and "Right at 3 of 4 random checks" in page.text
     assert page.table("What changed") == {MARKUP: {ADAPTED: classes[1], "time (mm:ss)": "00:25.0"}}
@@ -123,7 +123,7 @@ def test_a_refit_gives_the_timeline_but_no_score(trained):
     summary = replace(trained.summary, results=trained.summary.results | {REFIT: Scores()})
     table = trained.windows
     windows = replace(table, probabilities=table.probabilities | {REFIT: table.probabilities[ADAPTED]})
-    bouts = trained.bouts | {REFIT: dict.fromkeys(trained.targets, (Interval(0, 10, "waving", 1),))}
-    page = Page(html.render(replace(trained, summary=summary, windows=windows, bouts=bouts, history=())))
+    bouts = trained.bouts | {REFIT: dict.fromkeys(trained.targets, (Interval(0, 10, "waving"),))}
+    page = Page(run_report.render(replace(trained, summary=summary, windows=windows, bouts=bouts, history=())))
     assert REFIT not in str(page.tables["Scores"] + page.tables["By action"]) and "is not scored" in page.text
     assert page.table("Time budget")["waving"]["seconds, refit"] == "60.0"

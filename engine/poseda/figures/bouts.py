@@ -1,11 +1,12 @@
 """Figures of time: bouts along recordings, and the time budget."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from poseda.core.palette import OTHER_COLOUR, class_colour
 from poseda.core.text import timestamp
-from poseda.core.timeline import Share
+from poseda.core.timeline import OTHER, Share
 from poseda.figures.labels import add_legend, legend_height, name_rows, rows_height
 from poseda.figures.page import Plot
 
@@ -22,6 +23,12 @@ _HALF_BAR = 0.38
 _TICK_ROOM = 8
 
 
+def action_colours(actions: Iterable[str]) -> dict[str, str]:
+    """A colour for each action, in their order, and grey for `other`."""
+    named = dict.fromkeys(action for action in actions if action != OTHER)
+    return {action: class_colour(index) for index, action in enumerate(named)} | {OTHER: OTHER_COLOUR}
+
+
 def time_ticks(start: float, end: float, most: float) -> dict[float, str]:
     """At most so many round times, with their labels."""
     least = (end - start) / max(most, 1)
@@ -33,7 +40,8 @@ def time_ticks(start: float, end: float, most: float) -> dict[float, str]:
 def stacked(shares: Sequence[Share], order: Sequence[str], as_shares: bool) -> list[tuple[float, float, str]]:
     """A budget's actions end to end, in seconds or from 0 to 1."""
     lengths = {line.action: line.share if as_shares else line.seconds for line in shares}
-    stretches, start = [], 0.0
+    stretches = []
+    start = 0.0
     for action in order:
         if action in lengths:
             stretches.append((start, start + lengths[action], action))
@@ -46,7 +54,11 @@ def ethogram_plot(
 ) -> Plot:
     """The seconds in `span`, or all. `kind` says what the rows are. Time without a bout stays blank."""
     span = span or (0.0, _end(rows))
-    shown = [(name, [own for own in stretches if own[1] > span[0] and own[0] < span[1]]) for name, stretches in rows]
+    first, last = span
+    shown = [
+        (name, [(start, end, action) for start, end, action, *_ in stretches if end > first and start < last])
+        for name, stretches in rows
+    ]
     return _rows_plot("Bouts over time", shown, colours, kind, span)
 
 
@@ -71,14 +83,15 @@ def _rows_plot(
         low, high = row - _HALF_BAR, row + _HALF_BAR
         for start, end, action, *_ in stretches:
             outlines[action].append([(start, low), (end, low), (end, high), (start, high)])
-    names, marks = [name for name, _ in rows], {name: colour for name, colour in colours.items() if name in outlines}
+    names = [name for name, _ in rows]
+    marks = {name: colour for name, colour in colours.items() if name in outlines}
 
     def draw(figure: "Figure") -> None:
         from matplotlib.collections import PolyCollection
 
         axes = figure.subplots()
-        for action, own in outlines.items():
-            axes.add_collection(PolyCollection(own, facecolors=colours[action], linewidths=0, snap=False))
+        for action, boxes in outlines.items():
+            axes.add_collection(PolyCollection(boxes, facecolors=colours[action], linewidths=0, snap=False))
         name_rows(axes, names, kind)
         axes.grid(axis="x")
         add_legend(figure, marks)

@@ -49,7 +49,8 @@ def measures_for(*sides: Side) -> list[str]:
 
 def class_values(side: Side, measure: str, name_of: Naming = str) -> dict[str, float]:
     """By the name that `name_of` gives each action; those that it merges count as one."""
-    run, table = side.run, side.run.windows
+    run = side.run
+    table = run.windows
     names = {action: name_of(action) for action in run.summary.classes}
     if measure == TIME_SHARE:
         budget = budget_of(Timeline(bouts).renamed(names).bouts for bouts in run.bouts[side.result].values())
@@ -65,7 +66,8 @@ def class_values(side: Side, measure: str, name_of: Naming = str) -> dict[str, f
 
 def _decoded(side: Side) -> list[str]:
     """The timeline's action at the middle of each scored window."""
-    table, rows = side.run.windows, side.run.windows.scored
+    table = side.run.windows
+    rows = table.scored
     timelines = {index: side.run.timeline(index, side.result) for index in np.unique(table.recording[rows]).tolist()}
     middles = zip(table.recording[rows].tolist(), ((table.start + table.end)[rows] / 2).tolist(), strict=True)
     return [bout.action if (bout := timelines[index].bout_at(middle)) else "" for index, middle in middles]
@@ -74,8 +76,8 @@ def _decoded(side: Side) -> list[str]:
 def compare(first: Side, second: Side, measure: str, name_of: Naming = str) -> list[Pair]:
     """Actions are matched by name. The largest gain comes first, and those of only one side last."""
     values = [class_values(side, measure, name_of) for side in (first, second)]
-    names = {name.casefold(): name for own in values for name in own}
-    before, after = ({name.casefold(): value for name, value in own.items()} for own in values)
+    names = {name.casefold(): name for side in values for name in side}
+    before, after = ({name.casefold(): value for name, value in side.items()} for side in values)
     pairs = [Pair(name, before.get(key), after.get(key)) for key, name in names.items()]
     return sorted(pairs, key=lambda pair: np.inf if pair.change is None else -pair.change)
 

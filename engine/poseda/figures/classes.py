@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-_LEAST_NUMBER_POINTS, _DIGIT_WIDTH = 4.0, 0.68
+_LEAST_NUMBER_POINTS = 4.0
+_DIGIT_WIDTH = 0.68
 
 
 def bars_plot(values: Mapping[str, float], measure: str, colours: Mapping[str, str] | None = None) -> Plot:
@@ -33,7 +34,8 @@ def comparison_plot(pairs: Sequence[Pair], measure: str, first: str, second: str
     names = [pair.action for pair in pairs]
 
     def draw(figure: "Figure") -> None:
-        axes, rows = figure.subplots(), np.arange(len(pairs))
+        axes = figure.subplots()
+        rows = np.arange(len(pairs))
         axes.barh(rows - 0.19, [100 * (pair.first or 0) for pair in pairs], 0.38, color=NO_CLASS)
         axes.barh(rows + 0.19, [100 * (pair.second or 0) for pair in pairs], 0.38, color=class_colour(0))
         _finish_bars(axes, names, [str(pair) for pair in pairs], measure)
@@ -63,7 +65,8 @@ def confusion_plot(
     characters = 20 if len(classes) <= 12 else 60
 
     def draw(figure: "Figure") -> None:
-        axes, edges = figure.subplots(), np.arange(len(classes) + 1) - 0.5
+        axes = figure.subplots()
+        edges = np.arange(len(classes) + 1) - 0.5
         colours, least = ("Blues", 0.0) if before is None else ("PuOr", -top)
         cells = axes.pcolormesh(edges, edges, values, cmap=colours, vmin=least, vmax=top)
         names = [wrapped(name, characters) for name in classes]
@@ -80,7 +83,7 @@ def confusion_plot(
 
 
 def _number_cells(figure: "Figure", axes: "Axes", values: np.ndarray, top: float, style: str) -> None:
-    """As large as the cells allow. In cells too small for any, the colours speak alone."""
+    """As large as the cells allow. Cells too small for a number keep only their colour."""
     numbers = {(row, column): f"{round(values[row, column]):{style}}" for row, column in np.argwhere(values.round())}
     figure.draw_without_rendering()
     width, height = (side / len(values) * 72 / figure.dpi for side in axes.bbox.size)

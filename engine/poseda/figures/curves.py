@@ -19,7 +19,8 @@ BAND_OPACITY = 0.13
 NEW_MODEL = "another model starts"
 _STROKES = {SOURCE_VALIDATION: SOLID, TARGET_WATCHED: DASHED}
 _STAGE_COLOURS = (NO_CLASS, "#23a347", "#9b59e0", "#e6cf1d", "#1cc8e0", "#e0303c")
-_MOST_POINTS, _LOSS_COLUMNS = 400, 3
+_MOST_POINTS = 400
+_LOSS_COLUMNS = 3
 
 
 class Style(NamedTuple):
@@ -32,7 +33,7 @@ class Line(NamedTuple):
     steps: list[int]
     values: list[float]
     style: Style
-    # It is not of the model before it, so it is ringed and joined to nothing.
+    # It belongs to a new model, so it is ringed and joined to nothing.
     starts_anew: bool
 
 
@@ -45,7 +46,9 @@ class Chart(NamedTuple):
 
 def chart_of(histories: Mapping[str, Sequence[Point]]) -> Chart:
     """Of one run, coloured by curve; or of several, coloured by run."""
-    several, lines, legend = len(histories) > 1, {}, {}
+    several = len(histories) > 1
+    lines = {}
+    legend = {}
     for place, (run, history) in enumerate(histories.items()):
         if several:
             legend[run] = Style(class_colour(place), SOLID)

@@ -11,8 +11,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # In inches: the least side of a plot that can still be read, and how far two texts' boxes may touch.
-_LEAST_SIDE, _SLACK = 0.35, 0.004
-_MOST_LEGEND_COLUMNS, _NAME_CHARACTERS, _PAGE_CHARACTERS = 8, 44, 105
+_LEAST_SIDE = 0.35
+_SLACK = 0.004
+_MOST_LEGEND_COLUMNS = 8
+_NAME_CHARACTERS = 44
+_PAGE_CHARACTERS = 105
 _LINE_CM = 0.36
 
 
@@ -63,7 +66,8 @@ def add_legend(figure: "Figure", marks: Mapping[str, Any]) -> None:
 
 def add_caption(figure: "Figure", caption: str) -> float:
     """Along the bottom. Returns the share of the page's height that it takes."""
-    caption, margin = wrapped(caption, len(caption)), 0.04 * figure.dpi
+    caption = wrapped(caption, len(caption))
+    margin = 0.04 * figure.dpi
     room = figure.bbox.width - 2 * margin
     text = figure.text(margin / figure.bbox.width, margin / figure.bbox.height, caption)
     text.set(verticalalignment="bottom", fontsize="small", in_layout=False)

@@ -24,8 +24,11 @@ FORMATS = ("pdf", "svg", "png")
 UNITS = {"cm": 1 / 2.54, "in": 1.0}  # in inches
 USUAL_WIDTH_CM = 16.0
 _TEXT_POINTS = (8.0, 7.0, 6.0, 5.0)
-_LARGEST_INCHES, _MOST_PIXELS, _LAYOUT_DPI = 200, 100_000_000, 144
-_GROWTH, _MOST_GROWTHS = 1.25, 8
+_LARGEST_INCHES = 200
+_MOST_PIXELS = 100_000_000
+_LAYOUT_DPI = 144
+_GROWTH = 1.25
+_MOST_GROWTHS = 8
 # matplotlib brings the first. The others supply the scripts that it lacks, where they are installed.
 _FONTS = (
     "DejaVu Sans,Noto Sans CJK JP,Noto Sans CJK SC,Droid Sans Fallback,Microsoft YaHei,Yu Gothic,Malgun Gothic,"
@@ -100,9 +103,14 @@ def save_figure(
     inputs: Iterable[Path | str] = (),
     confirmed: bool = False,
 ) -> None:
-    """The suffix says the format. Without a `page`, it is 16 cm wide, or as large as its labels need.
+    """Draw a plot into a file, as in `save_figure("bouts.pdf", plot, Page(8.5, 4))`.
 
-    A `caption` is printed under the plot, after its title. A page too small for whole labels is refused.
+    Args:
+        path: Its suffix says the format: .pdf, .svg or .png.
+        page: By default 16 cm wide, or as large as the labels need. A page too small for whole labels is refused.
+        caption: Printed under the plot, after its title.
+        inputs: Files that must not be replaced.
+        confirmed: Whether the user agreed to replace a file that poseda did not write.
     """
     path = Path(path)
     kind = path.suffix.lower().lstrip(".")
@@ -118,9 +126,8 @@ def save_figure(
 def inline_svg(plot: Plot, width_cm: float = USUAL_WIDTH_CM) -> str:
     """An element for a web page."""
     with _style():
-        svg = _encoded(
-            _grown(plot, Page(width_cm, plot.height_cm), "", _TEXT_POINTS[:2])[0], "svg", _LAYOUT_DPI
-        ).decode()
+        figure, _ = _grown(plot, Page(width_cm, plot.height_cm), "", _TEXT_POINTS[:2])
+        svg = _encoded(figure, "svg", _LAYOUT_DPI).decode()
     return re.sub(r' xmlns(:xlink)?="[^"]*"', "", svg[svg.index("<svg") :], count=2)
 
 
@@ -138,7 +145,8 @@ def _style() -> Iterator[None]:
 
 def _fitted(plot: Plot, page: Page | None, caption: str) -> "Figure":
     if page is None:
-        return _grown(plot, Page(USUAL_WIDTH_CM, plot.height_cm + bool(caption)), caption, _TEXT_POINTS[:2])[0]
+        figure, _ = _grown(plot, Page(USUAL_WIDTH_CM, plot.height_cm + bool(caption)), caption, _TEXT_POINTS[:2])
+        return figure
     figure, needed = _grown(plot, page, caption, _TEXT_POINTS)
     if needed != page:
         raise PosedaError(f"The labels of this figure do not fit on {page}. They fit on {needed}. Nothing was written.")

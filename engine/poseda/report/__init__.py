@@ -60,10 +60,10 @@ def export_run(
         file = store.model_file(source, result)
         save_model_as(read_model(file), out, confirmed, [file])
     elif suffix == ".html":
-        from poseda.report import html
+        from poseda.report import run_report
 
         check_output(out, confirmed=confirmed)
-        write_text(out, html.render(_as_labelled(store.read_run(source), lab)))
+        write_text(out, run_report.render(_as_labelled(store.read_run(source), lab)))
     elif suffix == ".csv":
         run = store.read_run(source)
         if table in run_tables.WINDOW_TABLES:

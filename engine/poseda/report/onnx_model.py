@@ -26,7 +26,7 @@ def save_onnx(model: Recogniser, path: Path) -> None:
 
     spec = model.spec
     example = torch.rand(2, spec.window.frames, len(spec.body.skeleton), 3, generator=torch.Generator())
-    # The exporter remarks on its own internals and on packages that poseda has no use for.
+    # The exporter remarks on its internals and on packages that poseda has no use for.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
@@ -40,7 +40,7 @@ def save_onnx(model: Recogniser, path: Path) -> None:
             verbose=False,
         )
     assert program is not None
-    # The exporter's other rewrites take seconds, and runtimes make their own.
+    # The exporter's other rewrites take seconds, and runtimes do them anyway.
     optimizer.fold_constants(program.model)
     optimizer.remove_unused_nodes(program.model)
     facts = {

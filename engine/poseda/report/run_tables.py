@@ -1,4 +1,4 @@
-"""A run's own tables. Each row ends in the conditions that its figures must be quoted with."""
+"""The tables of a run. Each row ends in the conditions that its figures must be quoted with."""
 
 from collections.abc import Callable
 
@@ -38,7 +38,9 @@ WINDOW_TABLES: dict[str, Callable[[Run, str], Rows]] = {"predictions": predictio
 
 def _window_rows(run: Run, result: str, rows: np.ndarray, headings: list[str], values: np.ndarray) -> Rows:
     # A label of -1 takes the last name, which is blank.
-    table, names, conditions = run.windows, (*run.summary.classes, ""), _conditions(run, result)
+    names = (*run.summary.classes, "")
+    table = run.windows
+    conditions = _conditions(run, result)
     actions = table.label, table.predicted(SOURCE_ONLY), table.predicted(result)
     yield ["subject", "recording", "start", "end", "role", "true", "source_only", "action", *headings, "conditions"]
     for row in rows[np.lexsort((table.start[rows], table.recording[rows]))]:

@@ -54,7 +54,7 @@ def budgets_by_person(timelines: Timelines) -> dict[str, list[Share]]:
     people: dict[str, list[Prediction]] = {}
     for recording, timeline in timelines:
         people.setdefault(recording.subject, []).append(timeline)
-    return {person: budget_of(timeline.bouts for timeline in own) for person, own in people.items()}
+    return {person: budget_of(timeline.bouts for timeline in takes) for person, takes in people.items()}
 
 
 def person_budget_rows(timelines: Timelines) -> Rows:
