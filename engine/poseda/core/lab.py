@@ -1,11 +1,35 @@
 """A lab: its recordings, and every decision about them."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
 
 from poseda.core.recording import Recording, actions_of, fingerprint_of
 from poseda.core.spelling import folded, natural_key
+from poseda.core.timeline import Interval
 from poseda.errors import ConfigError, DataError
+
+
+class StrayLabels(NamedTuple):
+    """Labels made in poseda that fit no recording. They are kept, and not used until they are attached again.
+
+    Attributes:
+        file: The recording that they were made on, as the lab would name it.
+        subject: Its person at that time.
+        cause: Why they fit no longer, as the end of a sentence: "the file has changed since".
+        labels: The answers and checks, in seconds of the recording as it was.
+        seconds: How long it was; 0 if unknown.
+        key: Tells the label store which rows these are.
+    """
+
+    file: str
+    subject: str
+    cause: str
+    labels: tuple[Interval, ...]
+    seconds: float
+    key: Hashable
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +42,9 @@ class Lab:
         notes: What was assumed or repaired.
         questions: What the user must answer before some files get labels.
         finished: The people whose results the user has declared final.
+        strays: The stored labels that fit no recording.
+        root: The folder to which the recordings' names are relative; None if they came from no files.
+        videos_without_poses: Videos in the lab that belong to no recording.
     """
 
     title: str
@@ -28,6 +55,9 @@ class Lab:
     synthetic: bool = False
     questions: tuple[str, ...] = ()
     finished: frozenset[str] = frozenset()
+    strays: tuple[StrayLabels, ...] = ()
+    root: Path | None = None
+    videos_without_poses: tuple[Path, ...] = ()
 
     @cached_property
     def subjects(self) -> list[str]:

@@ -13,7 +13,7 @@ from poseda.core.frames import mask_of
 from poseda.core.poses import Poses
 from poseda.core.reading import Reading
 from poseda.core.skeleton import Skeleton
-from poseda.core.spelling import natural_key
+from poseda.core.spelling import name_key, natural_key
 from poseda.core.timeline import OTHER, Interval, Origin, Timeline, named, painted, shifted, within
 
 # An interval counted in frames: its first, the one after its last, and its action.
@@ -37,6 +37,10 @@ class Recording:
         labels: Those that came with the data. A target's are scored, and never learned from.
         answers: Labels made in poseda. They stand over `labels`, and are learned from and never scored.
         checks: The truth at moments drawn at random. They are scored, and never learned from.
+        repetitions: Those that the user corrected; elsewhere they are counted from the motion. Never learned from.
+        proposed_action: What its name says that it shows, until the user confirms or refuses that. Whether the
+            proposal is in use meanwhile shows in `labels`.
+        source_id: Identifies the video that the poses were estimated from, and outlasts estimating them again.
         session, group: When the person was recorded, and which part of the study they are in; empty if unknown.
         reading: How its file was read; None if it came from no file.
     """
@@ -53,6 +57,9 @@ class Recording:
     video: Video | None = None
     reading: Reading | None = None
     synthetic: bool = False
+    repetitions: tuple[Interval, ...] = ()
+    proposed_action: str = ""
+    source_id: str = ""
 
     def __len__(self) -> int:
         return len(self.poses)
@@ -110,10 +117,10 @@ class Recording:
 
     def frame_classes(self, intervals: Iterable[Interval], classes: Sequence[str], unknown: int = -1) -> np.ndarray:
         """(frames,): the place in `classes` of each frame's action; -1 for no action, and `unknown` for another."""
-        places = {action.casefold(): place for place, action in enumerate(classes)}
+        places = {name_key(action): place for place, action in enumerate(classes)}
         found = np.full(len(self), -1, np.int16)
         for start, end, action in self.in_frames(named(intervals)):
-            found[start:end] = places.get(action.casefold(), unknown)
+            found[start:end] = places.get(name_key(action), unknown)
         return found
 
     def with_poses(self, **changes: Any) -> "Recording":
@@ -164,6 +171,7 @@ class Recording:
             labels=self.labels.excerpt(first, last),
             answers=self.answers.excerpt(first, last),
             checks=shifted(within(self.checks, first, last), -first),
+            repetitions=shifted(within(self.repetitions, first, last), -first),
             video=self.video._replace(offset=self.video.offset + first) if self.video else None,
         )
 
