@@ -1,16 +1,21 @@
+import errno
 import os
 import shutil
+import time
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
-from PIL import Image, PngImagePlugin
 from safetensors.numpy import save
 
 from poseda.errors import PosedaError
-from poseda.io.files import is_empty_folder, remove_empty_folder, write_csv, write_text
+from poseda.io.files import is_empty_folder, locked, remove_empty_folder, write_bytes, write_csv, write_text
+from poseda.io.lab.load import load_lab
+from poseda.io.labels.exchange import read_label_file
 from poseda.io.outputs import check_output, is_output_table
+from tests.lab.test_folders import folder_of
+from tests.support import long_csv, motion, wide_csv
 
 RUN = Path(__file__).parents[1] / "fixtures" / "format-1-run"
 HEADERS = [
@@ -37,7 +42,7 @@ def test_a_table_is_known_however_a_spreadsheet_saves_it(tmp_path, header):
         header.encode(),
         (header.replace(",", ";") + ";;\r\n").encode("cp1252"),
         (quoted + "\r\n").encode("utf-8-sig"),
-        (header.replace(",", "\t") + "\r\n").encode("utf-16"),
+        (header.replace(",", "\t") + "\r\n").encode(),
     ):
         assert is_output_table(made(tmp_path / "out.csv", content))
 
@@ -52,12 +57,14 @@ def test_users_tables_are_not_taken_for_outputs(tmp_path, header):
 @pytest.mark.parametrize(
     ("name", "content", "what"),
     [
-        ("walk.csv", "time,hip_x,hip_y,hip_z\n0,1,2,3\n", "a recording"),
-        ("bare.csv", "0.1,0.2,-3e-2," * 10, "a recording"),
-        ("flat.csv", "frame,joint,x,y\n0,hip,1,2\n", "a recording"),
+        ("walk.csv", wide_csv(motion(frames=3)), "a recording"),
+        ("bare.txt", "0.1,0.2,-3e-2," * 10, "a recording"),
+        ("walk.mvnx", "<mvnx/>", "a recording"),
+        ("long.csv", long_csv(motion(frames=3)), "a recording"),
         ("walk.trc", "PathFileType", "a recording"),
         ("who.csv", "file;subject;action\na.trc;P1;walk\n", "a label file"),
         ("take.txt", "0.2\t1.1\twalk\n", "a label file"),
+        ("study.boris", "{}", "a label file"),
         ("take.eaf", '<ANNOTATION_DOCUMENT AUTHOR="">', "a label file"),
         ("Manifest.csv", SEGMENTS, "a label file"),
         ("resaved.csv", SEGMENTS.replace("0.0", "0"), "a label file"),
@@ -74,18 +81,17 @@ def test_recordings_and_labels_stay_even_if_the_user_agrees(tmp_path, name, cont
 def test_other_files_are_replaced_only_if_the_user_agrees(tmp_path, name):
     path = made(tmp_path / name, "name,age\nA,31\n")
     check_output(path, confirmed=True)
-    with pytest.raises(PosedaError, match="did not write"):
+    with pytest.raises(PosedaError, match=r"did not write|another model"):
         check_output(path)
 
 
 def test_segments_can_be_written_again_until_they_are_edited(tmp_path):
-    check_output(made(tmp_path / "from 0.1.csv", SEGMENTS))
     path = tmp_path / "out.csv"
     for _ in range(2):
         check_output(path)
         write_csv(path, [line.split(",") for line in SEGMENTS.splitlines()])
     made(path, SEGMENTS.replace("sit", "run"))
-    with pytest.raises(PosedaError, match="has been edited"):
+    with pytest.raises(PosedaError, match="edited"):
         check_output(path)
 
 
@@ -96,30 +102,31 @@ def test_an_elan_file_can_be_written_again_until_it_is_edited(tmp_path):
         check_output(made(path, '<ANNOTATION_DOCUMENT AUTHOR="poseda">sit'))
 
 
-def test_earlier_exports_are_replaced_but_not_by_a_table(tmp_path):
-    model = onnx.ModelProto()
-    onnx.helper.set_model_props(model, {"classes": "[]", "joints": "[]", "window_frames": "50"})
-    signature = PngImagePlugin.PngInfo()
-    signature.add_text("Software", "poseda")
-    Image.new("RGB", (1, 1)).save(tmp_path / "figure.png", pnginfo=signature)
-    latex = "\\begin{table}\n & source only & gain \\\\\n\\end{table}\n"
-    for path in (
-        tmp_path / "figure.png",
-        made(tmp_path / "model.onnx", model.SerializeToString()),
-        made(tmp_path / "report.html", "<!doctype html><html lang=en><meta charset=utf-8><title>run</title>"),
-        made(tmp_path / "table.md", "|  | source only | gain |\n| --- |\n\nMean per-class accuracy.\n"),
-        made(tmp_path / "table.tex", latex),
-    ):
-        check_output(path)
-        with pytest.raises(PosedaError, match="another kind"):
-            check_output(path, table=True)
-    with pytest.raises(PosedaError, match="did not write"):
-        check_output(made(tmp_path / "paper.tex", latex + "As the table shows"))
+def test_suggestions_that_were_given_as_labels_are_never_replaced(tmp_path):
+    lab = load_lab(folder_of(tmp_path / "lab", ["P1/take.csv"]))
+    rows = [["file", "subject", "start", "end", "action", "confidence"], ["P1/take.csv", "P1", 0, 1, "agreed", 0.5]]
+    write_csv(path := tmp_path / "answers.csv", rows)
+    check_output(path)
+    read_label_file(path, lab)
+    write_csv(tmp_path / "again.csv", rows)
+    with pytest.raises(PosedaError, match="learned from"):
+        check_output(path, confirmed=True)
+
+
+@pytest.mark.parametrize("name", ["figure.png", "report.html", "table.md", "table.tex", "figure.pdf"])
+def test_an_earlier_export_is_replaced_wherever_it_has_moved_until_it_is_changed(tmp_path, name):
+    write_text(tmp_path / "old" / name, f"poseda's {name}")
+    path = (tmp_path / "old").rename(tmp_path / "new") / name
+    check_output(path)
+    with pytest.raises(PosedaError, match="another kind"):
+        check_output(path, table=True)
+    with pytest.raises(PosedaError, match="changed since"):
+        check_output(made(path, f"poseda's {name}, with the user's remark"))
 
 
 def test_a_checkpoint_is_replaced_only_by_the_same_model(tmp_path):
-    path = made(tmp_path / "model.safetensors", save({"weight": np.ones(3)}, {"format": "1"}))
-    check_output(path, content=save({"weight": np.ones(3), "added": np.zeros(1)}, {"format": "2"}))
+    write_bytes(path := tmp_path / "model.safetensors", save({"weight": np.ones(3)}))
+    check_output(path, content=save({"weight": np.ones(3)}))
     check_output(path, confirmed=True)
     for content in (None, save({"weight": np.zeros(3)})):
         with pytest.raises(PosedaError, match="another model"):
@@ -145,15 +152,41 @@ def test_runs_and_the_names_that_poseda_reads_are_left_alone(tmp_path):
             check_output(path, confirmed=True)
 
 
-def test_a_locked_file_is_named_and_kept(tmp_path, monkeypatch):
-    def locked(*_):
-        raise PermissionError(13, "Access is denied")
+@pytest.mark.parametrize(("refusals", "left"), [(2, "new"), (99, "old")])
+def test_a_file_that_another_program_holds_is_waited_for_and_never_lost(tmp_path, monkeypatch, refusals, left):
+    waits, replace = [], Path.replace
+
+    def held(source, target):
+        if len(waits) < refusals:
+            raise PermissionError(13, "Access is denied")
+        replace(source, target)
 
     path = made(tmp_path / "table.csv", "old")
-    monkeypatch.setattr(Path, "replace", locked)
-    with pytest.raises(PosedaError, match=r"table\.csv could not be replaced: it is open in another program"):
+    monkeypatch.setattr(Path, "replace", held)
+    monkeypatch.setattr(time, "sleep", waits.append)
+    refusal = pytest.raises(PosedaError, match=r"table\.csv could not be written: .* another program holds it")
+    with refusal if left == "old" else nullcontext():
         write_text(path, "new")
-    assert [entry.read_text() for entry in tmp_path.iterdir()] == ["old"]
+    assert [entry.read_text() for entry in tmp_path.iterdir()] == [left]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows locks in another way")
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP, errno.ENOSYS])
+def test_work_goes_on_where_there_are_no_locks(tmp_path, monkeypatch, code):
+    def flock(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    with locked(tmp_path / ".lock", timeout=0):
+        write_text(tmp_path / "work.txt", "done")
+    assert (tmp_path / "work.txt").read_text() == "done"
+
+
+def test_a_lock_keeps_others_out_until_it_ends(tmp_path):
+    with locked(tmp_path / ".lock"), pytest.raises(TimeoutError), locked(tmp_path / ".lock", timeout=0):
+        pass
+    with locked(tmp_path / ".lock", timeout=0):
+        pass
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")

@@ -1,11 +1,12 @@
-"""Writing files so that a crash or a full disk never leaves half of one."""
+"""Writing files so that a crash or a full disk never leaves half of one, and remembering which poseda wrote."""
 
 import csv
 import hashlib
 import os
 import stat
+import time
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
@@ -15,66 +16,111 @@ import platformdirs
 from poseda.errors import PosedaError
 
 _CLUTTER = (".ds_store", "thumbs.db", "desktop.ini")
-# Outputs that people correct by hand. Their checksums are kept, so that `was_edited` can tell.
-_EDITABLE = (".csv", ".tsv", ".txt", ".eaf")
+# What users ask for by name. Runs, caches and the lab's tables are found by their place, and need no record.
+_OUTPUT_SUFFIXES = (".csv", ".tsv", ".txt", ".eaf", ".html", ".md", ".tex", ".svg", ".pdf", ".png", ".gif", ".mp4")
+# Virus scanners and sync clients hold a new file for a moment.
+_RETRY_SECONDS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+_LOCK_POLL_SECONDS = 0.2
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yields a scratch path that takes `path`'s place once it is wholly written."""
     scratch = path.with_name(f".{uuid.uuid4().hex[:8]}{path.suffix}")
+    is_output = path.suffix.lower() in _OUTPUT_SUFFIXES and not path.name.startswith("poseda-")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
-            _take_place(scratch, path)
+            # There may be no earlier file, and some drives have no permissions.
+            with suppress(OSError):
+                scratch.chmod(stat.S_IMODE(path.stat().st_mode) | stat.S_IRUSR | stat.S_IWUSR)
+            rename(scratch, path)
         finally:
             scratch.unlink(missing_ok=True)
-    except OSError as error:
-        raise PosedaError(f"{path} could not be written: {error.strerror or error}.") from error
-    if path.suffix.lower() in _EDITABLE:
-        _keep_checksum(path)
-
-
-def _take_place(scratch: Path, path: Path) -> None:
-    # There may be no earlier file, and some drives have no permissions.
-    with suppress(OSError):
-        scratch.chmod(stat.S_IMODE(path.stat().st_mode) | stat.S_IRUSR | stat.S_IWUSR)
-    try:
-        scratch.replace(path)
     except PermissionError as error:
         raise PosedaError(
-            f"{path} could not be replaced: it is open in another program, such as Excel, or is read-only. "
+            f"{path} could not be written: it is read-only, or another program holds it open. "
             "Close it, or choose another name."
         ) from error
+    except OSError as error:
+        raise PosedaError(f"{path} could not be written: {error.strerror or error}.") from error
+    if is_output:
+        _record(path, "written")
 
 
-def was_edited(path: Path) -> bool | None:
-    """Whether a text output differs from what poseda last wrote there; None if it has no record of writing it."""
-    try:
-        return _checksum_file(path).read_bytes() != _checksum(path)
-    except OSError:
-        return None
+def rename(source: Path, target: Path) -> None:
+    """`Path.replace`, which waits a few seconds for another program to let go of either."""
+    for seconds in _RETRY_SECONDS:
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            time.sleep(seconds)
+    source.replace(target)
 
 
-def _keep_checksum(path: Path) -> None:
-    # A cache that cannot be written must not fail the output.
+def is_untouched_output(path: Path) -> bool:
+    """Whether poseda wrote just these bytes on this computer, and has not been given them as labels since."""
+    digest = checksum(path)
+    return _record_of(digest, "written").exists() and not _record_of(digest, "kept").exists()
+
+
+def keep(path: Path) -> None:
+    """From now on the file counts as the user's, even if poseda wrote it."""
+    _record(path, "kept")
+
+
+def _record(path: Path, kind: str) -> None:
+    # Without its record a file is never replaced unasked, so a cache that cannot be written does no harm.
     with suppress(OSError):
-        kept = _checksum_file(path)
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        kept.write_bytes(_checksum(path))
+        record = _record_of(checksum(path), kind)
+        record.parent.mkdir(parents=True, exist_ok=True)
+        record.touch()
 
 
-def _checksum_file(path: Path) -> Path:
-    cache = Path(os.environ.get("POSEDA_CACHE") or platformdirs.user_cache_dir("poseda"))
-    return cache / "output-checksums" / hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
+def _record_of(digest: str, kind: str) -> Path:
+    return cache_folder() / "outputs" / f"{digest}.{kind}"
 
 
-def _checksum(path: Path) -> bytes:
+def cache_folder() -> Path:
+    return Path(os.environ.get("POSEDA_CACHE") or platformdirs.user_cache_dir("poseda"))
+
+
+def checksum(path: Path) -> str:
     with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").digest()
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+@contextmanager
+def locked(path: Path, timeout: float = float("inf"), between: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """Keep other processes that ask for the lock file `path` waiting. The lock ends with the process.
+
+    Where no lock can be had, as on some network drives and in read-only folders, work goes on without one.
+
+    Args:
+        timeout: Seconds to wait for another process, after which TimeoutError is raised.
+        between: Called now and then while waiting. It may raise to give up.
+    """
+    from filelock import FileLock
+
+    lock = FileLock(path)
+    deadline = time.monotonic() + timeout
+    while not lock.is_locked:
+        try:
+            lock.acquire(timeout=min(timeout, _LOCK_POLL_SECONDS))
+        except TimeoutError:
+            if time.monotonic() >= deadline:
+                raise
+            between()
+        except (OSError, NotImplementedError):
+            break
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def is_empty_folder(path: Path) -> bool:
