@@ -5,16 +5,22 @@ import unicodedata
 from dataclasses import replace
 from xml.etree import ElementTree
 
+import numpy as np
 import openpyxl
+import pandas as pd
+import pympi
 import pytest
 
+import poseda
 from poseda.cli import main
+from poseda.core.recording import Video
+from poseda.core.timeline import Interval
 from poseda.errors import DataError
 from poseda.io.files import write_csv
 from poseda.io.lab.load import load_lab
 from poseda.io.labels.exchange import manifest_rows, read_label_file, write_elan
 from tests.lab.test_folders import folder_of
-from tests.support import write
+from tests.support import NAMES, motion, write
 
 # 0.2 to 1.2 s and 1.4 to 2.2 s, at 25 frames a second.
 BOUTS = ((5, 30, "walk"), (35, 55, "turn"))
@@ -40,6 +46,28 @@ def eaf(tiers, media="", author=""):
         f'xsi:noNamespaceSchemaLocation="EAFv3.0.xsd"><HEADER><MEDIA_DESCRIPTOR MEDIA_URL="{media}"/></HEADER>'
         f"<TIME_ORDER>{slots}</TIME_ORDER>{body}</ANNOTATION_DOCUMENT>"
     )
+
+
+def project(events, videos=("take.mp4",), lengths=(4.0,), offset=0):
+    """A BORIS project with one observation."""
+    kinds = {"walk": "State event", "turn": "State event with coding map", "clap": "Point event"}
+    behaviours = {str(n): {"code": code, "type": kind} for n, (code, kind) in enumerate(kinds.items())}
+    media = {"file": {"1": videos, "2": []}, "media_info": {"length": dict(zip(videos, lengths, strict=True))}}
+    observation = {"events": events, "time offset": offset, **media}
+    return json.dumps({"behaviors_conf": behaviours, "observations": {"o": observation}})
+
+
+def events(delay=0.0):
+    times = [(0.2, "walk"), (1.0, "clap"), (1.2, "walk"), (1.4, "turn"), (2.2, "turn")]
+    return [[time + delay, "P1", code, "", ""] for time, code in times]
+
+
+def boris(delay=0.0, source="player #1:take.mp4", durations="4", offset=0, observation="o", variable="Site"):
+    """Tabular events as version 8 exports them, with one variable of the study's own."""
+    header = f"Observation id,Source,Time offset (s),Media duration (s),FPS,{variable},Subject,Behavior,Behavior type,"
+    rows = [(0.2, "walk,START"), (1.2, "walk,STOP"), (1.4, "turn,START"), (2.2, "turn,STOP")]
+    lines = [f"{observation},{source},{offset},{durations},25,P2,P1,{row},{time + delay},x.mp4" for time, row in rows]
+    return "\n".join([header + "Time,Media file name", *lines])
 
 
 TIER = [(200, 1200, "walk"), (1400, 2200, "turn")]
@@ -72,6 +100,21 @@ FORMS = {
     "tabular_7.tsv": "Observation id\tP1_take\t\t\n\t\t\t\nTime offset (s)\t0.0\t\t\n\n"
     "Time\tSubject\tBehavior\tStatus\n"
     "0.200\t\twalk\tSTART\n1.200\t\twalk\tSTOP\n1.400\t\tturn\tSTART\n2.200\t\tturn\tSTOP\n",
+    "study.boris": project(events()),
+    "offset.boris": project(events(11), ("intro.mp4", "take.mp4"), (1.0, 4.0), offset=10),
+    "offset.csv": boris(-0.1, offset=-0.1),
+    "second_video.csv": boris(1.5, "player #1:intro.mp4;take.mp4|player #2:side.mp4", "1.5;4|9"),
+    "chapters.csv": boris(3, "player #1:GX01.mp4;GX02.mp4", "1;3", offset=3, observation="take"),
+    **{
+        f"{name}.csv": boris(variable=name) for name in ("Status", "Start time", "Onset", "subject", "Behavior", "File")
+    },
+    "P1/take_No focal subject.csv": "time,turn,walk\n"
+    + "".join(f"{tick / 5},{int(7 <= tick < 11)},{int(1 <= tick < 6)}\n" for tick in range(15)),
+    "P1/take.1.eaf": eaf({"gait": [(0, 1000, "walk"), (1200, 2000, "turn")]}, "side.mp4").replace(
+        "</HEADER>",
+        '<MEDIA_DESCRIPTOR MEDIA_URL="take.mp4" TIME_ORIGIN="200"/></HEADER>'
+        '<CONSTRAINT STEREOTYPE="Time_Subdivision"/>',
+    ),
     "P1/take.eaf": eaf({"gait": TIER, "comments": [(0, 3000, "wobbly")], "default": []}),
     "coded.eaf": eaf({"walk": [(200, 1200, "")], "turn": [(1400, 2200, "")]}, "file:///my%20lab/P1/take.mp4"),
     "elan/P1/take.txt": "gait\t\t00:00:00.200\t0.2\t00:00:01.200\t1.2\t00:00:01.000\t1.0\twalk\n"
@@ -92,6 +135,12 @@ def labels(path):
     return {recording.name: recording.segments for recording in load_lab(path).recordings if recording.segments}
 
 
+def given(path, lab):
+    """A label file that the user names, in frames."""
+    by_name = {recording.name: recording for recording in lab.recordings}
+    return {name: by_name[name].in_frames(bouts) for name, bouts in read_label_file(path, lab, len).items()}
+
+
 @pytest.mark.parametrize("name", FORMS)
 def test_every_form_gives_the_same_bouts(lab, name):
     unlabelled = load_lab(lab)
@@ -99,7 +148,7 @@ def test_every_form_gives_the_same_bouts(lab, name):
     dataset = load_lab(lab)
     assert [r.segments for r in dataset.recordings] == [BOUTS, ()]
     assert dataset.problems == dataset.questions == ()
-    assert read_label_file(lab / name, unlabelled, print) == {"P1/take.csv": BOUTS}
+    assert given(lab / name, unlabelled) == {"P1/take.csv": BOUTS}
 
 
 @pytest.mark.parametrize("header", ["Behavior,start,end", "action,Start (s),Stop (s)", "Task,Begin Time,End Time"])
@@ -143,7 +192,8 @@ def test_a_manifest_finds_files_however_their_accents_are_stored(tmp_path):
         ("P1/take.txt", "1.000000\t1.000000\tclap\n", "point events (clap)"),
         ("P1/take2.txt", "0.2\t1.2\twalk\n", "no recording has its name"),
         ("P1/take.eaf", "<ANNOTATION", "cannot be read as an ELAN file"),
-        ("study.boris", "{}", "No labels were read from study.boris"),
+        ("study.boris", "{}", "cannot be read as a BORIS project"),
+        ("study.boris", project([[0.2, "P1", "walk"]]), "starts 'walk' at 0.2 s, which never stops"),
         ("coding.xlsx", "not a workbook", "No labels were read from coding.xlsx"),
         ("b.csv", BORIS + "o,take.mp4,30,,walk,,STATE,0.2,1.2\n", "Which of P1/take.csv, P2/take.csv is take.mp4"),
         ("b.csv", BORIS + "o,take.mp4,30,P3,walk,,STATE,0.2,1.2\n", "no recording has that name"),
@@ -228,11 +278,11 @@ def test_a_named_label_file_may_lie_anywhere(lab, tmp_path):
         (tmp_path, "lab/P1/take.csv"),
         (lab, "C:\\x\\P1\\take.csv"),
     ):
-        assert read_label_file(write(folder / "mine.csv", rows.format(name)), dataset) == {"P1/take.csv": BOUTS}
+        assert given(write(folder / "mine.csv", rows.format(name)), dataset) == {"P1/take.csv": BOUTS}
     with pytest.raises(DataError, match=r"mine\.csv: it labels P3/take\.csv, but"):
         read_label_file(write(tmp_path / "mine.csv", rows.format("P3/take.csv")), dataset)
     alone = load_lab(lab / "P2/take.csv")
-    assert read_label_file(write(tmp_path / "any.txt", FORMS["P1/take.txt"]), alone) == {"take.csv": BOUTS}
+    assert given(write(tmp_path / "any.txt", FORMS["P1/take.txt"]), alone) == {"take.csv": BOUTS}
     with pytest.raises(DataError, match=r"it labels P1/take\.csv, but"):
         read_label_file(write(lab / "mine.csv", rows.format("P1/take.csv")), alone)
 
@@ -250,10 +300,10 @@ def test_outputs_in_the_data_folder_are_read_only_when_asked_for(lab, capsys):
     write(lab / "table.csv", "row,P1,conditions\nbase,0.5,held-out\n")
     for name in ("study.json", "runs/a/run.json", "runs/a/model.safetensors", "runs/a/x.npz", "b.unfinished/x.npz"):
         write(lab / name, "{}")
-    write_elan(lab / "P2/take.eaf", "P2/take.csv", [(0, 1, "sit")])
+    write_elan(lab / "P2/take.eaf", before.of("P2")[0], [Interval(0, 1, "sit")])
     dataset = load_lab(lab)
     assert (dataset.fingerprint, dataset.problems) == (before.fingerprint, ())
-    assert read_label_file(lab / "P2/take.eaf", dataset) == {"P2/take.csv": ((0, 25, "sit"),)}
+    assert given(lab / "P2/take.eaf", dataset) == {"P2/take.csv": ((0, 25, "sit"),)}
     assert main(["info", str(lab / "results/segments.csv"), "--json"]) == 0
     files = json.loads(capsys.readouterr().out)["files"]
     assert files == [{"file": "P1/take.csv", "subject": "P1", "actions": ["turn", "walk"]}]
@@ -266,13 +316,13 @@ def test_written_labels_read_back(lab, tmp_path):
     for rate in (25, 29.97, 119.88):
         edges = sorted(chance.sample(range(101), 12))
         actions = ["=1+1", "-", 'a, <b> & "c"', "plié", "007", "other"]
-        segments = tuple(map(tuple, edges[::2], edges[1::2], actions))
+        segments = tuple(zip(edges[::2], edges[1::2], actions, strict=True))
         first = dataset.recordings[0].with_poses(rate=rate).with_segments(segments)
         data = replace(dataset, recordings=(first, dataset.recordings[1]))
         write_csv(tmp_path / "out.csv", manifest_rows(data.recordings))
-        write_elan(tmp_path / "out.eaf", first.name, [(a / rate, b / rate, action) for a, b, action in segments])
+        write_elan(tmp_path / "out.eaf", first, first.labels.bouts)
         for name in ("out.csv", "out.eaf"):
-            assert read_label_file(tmp_path / name, data) == {first.name: segments}
+            assert given(tmp_path / name, data) == {first.name: segments}
     document = ElementTree.parse(tmp_path / "out.eaf").getroot()
     assert document.get("AUTHOR") == "poseda"
     assert [value.text for value in document.iter("ANNOTATION_VALUE")] == actions
@@ -286,8 +336,71 @@ def test_damage_gives_a_message_and_never_a_crash(lab, name):
         junk = chance.choice(["", "\t", ",", '"', "\n", "-", ":", "1e999", "nan", "\0", "9" * 400, "/"])
         write(lab / name, text[:cut] + junk + text[cut + chance.randrange(6) :])
         try:
-            found = read_label_file(lab / name, dataset, len)
+            found = given(lab / name, dataset)
         except DataError as error:
             assert str(lab / name) in str(error)
         else:
             assert all(0 <= start < end <= 100 for own in found.values() for start, end, _ in own)
+
+
+@pytest.fixture
+def trimmed(tmp_path):
+    """A trial that begins one second into its video."""
+    found = load_lab(folder_of(tmp_path / "lab", ["P1/take.csv"]))
+    return replace(found, recordings=(found.recordings[0].with_poses(start=1.0),))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("events.csv", boris(1)),
+        ("study.boris", project(events(1))),
+        ("take.txt", "0.1\t0.2\tsit\n0.3\t0.5\tsit\n0.6\t0.9\tsit\n1.2\t2.2\twalk\n2.4\t3.2\tturn\n"),
+        ("take.eaf", eaf({"gait": [(1200, 2200, "walk"), (2400, 3200, "turn")]})),
+        # poseda's own tables count from the first frame.
+        ("rows.csv", "file,action,start,end\nP1/take.csv,walk,0.2,1.2\nP1/take.csv,turn,1.4,2.2\n"),
+        ("take.csv", "start,end,action,confidence\n0.2,1.2,walk,1\n1.4,2.2,turn,1\n"),
+    ],
+)
+def test_a_videos_times_are_moved_to_a_trial_that_starts_late(trimmed, tmp_path, name, text):
+    assert given(write(tmp_path / name, text), trimmed) == {"P1/take.csv": BOUTS}
+
+
+def test_the_users_offset_stands_over_the_trials_start(trimmed, tmp_path):
+    recording = replace(trimmed.recordings[0], video=Video(tmp_path / "take.mp4", 0.4))
+    found = given(write(tmp_path / "events.csv", boris(0.4)), replace(trimmed, recordings=(recording,)))
+    assert found == {"P1/take.csv": BOUTS}
+
+
+def test_a_bout_that_runs_into_the_next_video_labels_both_recordings(tmp_path):
+    folder_of(tmp_path, ["P1/first.csv", "P1/second.csv"])
+    write(tmp_path / "study.boris", project([[3, "", "walk"], [6, "", "walk"]], ("first.mp4", "second.mp4"), (4, 4)))
+    assert labels(tmp_path) == {"P1/first.csv": ((75, 100, "walk"),), "P1/second.csv": ((0, 50, "walk"),)}
+
+
+@pytest.mark.parametrize("offset", [0.0, 1.0, -1.0])
+def test_an_exported_elan_file_plays_in_step_with_its_video(trimmed, tmp_path, offset):
+    video = Video(tmp_path / "lab" / "P1" / "my take.mp4", offset)
+    recording = replace(trimmed.recordings[0], video=video).with_segments(BOUTS)
+    write_elan(path := tmp_path / "out.eaf", recording, recording.labels.bouts)
+    assert given(path, replace(trimmed, recordings=(recording,))) == {"P1/take.csv": BOUTS}
+    linked = [(own["RELATIVE_MEDIA_URL"], int(own["TIME_ORIGIN"])) for own in pympi.Eaf(str(path)).get_linked_files()]
+    assert linked == ([("./lab/P1/my%20take.mp4", 1000 * offset)] if offset >= 0 else [])
+
+
+def test_a_dependent_tier_has_its_parents_times(lab):
+    document = pympi.Eaf()
+    document.add_linguistic_type("child", "Symbolic_Association", timealignable=False)
+    document.add_tier("action", ling="child", parent="default")
+    for start, end, action in TIER:
+        document.add_annotation("default", start, end, "bout")
+        document.add_ref_annotation("action", "default", start + 1, action)
+    document.to_file(str(lab / "P1/take.eaf"))
+    assert labels(lab) == {"P1/take.csv": BOUTS}
+
+
+@pytest.mark.parametrize("missing", [None, float("nan"), np.float32("nan"), pd.NA, " "])
+def test_a_missing_label_in_python_is_no_action(missing):
+    by_frame = ["walk"] * 10 + [missing] * 80 + [2.0] * 10
+    assert poseda.recording(motion(), 25, NAMES, labels=by_frame).segments == ((0, 10, "walk"), (90, 100, "2"))
+    assert poseda.recording(motion(), 25, NAMES, labels=[(0, 1, missing)]).segments == ()

@@ -66,11 +66,11 @@ def export_elan(session: Session, path: Path, predicted: bool) -> str:
     """The open recording's labels, or its timeline. Says what it holds."""
     assert session.recording is not None
     recording = session.recording
-    bouts = [(bout.start, bout.end, bout.action) for bout in recording.standing_labels.bouts]
+    bouts = recording.standing_labels.bouts
     if predicted:
         if session.timeline is None:
             raise DataError(f"{recording.name} has no timeline yet.")
-        bouts = [(bout.start, bout.end, bout.action) for bout in session.timeline.bouts]
+        bouts = session.timeline.bouts
     check_output(path, confirmed=True)
-    write_elan(path, recording.name, bouts)
+    write_elan(path, recording, bouts)
     return f"{counted(len(bouts), 'bout')} of {recording.name}"

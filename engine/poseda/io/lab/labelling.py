@@ -12,7 +12,7 @@ from poseda.core.timeline import Interval, Timeline
 from poseda.errors import DataError
 from poseda.io.lab.survey import Layout
 from poseda.io.labels.completeness import with_assumed_review
-from poseda.io.labels.segments import Claim, TierQuestion, choose_entries, segments_of
+from poseda.io.labels.segments import Claim, TierQuestion, bouts_of, choose_entries
 from poseda.io.names import corrections
 from poseda.io.names.corrections import Correction
 from poseda.io.names.identity import Identity, h36m_identity
@@ -89,7 +89,7 @@ def _with_claims(recording: Recording, claims: list[Claim], tier: str, layout: L
             try:
                 if not claim.labels.is_damaged:
                     chosen = claim._replace(entries=choose_entries(claim, recording.subject, tier, notes))
-                    read[source] = segments_of(chosen, len(recording), recording.rate, notes)
+                    read[source] = bouts_of(chosen, recording, notes)
             except TierQuestion as question:
                 result.tiers[recording.name] = list(question.tiers)
             except DataError as error:

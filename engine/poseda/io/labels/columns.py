@@ -69,10 +69,6 @@ def find_columns(header: list[str]) -> Columns:
     for meaning, names in _HEADINGS.items():
         if name := next((name for name in names.split() if name in headings), None):
             texts[meaning] = headings.index(name)
-    if {"observationid", "behavior"} <= set(headings):
-        # BORIS adds a column for each of the study's own variables, whatever they are called.
-        texts["action"] = headings.index("behavior")
-        texts.pop("file", None)
     candidates = sorted(filter(None, map(_time_column, range(len(headings)), headings)))
     times: dict[str, TimeColumn] = {}
     for _, edge, column in candidates:

@@ -7,14 +7,15 @@ from pathlib import Path
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording
 from poseda.core.spelling import action_spellings, listed
-from poseda.core.timeline import Interval
+from poseda.core.timeline import Interval, Timeline
 from poseda.errors import DataError
+from poseda.io.files import keep
 from poseda.io.lab.layout import find_layout
 from poseda.io.labels.elan import write_elan
-from poseda.io.labels.entries import LabelFile
+from poseda.io.labels.entries import LabelFile, on_clock_of
 from poseda.io.labels.formats import read_labels
-from poseda.io.labels.matching import Matches, Recordings
-from poseda.io.labels.segments import Claim, choose_entries, segments_of
+from poseda.io.labels.matching import Matches, Recordings, main_clock
+from poseda.io.labels.segments import Claim, bouts_of, choose_entries
 from poseda.io.paths import absolute, is_file, joined
 
 __all__ = ["manifest_rows", "read_label_file", "write_elan"]
@@ -38,24 +39,26 @@ def read_label_file(
         raise DataError(f"{path}: {error}") from error
     for note in dict.fromkeys(labels.notes):
         tell(f"{path.name} {note}.")
-    spelled = action_spellings((segment.action for own in found.values() for segment in own), lab.actions)
-    return {name: tuple(item._replace(action=spelled[item.action]) for item in own) for name, own in found.items()}
+    # Even if poseda suggested these very rows, they are now the user's answers.
+    keep(path)
+    spelled = action_spellings((bout.action for bouts in found.values() for bout in bouts), lab.actions)
+    return {name: Timeline(bouts).renamed(spelled).bouts for name, bouts in found.items()}
 
 
 def _segments(labels: LabelFile, lab: Lab, tier: str) -> dict[str, tuple[Interval, ...]]:
     root = _root_of(lab)
     recordings = {joined(root, recording.name): recording for recording in lab.recordings}
     matches = Recordings(root, {file: recording.subject for file, recording in recordings.items()}).match(labels)
-    if len(recordings) == 1 and not any(entry.file or entry.media for entry in labels.entries):
-        is_of_one = len({entry.observation for entry in labels.entries}) == 1
-        matches = Matches({next(iter(recordings)): labels.entries}) if is_of_one else matches
+    names_a_file = any(entry.file or any(medium.name for medium in entry.media) for entry in labels.entries)
+    if len(recordings) == 1 and not names_a_file and len({entry.observation for entry in labels.entries}) == 1:
+        matches = Matches({next(iter(recordings)): on_clock_of(main_clock(labels.entries[0]), labels.entries)})
     _check(matches, labels, root, {file: recording.name for file, recording in recordings.items()})
     found = {}
     for file, entries in matches.found.items():
         recording = recordings[file]
         chosen = choose_entries(Claim(labels, entries), recording.subject, tier, labels.notes)
         try:
-            if segments := segments_of(Claim(labels, chosen), len(recording), recording.rate, labels.notes):
+            if segments := bouts_of(Claim(labels, chosen), recording, labels.notes):
                 found[recording.name] = segments
         except DataError as error:
             raise DataError(f"for {recording.name}, {error}") from error

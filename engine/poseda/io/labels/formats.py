@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from poseda.errors import DataError
-from poseda.io.labels import workbooks
+from poseda.io.labels import boris, workbooks
 from poseda.io.labels.columns import is_label_header
 from poseda.io.labels.elan import read_elan
 from poseda.io.labels.entries import LabelFile
@@ -14,8 +14,8 @@ from poseda.io.motion.csv_table import is_motion_table
 from poseda.io.table import find_header, first_lines, read_lines
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-SUFFIXES = (*TEXT_SUFFIXES, *workbooks.SUFFIXES, ".eaf")
-FORMATS = "a table with action, start and end columns, an export of BORIS, an ELAN file or Audacity's labels"
+SUFFIXES = (*TEXT_SUFFIXES, *workbooks.SUFFIXES, ".eaf", ".boris")
+FORMATS = "a table with action, start and end columns, a project or export of BORIS, an ELAN file or Audacity's labels"
 _LIKE_A_HEADER = re.compile(r"[^\w]*[^\W\d]")
 _GLANCE_LINES = 8
 
@@ -29,10 +29,12 @@ def is_label_file(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix not in SUFFIXES or not path.is_file():
         return False
-    if suffix == ".eaf" or is_named_manifest(path):
+    if suffix in (".eaf", ".boris") or is_named_manifest(path):
         return True
     if suffix in TEXT_SUFFIXES:
         lines = first_lines(path)
+        if boris.is_binary_table(lines):
+            return True
         # The makers' exports list events above their positions.
         return (_has_header(lines) or is_headless(lines[:_GLANCE_LINES])) and not is_motion_table(path)
     try:
@@ -54,6 +56,8 @@ def read_labels(path: Path) -> LabelFile:
     try:
         if path.suffix.lower() == ".eaf":
             read_elan(labels)
+        elif path.suffix.lower() == ".boris":
+            boris.read_project(labels)
         elif path.suffix.lower() in workbooks.SUFFIXES:
             _read_workbook(labels)
         else:
@@ -66,7 +70,9 @@ def read_labels(path: Path) -> LabelFile:
 
 def _read_text(labels: LabelFile) -> None:
     lines = read_lines(labels.path)
-    if not _has_header(lines) and is_headless(lines):
+    if boris.is_binary_table(lines):
+        boris.read_binary_table(lines, labels)
+    elif not _has_header(lines) and is_headless(lines):
         read_headless(lines, labels)
     else:
         read_table(lines, labels)

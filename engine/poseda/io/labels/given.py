@@ -17,9 +17,9 @@ def segments_from(labels: str | Iterable[Any], frames: int, rate: float) -> tupl
     if len(given) != frames:
         raise DataError(f"it has {frames} frames, but {len(given)} labels")
     segments, start = [], 0
-    for action, own in groupby(given):
-        end = start + len(list(own))
-        if action is not None and action != "":
+    for action, run in groupby(action if _is_action(action) else None for action in given):
+        end = start + len(list(run))
+        if action is not None:
             segments.append((start, end, _spelled(action)))
         start = end
     return tuple(segments)
@@ -30,12 +30,24 @@ def _from_spans(spans: list[Any], frames: int, rate: float) -> tuple[FrameSpan, 
     for span in spans:
         if len(span) < 3 or not 0 <= span[0] * rate < min(span[1] * rate, frames) or span[1] * rate > frames + rate:
             raise DataError(f"the label {tuple(span)} is not (start, end, action) within its {frames / rate:.1f} s")
-        segments.append((round(span[0] * rate), min(round(span[1] * rate), frames), _spelled(span[2])))
+        if _is_action(span[2]):
+            segments.append((round(span[0] * rate), min(round(span[1] * rate), frames), _spelled(span[2])))
     for (_, end, earlier), (start, _, later) in pairwise(sorted(segments)):
         if start < end:
             raise DataError(f"its labels {earlier} and {later} overlap at {start / rate:.1f} s")
     return tuple(sorted((start, end, action) for start, end, action in segments if start < end))
 
 
+def _is_action(label: object) -> bool:
+    """NumPy and pandas mark a missing value with NaN or NA."""
+    if label is None or isinstance(label, str):
+        return bool(label and label.strip())
+    import pandas as pd
+
+    return not pd.isna(label)  # type: ignore[call-overload]
+
+
 def _spelled(action: object) -> str:
-    return action_spellings([str(action)])[str(action)]
+    # A column of class numbers holds floats as soon as one of them is missing.
+    name = str(int(action)) if isinstance(action, float) and action.is_integer() else str(action)
+    return action_spellings([name])[name]

@@ -7,7 +7,7 @@ from itertools import dropwhile
 
 from poseda.core.spelling import clean_cell
 from poseda.errors import DataError
-from poseda.io.labels.entries import Entry, LabelFile
+from poseda.io.labels.entries import Entry, LabelFile, Medium
 from poseda.io.labels.times import has_decimal_points, is_time, read_time
 
 # ELAN writes each time in any of these forms, in this order.
@@ -24,6 +24,7 @@ def is_headless(lines: list[str]) -> bool:
 
 
 def read_headless(lines: list[str], labels: LabelFile) -> None:
+    labels.on_video_clock = True
     rows = _label_rows(lines)
     is_audacity = any(_is_audacity(cells) for _, cells in rows[:_ROWS_TRIED])
     among_points = is_audacity and has_decimal_points(cell for _, cells in rows for cell in cells[:2])
@@ -100,7 +101,7 @@ def _elan_entry(line: int, cells: list[str]) -> Entry | None:
         return None
     if is_time(cells[value]) and not cells[value].isdecimal():
         return None
-    media = next((cell for cell in cells[value + 1 :] if cell.lower().endswith(".eaf")), "")
+    media = tuple(Medium(cell) for cell in cells[value + 1 :] if cell.lower().endswith(".eaf"))
     participant = clean_cell(cells[1]) if first == 2 else ""
     return Entry(
         line, clean_cell(cells[value]), start, end, media=media, subject=participant, tier=clean_cell(cells[0])

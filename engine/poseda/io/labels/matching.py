@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from poseda.core.spelling import folded, name_key
-from poseda.io.labels.entries import Entry, LabelFile
+from poseda.io.labels.entries import Entry, LabelFile, Medium, on_clock_of
 from poseda.io.motion.readers import READERS
 from poseda.io.names.words import is_person, people_in, person_number, without_people
 from poseda.io.paths import is_file, joined
@@ -49,56 +49,67 @@ class Recordings:
                 self._by_key[key].append(file)
 
     def match(self, labels: LabelFile) -> Matches:
-        groups: dict[tuple[str, str, str, str], list[Entry]] = defaultdict(list)
+        """Each recording's entries, at the times of its own video."""
+        groups: dict[tuple[object, ...], list[Entry]] = defaultdict(list)
         for entry in labels.entries:
             groups[entry.file, entry.media, entry.observation, entry.subject].append(entry)
-        videos: dict[str, set[str]] = defaultdict(set)
-        for _, media, observation, _ in groups:
-            videos[observation].add(media)
         is_of_one = len({group[:3] for group in groups}) == 1
         matches = Matches()
-        for (file, media, observation, _), entries in groups.items():
-            # BORIS plays an observation's videos end to end, so its times are no single video's.
-            is_joined = bool(observation) and not file and len(videos[observation] - {""}) > 1
-            fitting = self._find(labels, entries[0]._replace(media="") if is_joined else entries[0], is_of_one)
-            name = file or media or observation or labels.path.name
-            if is_joined:
-                name = f"{observation} (its times run through several videos)"
-            if not fitting:
+        for entries in groups.values():
+            found = self._find(labels, entries[0], is_of_one)
+            name = _name_given(entries[0]) or labels.path.name
+            if not found:
                 matches.missing[name] += entries
-            elif len({(found.parent, self.subjects[found], _key(_take_name(found))) for found in fitting}) > 1:
-                matches.ambiguous[name] = fitting
-            else:
-                for found in fitting:
-                    matches.found[found] += entries
+            for medium, files in found:
+                if len({(file.parent, self.subjects[file], _key(_take_name(file))) for file in files}) > 1:
+                    matches.ambiguous[name] = files
+                    continue
+                for file in files:
+                    matches.found[file] += on_clock_of(medium, entries)
         return matches
 
-    def _find(self, labels: LabelFile, entry: Entry, is_of_one: bool) -> list[Path]:
-        folder = labels.path.parent
-        if entry.file:
-            written = entry.file.replace("\\", "/")
-            for base in (folder, self.root):
-                path = joined(base, written)
-                if path in self.subjects:
-                    return [path]
-                if found := self._by_path.get(folded(path.as_posix())):
-                    return found
-                if is_file(path) and _is_motion(written):
-                    return []
-            if _is_motion(written):
-                return self._narrowed(self._moved(PurePosixPath(folded(written))), labels, entry, written)
-        names = [entry.file, entry.media, entry.observation]
-        if is_of_one and not labels.is_exact:
+    def _find(self, labels: LabelFile, entry: Entry, is_of_one: bool) -> list[tuple[Medium, list[Path]]]:
+        """The recordings that an entry labels, with the video whose clock each shares."""
+        filmed = [(medium, files) for medium in entry.media if (files := self._called(medium.name, labels, entry))]
+        by_own_name = self._called(labels.path.name, labels, entry) if is_of_one and not labels.is_exact else []
+        if labels.path.suffix.lower() == ".eaf" and by_own_name and not entry.file:
             # ELAN files are named after their recording, while their videos are often named by the camera.
-            names.insert(0 if labels.path.suffix.lower() == ".eaf" else len(names), labels.path.name)
-        for name in filter(None, names):
-            stem = _SUFFIX.sub("", PurePosixPath(name.replace("\\", "/")).name)
-            if found := self._narrowed(self._named(stem), labels, entry, name):
-                return found
-        if any(names[:-1]) or _key(labels.path.stem):
+            files = by_own_name
+        elif entry.file and (_is_motion(entry.file) or self._listed(labels, entry)):
+            files = self._listed(labels, entry)
+        elif filmed:
+            return filmed
+        elif by_observation := self._called(entry.observation, labels, entry):
+            files = by_observation
+        elif _name_given(entry) or _key(labels.path.stem):
+            files = by_own_name
+        else:
+            # A file such as "labels.txt" belongs to the recording beside it.
+            beside = [file for file in self.subjects if file.is_relative_to(labels.path.parent)]
+            files = self._narrowed(beside, labels, entry, "")
+        if not files:
             return []
-        # A file such as "labels.txt" belongs to the recording beside it.
-        return self._narrowed([file for file in self.subjects if file.is_relative_to(folder)], labels, entry, "")
+        return [(next((medium for medium, others in filmed if others == files), main_clock(entry)), files)]
+
+    def _listed(self, labels: LabelFile, entry: Entry) -> list[Path]:
+        """The recordings that an entry's `file` means."""
+        written = entry.file.replace("\\", "/")
+        for base in (labels.path.parent, self.root):
+            path = joined(base, written)
+            if path in self.subjects:
+                return [path]
+            if found := self._by_path.get(folded(path.as_posix())):
+                return found
+            if is_file(path) and _is_motion(written):
+                return []
+        if _is_motion(written):
+            return self._narrowed(self._moved(PurePosixPath(folded(written))), labels, entry, written)
+        return self._called(written, labels, entry)
+
+    def _called(self, name: str, labels: LabelFile, entry: Entry) -> list[Path]:
+        """The recordings of the take that a video, an observation or a label file is named after."""
+        stem = _SUFFIX.sub("", PurePosixPath(name.replace("\\", "/")).name)
+        return self._narrowed(self._named(stem), labels, entry, name) if stem else []
 
     def _named(self, stem: str) -> list[Path]:
         key = _key(stem)
@@ -114,10 +125,10 @@ class Recordings:
 
         def fits(file: Path) -> bool:
             whole = PurePosixPath(folded(file.as_posix())).parts
-            own = whole[len(self.root.parts) :] if file.is_relative_to(self.root) else whole
+            within_root = whole[len(self.root.parts) :] if file.is_relative_to(self.root) else whole
             if whole[-len(written.parts) :] == written.parts:
                 return True
-            return len(own) > 1 and written.parts[-len(own) :] == own
+            return len(within_root) > 1 and written.parts[-len(within_root) :] == within_root
 
         return list(filter(fits, self._by_key.get(_key(_take_name(Path(written))), [])))
 
@@ -136,10 +147,20 @@ class Recordings:
         names_another = False
         for hint in filter(None, hints):
             for name in (hint, *(match[0] for match in people_in(hint))):
-                if own := [file for file in files if is_same_person(self.subjects[file], name)]:
-                    return own
+                if theirs := [file for file in files if is_same_person(self.subjects[file], name)]:
+                    return theirs
                 names_another |= _person(name) in self._people or (is_person(name) and self._are_numbered)
         return [] if names_another else files
+
+
+def main_clock(entry: Entry) -> Medium:
+    """A recording that is named after no one video starts with the first, and runs through them all."""
+    return Medium("", entry.media[0].origin if entry.media else 0.0)
+
+
+def _name_given(entry: Entry) -> str:
+    videos = ", ".join(medium.name for medium in entry.media)
+    return next(filter(None, (entry.file, videos, entry.observation)), "")
 
 
 def _best(files: list[Path], score: Callable[[Path], int]) -> list[Path]:

@@ -1,4 +1,4 @@
-"""From what label files say of one recording to its segments: one action at a time."""
+"""From what label files say of one recording to its bouts: one action at a time."""
 
 import math
 import re
@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from poseda.core.frames import runs_of
+from poseda.core.recording import Recording
 from poseda.core.spelling import folded, name_key
-from poseda.core.timeline import Interval, Origin
+from poseda.core.timeline import Interval, Origin, erased, painted
 from poseda.errors import DataError
 from poseda.io.labels.entries import Entry, LabelFile
 from poseda.io.labels.matching import is_same_person
@@ -19,6 +20,7 @@ from poseda.io.names.words import is_person
 
 # A coder presses the next key a little before releasing the last.
 _SLACK_SECONDS = 0.5
+_OVERRUN_SECONDS = 1.0
 _MOST_OVERLAP = 0.25  # of the labelled time
 _ACTION_TIER = re.compile(r"(actions?|activit(y|ies)|behaviou?rs?|labels?)")
 _REMARK_TIER = re.compile(r"(comments?|notes?|remarks?|speech|transcript(ion)?|sync)")
@@ -73,18 +75,18 @@ def _choose_people(groups: dict[str, list[Entry]], subject: str, chosen: str) ->
     if len(people) < 2:
         return list(groups)
     for wanted in (chosen, subject):
-        if own := [name for name in people if is_same_person(name, wanted)]:
-            return own
+        if fitting := [name for name in people if is_same_person(name, wanted)]:
+            return fitting
     raise TierQuestion(people)
 
 
 def _choose_tiers(groups: dict[str, list[Entry]], subject: str, chosen: str) -> list[str]:
-    if own := [name for name in groups if chosen and folded(name) == folded(chosen)]:
-        return own
+    if fitting := [name for name in groups if chosen and folded(name) == folded(chosen)]:
+        return fitting
     if len(groups) < 2:
         return list(groups)
-    if own := [name for name in groups if is_same_person(name, subject)]:
-        return own
+    if fitting := [name for name in groups if is_same_person(name, subject)]:
+        return fitting
     tiers = [name for name in groups if not _REMARK_TIER.fullmatch(folded(name))]
     if sum(map(is_person, tiers)) < 2 and not _are_concurrent([groups[name] for name in tiers]):
         return tiers
@@ -104,85 +106,103 @@ def _are_concurrent(tiers: list[list[Entry]]) -> bool:
     return False
 
 
-def exact_segments(entries: list[Entry], frames: int, rate: float) -> tuple[Interval, ...]:
+def bouts_of(claim: Claim, recording: Recording, notes: list[str]) -> tuple[Interval, ...]:
+    """The chosen entries of a claim as a layer on the recording's frames. `notes` gets what was moved or left out."""
+    delay = recording.video.offset if recording.video else recording.poses.start
+    if delay and claim.labels.on_video_clock:
+        notes.append(
+            "has a video's times, which are moved to each recording by the time at which it starts in its video"
+        )
+    else:
+        delay = 0.0
+    spans = [(entry.line, _span_of(entry, recording, delay)) for entry in claim.entries]
+    if claim.labels.is_exact:
+        return _exact_bouts(spans, recording)
+    # A trial may be a small part of its video. Elsewhere, so many late labels mean that the unit is wrong.
+    late = sum(span.start >= recording.seconds for _, span in spans)
+    if 2 * late > len(spans) and (late == len(spans) or not claim.labels.on_video_clock):
+        raise DataError(
+            f"most of its labels lie beyond the recording's {recording.seconds:.1f} s; times must be seconds"
+        )
+    return _coded_bouts(spans, recording, notes)
+
+
+def _span_of(entry: Entry, recording: Recording, delay: float) -> Interval:
+    """In seconds from the recording's first frame."""
+    if entry.in_frames:
+        start, end = entry.start / recording.rate, entry.end / recording.rate
+    else:
+        start, end = entry.start - delay, entry.end - delay
+    return Interval(
+        0.0 if math.isnan(start) else start,
+        recording.seconds if math.isnan(end) else end,
+        entry.action,
+        Origin.IMPORTED,
+    )
+
+
+def _on_frames(span: Interval, recording: Recording) -> Interval:
+    cut = span._replace(start=max(span.start, 0.0), end=min(span.end, recording.seconds))
+    (snapped,) = recording.in_seconds(recording.in_frames([cut]))
+    return snapped
+
+
+def _exact_bouts(spans: list[tuple[int, Interval]], recording: Recording) -> tuple[Interval, ...]:
+    """Each span comes with its line."""
     found = []
-    for entry in entries:
-        first, last = _frames_of(entry, frames, rate)
-        if not 0 <= first < min(last, frames) or last > frames + rate:
+    for line, span in spans:
+        if not 0 <= span.start < min(span.end, recording.seconds) or span.end > recording.seconds + _OVERRUN_SECONDS:
             raise DataError(
-                f"line {entry.line} does not lie within its {frames / rate:.1f} s ({frames} frames); "
+                f"line {line} does not lie within its {recording.seconds:.1f} s ({len(recording)} frames); "
                 "start and end are seconds, start_frame and end_frame are frames"
             )
-        found.append((Interval(round(first), min(round(last), frames), entry.action), entry.line))
-    found = sorted(item for item in found if item[0].start < item[0].end)
+        if (bout := _on_frames(span, recording)).seconds > 0:
+            found.append((bout, line))
+    found.sort()
     for (earlier, earlier_line), (later, later_line) in pairwise(found):
         if later.start < earlier.end and later != earlier:
             raise DataError(f"lines {earlier_line} and {later_line} overlap")
-    return tuple(dict.fromkeys(segment for segment, _ in found))
+    return tuple(dict.fromkeys(bout for bout, _ in found))
 
 
-def coded_segments(entries: list[Entry], frames: int, rate: float, notes: list[str]) -> tuple[Interval, ...]:
+def _coded_bouts(spans: list[tuple[int, Interval]], recording: Recording, notes: list[str]) -> tuple[Interval, ...]:
     """Labels made on a video, which may be longer than the recording, by a coder whose spans may overlap."""
-    spans = []
-    for entry in entries:
-        first, last = _frames_of(entry, frames, rate)
-        if last < first < frames:
-            raise DataError(f"line {entry.line} ends before it starts")
-        if first < frames and last > 0:
-            spans.append(Interval(max(round(first), 0), min(round(last), frames), entry.action))
-    if 2 * len(spans) < len(entries):
-        raise DataError(f"most of its labels lie beyond the recording's {frames / rate:.1f} s; times must be seconds")
-    if any(_frames_of(entry, frames, rate)[1] > frames + rate for entry in entries) or len(spans) < len(entries):
-        notes.append("has labels beyond the end of a recording, which are cut off there")
-    spans = _trimmed(_merged(sorted(spans)), round(_SLACK_SECONDS * rate))
-    depth = np.zeros(frames, int)
-    for span in spans:
-        depth[int(span.start) : int(span.end)] += 1
-    if (depth > 1).any():
-        start = int((depth > 1).argmax())
-        rivals = " and ".join(repr(span.action) for span in spans if span.start <= start < span.end)
+    for line, span in spans:
+        if span.end < span.start < recording.seconds:
+            raise DataError(f"line {line} ends before it starts")
+    inside = [span for _, span in spans if span.start < recording.seconds and span.end > 0]
+    if len(inside) < len(spans) or any(span.end > recording.seconds + _OVERRUN_SECONDS for span in inside):
+        notes.append("has labels beyond the ends of a recording, which are cut off there")
+    bouts = _trimmed(_merged(sorted(_on_frames(span, recording) for span in inside)))
+    depth = np.zeros(len(recording), int)
+    for start, end, _ in recording.in_frames(bouts):
+        depth[start:end] += 1
+    overlaps = recording.in_seconds((start, end, "") for start, end in runs_of(depth > 1))
+    if overlaps:
+        first = overlaps[0].start
+        rivals = " and ".join(repr(bout.action) for bout in bouts if bout.start <= first < bout.end)
         if (depth > 1).sum() > _MOST_OVERLAP * (depth > 0).sum():
-            raise DataError(f"many of its labels overlap, first {rivals} at {start / rate:.1f} s; keep one at a time")
-        notes.append(f"has labels that overlap, such as {rivals} at {start / rate:.1f} s: that time is unlabelled")
-    pieces = [
-        Interval(span.start + first, span.start + last, span.action)
-        for span in spans
-        for first, last in runs_of(depth[int(span.start) : int(span.end)] == 1)
-    ]
-    return tuple(sorted(pieces))
-
-
-def _frames_of(entry: Entry, frames: int, rate: float) -> tuple[float, float]:
-    scale = 1 if entry.in_frames else rate
-    first = 0 if math.isnan(entry.start) else entry.start * scale
-    return first, frames if math.isnan(entry.end) else entry.end * scale
+            raise DataError(f"many of its labels overlap, first {rivals} at {first:.1f} s; keep one at a time")
+        notes.append(f"has labels that overlap, such as {rivals} at {first:.1f} s: that time is unlabelled")
+    return erased(painted((), bouts), overlaps)
 
 
 def _merged(spans: list[Interval]) -> list[Interval]:
     """Spans of one action that overlap are one bout; those that only touch are two."""
     by_action: dict[str, list[Interval]] = defaultdict(list)
     for span in spans:
-        own = by_action[name_key(span.action)]
-        if own and span.start < own[-1].end:
-            own[-1] = own[-1]._replace(end=max(own[-1].end, span.end))
+        bouts = by_action[name_key(span.action)]
+        if bouts and span.start < bouts[-1].end:
+            bouts[-1] = bouts[-1]._replace(end=max(bouts[-1].end, span.end))
         else:
-            own.append(span)
-    return sorted(span for own in by_action.values() for span in own)
+            bouts.append(span)
+    return sorted(bout for bouts in by_action.values() for bout in bouts)
 
 
-def _trimmed(spans: list[Interval], slack: int) -> list[Interval]:
+def _trimmed(spans: list[Interval]) -> list[Interval]:
     """A span that runs slightly into the next one ends where that begins."""
     trimmed = list(spans)
     for index, (earlier, later) in enumerate(pairwise(spans)):
-        if earlier.start < later.start < earlier.end < later.end and earlier.end - later.start <= slack:
+        if earlier.start < later.start < earlier.end < later.end and earlier.end - later.start <= _SLACK_SECONDS:
             trimmed[index] = earlier._replace(end=later.start)
     return trimmed
-
-
-def segments_of(claim: Claim, frames: int, rate: float, notes: list[str]) -> tuple[Interval, ...]:
-    """For a claim whose entries were chosen."""
-    if claim.labels.is_exact:
-        in_frames = exact_segments(claim.entries, frames, rate)
-    else:
-        in_frames = coded_segments(claim.entries, frames, rate, notes)
-    return tuple(Interval(span.start / rate, span.end / rate, span.action, Origin.IMPORTED) for span in in_frames)

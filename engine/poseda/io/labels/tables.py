@@ -1,19 +1,18 @@
 """Label tables with a header: manifests, and the exports of BORIS and ELAN."""
 
 import math
-import re
 from collections import defaultdict
 from itertools import groupby, pairwise
 
 from poseda.core.spelling import clean_cell, folded, name_key
 from poseda.errors import DataError
+from poseda.io.labels import boris
 from poseda.io.labels.columns import FRAMES, Columns, find_columns, is_label_header, is_like_an_edge
-from poseda.io.labels.entries import Entry, LabelFile
+from poseda.io.labels.entries import Entry, LabelFile, Medium
 from poseda.io.labels.times import check_milliseconds, has_decimal_points, is_time, read_frame, read_time
 from poseda.io.table import Table, find_table, plain
 
-_NOBODY = ("no focal subject",)
-_NO_MEDIA = ("na", "not found")
+_NO_MEDIA = ("", "na", "not found")
 _HOW_TO_NAME_TIMES = "use start and end, or start_frame and end_frame"
 
 
@@ -21,21 +20,38 @@ def read_table(lines: list[str], labels: LabelFile, sheet: str = "") -> None:
     """Add a table's rows to `labels`."""
     # With their line breaks, which part the words of a cell that has several lines.
     table = find_table([line + "\n" for line in lines], is_label_header, "file, subject, action, start, end")
+    above = lines[: table.line_numbers[0] - 2]
+    is_boris = boris.is_export(table.header, above)
+    if is_boris:
+        table = boris.without_variables(table)
     columns = find_columns(table.header)
     _check_columns(table, columns, labels)
     texts = {meaning: [clean_cell(row[index]) for row in table.rows] for meaning, index in columns.texts.items()}
     if "file" in texts and not columns.is_elan:
         labels.is_exact = True
         labels.has_subjects |= "subject" in texts
-    title = _observation_above(lines[: table.line_numbers[0]]) or sheet
+    labels.on_video_clock |= is_boris or columns.is_elan or ("media" in texts and not labels.is_exact)
     starts, ends, in_frames = _read_times(table, columns)
     entries = []
     for index, line in enumerate(table.line_numbers):
-        cells = {meaning: column[index] for meaning, column in texts.items() if meaning != "status"}
-        entry = Entry(line, cells.pop("action", ""), starts[index], ends[index], in_frames, **cells)
+        cells = defaultdict(str, {meaning: column[index] for meaning, column in texts.items()})
+        entry = Entry(
+            line,
+            cells["action"],
+            starts[index],
+            ends[index],
+            in_frames,
+            cells["file"],
+            () if folded(cells["media"]) in _NO_MEDIA else (Medium(cells["media"]),),
+            cells["observation"] or sheet,
+            cells["subject"],
+            cells["tier"],
+        )
         if labels.is_exact and not entry.file:
             raise DataError(f"line {line} has no file")
-        entries.append(_tidied(entry, title))
+        entries.append(entry)
+    if is_boris:
+        entries = boris.with_observations(entries, table, above)
     if columns.is_elan and "action" not in texts:
         entries = _from_tier_columns(table, columns, entries)
     elif _lists_events(texts, columns):
@@ -46,7 +62,6 @@ def read_table(lines: list[str], labels: LabelFile, sheet: str = "") -> None:
     elif columns.has_spans:
         entries = _with_both_edges(entries, texts.get("status"), labels)
     labels.entries += entries
-    _note_offset(table, lines, labels)
 
 
 def _check_columns(table: Table, columns: Columns, labels: LabelFile) -> None:
@@ -133,33 +148,6 @@ def _with_both_edges(entries: list[Entry], statuses: list[str] | None, labels: L
     return whole
 
 
-def _tidied(entry: Entry, title: str) -> Entry:
-    return entry._replace(
-        subject="" if folded(entry.subject) in _NOBODY else entry.subject,
-        media="" if folded(entry.media) in _NO_MEDIA else entry.media,
-        observation=entry.observation or title,
-    )
-
-
-def _observation_above(lines: list[str]) -> str:
-    """BORIS 7 names the observation above its table."""
-    return _value_above(lines, "Observation id") if len(lines) > 2 else ""
-
-
-def _value_above(lines: list[str], name: str) -> str:
-    expression = re.compile(rf'"?{re.escape(name)}"?[,;\t]"?([^"\t;]*?)"?[,;\t\s]*', re.I)
-    return next((clean_cell(match[1]) for line in lines if (match := expression.fullmatch(line))), "")
-
-
-def _note_offset(table: Table, lines: list[str], labels: LabelFile) -> None:
-    column = table.find("timeoffsets")
-    offsets = {_value_above(lines[: table.line_numbers[0]], "Time offset (s)")}
-    if column is not None:
-        offsets.update(table.texts(column))
-    if shifted := sorted(offset for offset in offsets if re.search("[1-9]", offset)):
-        labels.notes.append(f"has a time offset of {shifted[0]} s; its times are taken as they are written")
-
-
 def _from_tier_columns(table: Table, columns: Columns, rows: list[Entry]) -> list[Entry]:
     return [
         entry._replace(action=action, tier=clean_cell(table.header[index]))
@@ -199,13 +187,13 @@ def _paired(events: list[Entry], statuses: list[str]) -> list[Entry]:
 
 def _until_the_next(moments: list[Entry]) -> list[Entry]:
     """Each row lasts until the next of its recording. Rows that repeat an action, as for every frame, are one bout."""
-    recordings: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    recordings: dict[tuple[object, ...], list[Entry]] = defaultdict(list)
     for moment in moments:
         recordings[moment.file, moment.media, moment.observation, moment.subject, moment.tier].append(moment)
     entries = []
-    for own in recordings.values():
-        own.sort(key=lambda moment: moment.start)
-        changes = [next(rows) for _, rows in groupby(own, key=lambda moment: name_key(moment.action))]
+    for rows_of_one in recordings.values():
+        rows_of_one.sort(key=lambda moment: moment.start)
+        changes = [next(rows) for _, rows in groupby(rows_of_one, key=lambda moment: name_key(moment.action))]
         entries += [earlier._replace(end=later.start) for earlier, later in pairwise(changes)]
         entries.append(changes[-1])
     return entries
