@@ -1,21 +1,26 @@
 """Everything that the views show: data, run, selection and playhead."""
 
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtGui import QGuiApplication
 
 from poseda.catalog import load_plugin
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording
 from poseda.core.timeline import Interval, Prediction
 from poseda.errors import DataError
+from poseda.figures.by_class import Side
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import Catalogue
 from poseda.runs import store
 from poseda.runs.run import Role, Run
+from poseda.runs.summary import SOURCE_ONLY
+from poseda_gui import theme
 from poseda_gui.action_styles import ActionStyles
 from poseda_gui.clock import Clock
 from poseda_gui.heavy_imports import import_engine
@@ -28,12 +33,38 @@ from poseda_gui.preferences import Preferences
 from poseda_gui.scatters import Scatter, scatter_run
 
 
+@dataclass(frozen=True)
+class Filter:
+    """The actions and people that the views pick out. An empty set hides nothing."""
+
+    actions: frozenset[str] = frozenset()
+    people: frozenset[str] = frozenset()
+
+    def __bool__(self) -> bool:
+        return bool(self.actions or self.people)
+
+    def shows_action(self, action: str) -> bool:
+        return not self.actions or action in self.actions
+
+    def shows_person(self, person: str) -> bool:
+        return not self.people or person in self.people
+
+
+def _after_click(chosen: frozenset[str], clicked: frozenset[str]) -> frozenset[str]:
+    """A click chooses only these, and a second one lets them go. With Ctrl or Shift, it adds or removes them."""
+    if QGuiApplication.keyboardModifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier):
+        return chosen ^ clicked
+    return frozenset() if chosen == clicked else clicked
+
+
 class Session(QObject):
     dataset_changed = Signal()
     data_failed = Signal(str, str)  # location, cause
     labels_changed = Signal()
     actions_changed = Signal()  # their names, colours or keys
     run_changed = Signal()  # another run, or another of its results
+    pair_changed = Signal()  # `before` or `after`
+    filter_changed = Signal()
     run_opened = Signal()
     runs_changed = Signal()
     recording_changed = Signal()
@@ -50,12 +81,15 @@ class Session(QObject):
         self.preferences, self.jobs, self.clock = Preferences(), Jobs(self), Clock(self)
         self.styles = ActionStyles(self.preferences)
         self.predictions = Predictions(self.jobs)
+        self.run_changed.connect(self.pair_changed)
         self.predictions.changed.connect(self.timelines_changed)
         self.predictions.notice.connect(self.notice)
         self.book: LabelBook | None = None
         # With the current answers: an edit replaces it, and the recordings that were edited.
         self.lab: Lab | None = None
         self.run: Run | None = None
+        self.filter = Filter()
+        self._compared_with: Side | None = None
         self.recording: Recording | None = None
         # Whether a run that finishes must leave the recording on screen.
         self.keeps_recording = False
@@ -73,6 +107,58 @@ class Session(QObject):
     def result(self) -> str:
         """The name of the open run's result that is shown."""
         return self.predictions.result
+
+    @property
+    def after(self) -> Side | None:
+        """The result that every view shows."""
+        return Side(self.run, self.result) if self.run else None
+
+    @property
+    def before(self) -> Side | None:
+        """The result that every view compares it with: the source-only model's, unless the user chose another."""
+        if self.run is None:
+            return None
+        return self._compared_with or Side(self.run, SOURCE_ONLY)
+
+    @property
+    def before_name(self) -> str:
+        if (before := self.before) is None:
+            return SOURCE_ONLY
+        return before.result if before.run is self.run else f"{before.run.folder.name}: {before.result}"
+
+    def compare_with(self, side: Side) -> None:
+        self._compared_with = side
+        self.pair_changed.emit()
+        self.timelines_changed.emit()
+
+    def timeline_before(self, recording: Recording) -> Prediction | None:
+        """The timeline of `before`. Only the open run's source-only model is applied to recordings that it lacks."""
+        if (before := self.before) is None:
+            return None
+        if before == (self.run, SOURCE_ONLY):
+            return self.predictions.baseline(recording)
+        for index in before.run.targets:
+            if before.run.recordings[index].digest == recording.digest:
+                return before.run.timeline(index, before.result).renamed(self.styles.catalogue.renames)
+        return None
+
+    def set_filter(self, wanted: Filter) -> None:
+        if wanted != self.filter:
+            self.filter = wanted
+            self.filter_changed.emit()
+
+    def filter_action(self, action: str) -> None:
+        """Follow a click on an action's name."""
+        self.set_filter(replace(self.filter, actions=_after_click(self.filter.actions, frozenset([action]))))
+
+    def filter_person(self, *people: str) -> None:
+        """Follow a click on a person's name, or on a name for several."""
+        self.set_filter(replace(self.filter, people=_after_click(self.filter.people, frozenset(people))))
+
+    def shade(self, action: str | None) -> str:
+        """The action's colour, washed out if the filter hides it."""
+        colour = self.styles.colour(action)
+        return colour if self.filter.shows_action(self.styles.name(action or "")) else theme.washed_out(colour)
 
     @property
     def bouts(self) -> tuple[Interval, ...]:
@@ -127,6 +213,7 @@ class Session(QObject):
 
     def show_dataset(self, book: LabelBook) -> None:
         self.book, self.lab, self.recording = book, book.lab, None
+        self.set_filter(Filter())
         self.preferences.remember("recent_data", book.lab.location)
         self._match_recordings()
         self.predictions.open_name = ""
@@ -195,6 +282,8 @@ class Session(QObject):
 
     def show_run(self, run: Run | None) -> None:
         self.run, self.scatters, self._scatter_cache = run, {}, {}
+        self._compared_with = None
+        self.set_filter(Filter())
         self.selection, self.selection_title, self.focus = np.zeros(0, int), "", None
         self._match_recordings()
         self.predictions.reset(run, self.book, self._run_recordings)

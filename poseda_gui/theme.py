@@ -24,6 +24,8 @@ class Colours:
 LIGHT = Colours("#f1f3f7", "#ffffff", "#d9dde5", "#1d2330", "#636c7c", "#2563d9", "#17823b", "#cc2936")
 DARK = Colours("#15181e", "#1f232b", "#363c48", "#e6e9ef", "#9aa3b2", "#4c8dff", "#4cc777", "#ff6b73")
 colours = LIGHT
+# The opacity of whatever the filter hides.
+DIMMED = 0.3
 
 _SHEET = """
 QFrame#card {{ background: {card}; border: 1px solid {line}; border-radius: 8px; }}
@@ -33,6 +35,7 @@ QLabel[kind="title"] {{ font-weight: 600; }}
 QLabel[kind="headline"] {{ font-size: 15pt; font-weight: 600; }}
 QLabel[kind="figure"] {{ font-size: 11pt; font-weight: 600; }}
 QLabel[kind="muted"] {{ color: {muted}; }}
+QLabel[kind="note"] {{ color: {muted}; font-size: 11px; }}
 QLabel[kind="problem"] {{ color: {bad}; }}
 QPushButton {{ background: {card}; border: 1px solid {line}; border-radius: 5px; padding: 4px 10px; }}
 QPushButton:hover, QPushButton:focus {{ border-color: {accent}; }}
@@ -94,6 +97,13 @@ def _application() -> QApplication:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     return application
+
+
+def washed_out(colour: str) -> str:
+    """As it looks when dimmed on a card."""
+    ink, card = QColor(colour), QColor(colours.card)
+    channels = ((ink.red(), card.red()), (ink.green(), card.green()), (ink.blue(), card.blue()))
+    return "#" + "".join(f"{round(under + 0.6 * DIMMED * (over - under)):02x}" for over, under in channels)
 
 
 def faded(colour: str, opacity: float) -> QColor:

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -31,6 +32,8 @@ class Order:
     # An update is asked for while labelling, and may take the place of an earlier one.
     is_update: bool = False
     replaces: Path | None = None
+    # What to do in place of `experiment.train`.
+    work: Callable[[Monitor], Run] | None = None
 
 
 class LiveMonitor(Monitor):
@@ -171,6 +174,8 @@ def _train(order: Order, monitor: Monitor) -> Run:
     from poseda.api import load, load_model
     from poseda.runs import experiment
 
+    if order.work:
+        return order.work(monitor)
     lab = order.data
     if isinstance(lab, str):
         lab = load(lab, like=load_model(order.saved_model) if order.saved_model else None)

@@ -2,9 +2,10 @@
 
 import html
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 
-from PySide6.QtCore import QEvent, QSize, Qt
-from PySide6.QtGui import QPainter, QPaintEvent
+from PySide6.QtCore import QEvent, QLineF, QObject, QSize, Qt, SignalInstance
+from PySide6.QtGui import QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
@@ -18,11 +19,46 @@ from PySide6.QtWidgets import (
     QSplitter,
     QStackedWidget,
     QTableView,
+    QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
 Part = QWidget | QLayout | None
+# Strokes on a grid of 12 by 12.
+_ICONS = {
+    "enlarge": (((7, 1), (11, 1), (11, 5)), ((11, 1), (7, 5)), ((1, 7), (1, 11), (5, 11)), ((1, 11), (5, 7))),
+    "shrink": (((7, 1), (7, 5), (11, 5)), ((11, 1), (7, 5)), ((1, 7), (5, 7), (5, 11)), ((1, 11), (5, 7))),
+    "side bar": (((0, 1), (12, 1), (12, 11), (0, 11), (0, 1)), ((4, 1), (4, 11))),
+    "close": (((2, 2), (10, 10)), ((10, 2), (2, 10))),
+}
+
+
+class _WhenShown(QObject):
+    def __init__(self, widget: QWidget, refresh: Callable[[], object]) -> None:
+        super().__init__(widget)
+        self._widget = widget
+        self._refresh = refresh
+        self._is_stale = True
+        widget.installEventFilter(self)
+
+    def ask(self) -> None:
+        self._is_stale = not self._widget.isVisible()
+        if not self._is_stale:
+            self._refresh()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Show and self._is_stale:
+            self._is_stale = False
+            self._refresh()
+        return False
+
+
+def when_shown(widget: QWidget, refresh: Callable[[], object], *signals: SignalInstance) -> None:
+    """Call `refresh` on each signal while the widget is visible, and otherwise once when it is next shown."""
+    watcher = _WhenShown(widget, refresh)
+    for signal in signals:
+        signal.connect(watcher.ask)
 
 
 def label(text: str = "", kind: str = "", wrap: bool = False) -> QLabel:
@@ -77,6 +113,32 @@ def button(text: str, clicked: Callable[[], object], help: str = "", primary: bo
     widget.setObjectName("primary" if primary else "")
     widget.clicked.connect(lambda: clicked())
     return widget
+
+
+class IconButton(QToolButton):
+    """A small drawing in the theme's colour, which needs no font or icon theme."""
+
+    def __init__(self, shape: str, name: str, clicked: Callable[[], object]) -> None:
+        super().__init__(autoRaise=True)
+        self.setFixedSize(26, 26)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.clicked.connect(lambda: clicked())
+        self.show_as(shape, name)
+
+    def show_as(self, shape: str, name: str) -> None:
+        self.shape = shape
+        self.setAccessibleName(name)
+        self.setToolTip(tip(name))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        with QPainter(self) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.translate(7, 7)
+            painter.setPen(QPen(self.palette().placeholderText(), 1.4, c=Qt.PenCapStyle.RoundCap))
+            for stroke in _ICONS[self.shape]:
+                painter.drawLines([QLineF(*start, *end) for start, end in pairwise(stroke)])
 
 
 def combo(items: Iterable[str], changed: Callable[[], object] | None = None, help: str = "") -> QComboBox:

@@ -1,20 +1,25 @@
 """Labelled horizontal bars, and a legend."""
 
-from collections.abc import Mapping
-from html import escape
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from PySide6.QtCore import QEvent, QLineF, QRectF, QSize, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QPainter, QPen, QResizeEvent
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from poseda.core.palette import NO_CLASS
+from poseda.core.timeline import OTHER
 from poseda.figures.curves import BAND, BAND_OPACITY, RING
 from poseda_gui import theme
+from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, shortened, widest, write
-from poseda_gui.widgets import tip
+from poseda_gui.widgets import tip, when_shown
 
-_USUAL_ROW, _TALLEST_ROW, _USUAL_NAME_WIDTH = 18, 24, 104
+_USUAL_ROW = 18
+_TALLEST_ROW = 24
+_USUAL_NAME_WIDTH = 104
+# A legend's mark for what is drawn large and pale, as the sources are.
+HALO = "halo"
 
 
 class Bar(NamedTuple):
@@ -29,6 +34,8 @@ class Bar(NamedTuple):
 
 
 class Bars(Canvas):
+    clicked = Signal(str)  # a bar's name
+
     def __init__(self, text_width: int = 36, least_row: int = 0) -> None:
         """With a `least_row` height, it belongs in a scroll area."""
         super().__init__()
@@ -70,6 +77,10 @@ class Bars(Canvas):
             beside = QRectF(left + width, top, self.text_width + 4, height)
             write(painter, beside, bar.text, colours.muted, Qt.AlignmentFlag.AlignRight)
 
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if (index := int(event.position().y() // self._row_height)) < len(self.bars):
+            self.clicked.emit(self.bars[index].name)
+
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (index := int(event.y() // self._row_height)) < len(self.bars):
             QToolTip.showText(event.globalPos(), tip(f"{self.bars[index].name}\n{self.bars[index].text}"), self)
@@ -81,65 +92,79 @@ def _part(track: QRectF, start: float, end: float) -> QRectF:
     return QRectF(track.x() + start * track.width(), track.y(), (end - start) * track.width(), track.height())
 
 
-class Legend(Canvas):
-    """Coloured marks with names, on a few lines. Names are shortened to fit, and the tool tip has them whole."""
+class Legend(QAbstractScrollArea):
+    """Coloured marks with their whole names. Beyond `most_lines` lines, it scrolls."""
 
-    _LINE, _DOT, _STROKE, _GAP = 15, 9, 24, 13
-    _NAME_WIDTHS = (10_000, 220, 170, 130, 105)
+    clicked = Signal(str)  # an entry's name
+
+    _LINE = 16
+    _DOT = 10
+    _STROKE = 24
+    _GAP = 13
 
     def __init__(self, most_lines: int = 20) -> None:
         super().__init__()
         self.entries: dict[str, str] = {}
         self.strokes: Mapping[str, Qt.PenStyle | str] = {}
+        self.dimmed: Collection[str] = ()
         self.most_lines = most_lines
-        # Each entry that is drawn: its name, its name as shown, and its place.
-        self.placed: list[tuple[str, str, QRectF]] = []
+        self.places: dict[str, QRectF] = {}
+        self.setFrameShape(self.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMinimumWidth(100)
+        self.viewport().setAutoFillBackground(False)
         set_text_size(self, 11)
 
-    def show_entries(self, entries: dict[str, str], strokes: Mapping[str, Qt.PenStyle | str] | None = None) -> None:
-        """Colours by name. Those with `strokes` are shown as the line, RING or BAND that they stand for."""
-        self.entries, self.strokes = entries, strokes or {}
-        lines = (f'<span style="color: {escape(colour)}">●</span> {escape(name)}' for name, colour in entries.items())
-        self.setToolTip(f"<p style='white-space: pre'>{'<br>'.join(lines)}</p>" if entries else "")
+    def show_entries(
+        self,
+        entries: dict[str, str],
+        strokes: Mapping[str, Qt.PenStyle | str] | None = None,
+        dimmed: Collection[str] = (),
+    ) -> None:
+        """Colours by name. Those with `strokes` are shown as the line, RING, BAND or HALO that they stand for."""
+        self.entries = entries
+        self.strokes = strokes or {}
+        self.dimmed = dimmed
         self._fit()
-        self.update()
+        self.viewport().update()
 
     def _mark_width(self, name: str) -> int:
-        return self._STROKE if self.strokes.get(name, RING) != RING else self._DOT
-
-    def _places(self, name_width: int) -> list[tuple[str, str, QRectF]]:
-        placed, x, y, metrics = [], 0.0, 0.0, self.fontMetrics()
-        texts = shortened(list(self.entries), metrics, min(name_width, self.width() - self._DOT - self._GAP))
-        for name, text in zip(self.entries, texts, strict=True):
-            width = min(metrics.horizontalAdvance(text) + self._mark_width(name) + self._GAP, self.width())
-            if x and x + width > self.width():
-                x, y = 0, y + self._LINE
-            placed.append((name, text, QRectF(x, y, width, self._LINE)))
-            x += width
-        return placed
+        return self._DOT if self.strokes.get(name, RING) in (RING, HALO) else self._STROKE
 
     def _fit(self) -> None:
-        room = self.most_lines * self._LINE
-        for name_width in self._NAME_WIDTHS:
-            self.placed = self._places(name_width)
-            if (height := max((place.bottom() for _, _, place in self.placed), default=0)) <= room:
-                break
-        else:
-            # The last line counts those that are left out.
-            self.placed = [entry for entry in self.placed if entry[2].bottom() < room]
-        self.setFixedHeight(int(min(height, room)))
+        # The scroll bar's room is always kept, or its coming and going would change the lines.
+        room = self.width() - self.verticalScrollBar().sizeHint().width()
+        self.places = {}
+        x = y = 0
+        for name in self.entries:
+            width = min(self.fontMetrics().horizontalAdvance(name) + self._mark_width(name) + self._GAP, room)
+            if x and x + width > room:
+                x, y = 0, y + self._LINE
+            self.places[name] = QRectF(x, y, width, self._LINE)
+            x += width
+        height = y + self._LINE if self.entries else 0
+        self.setFixedHeight(min(height, self.most_lines * self._LINE))
+        self.verticalScrollBar().setRange(0, height - self.height())
+        self.verticalScrollBar().setSingleStep(self._LINE)
+        self.verticalScrollBar().setPageStep(self.height())
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._fit()
 
-    def draw(self, painter: QPainter) -> None:
-        painter.setFont(self.font())
-        for name, text, place in self.placed:
-            self._draw_mark(painter, name, place)
-            write(painter, place.adjusted(self._mark_width(name) + 3, 0, 0, 0), text, theme.colours.text)
-        if hidden := len(self.entries) - len(self.placed):
-            last_line = QRectF(0, self.height() - self._LINE, self.width(), self._LINE)
-            write(painter, last_line, f"and {hidden} more: point here for all", theme.colours.muted)
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        point = event.position() + QPointF(0, self.verticalScrollBar().value())
+        if name := next((name for name, place in self.places.items() if place.contains(point)), None):
+            self.clicked.emit(name)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self.viewport()) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setFont(self.font())
+            painter.translate(0, -self.verticalScrollBar().value())
+            for name, place in self.places.items():
+                painter.setOpacity(theme.DIMMED if name in self.dimmed else 1)
+                self._draw_mark(painter, name, place)
+                write(painter, place.adjusted(self._mark_width(name) + 3, 0, 0, 0), name, theme.colours.text)
 
     def _draw_mark(self, painter: QPainter, name: str, place: QRectF) -> None:
         colour, stroke = QColor(self.entries[name]), self.strokes.get(name)
@@ -149,7 +174,28 @@ class Legend(Canvas):
         elif stroke == BAND:
             band = QRectF(place.x(), place.y() + 2, self._STROKE, self._LINE - 4)
             painter.fillRect(band, theme.faded(colour.name(), 2 * BAND_OPACITY))
+        elif stroke == HALO:
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(theme.faded(colour.name(), theme.DIMMED))
+            painter.drawEllipse(QRectF(place.x(), place.y() + 2, self._DOT + 2, self._DOT + 2))
         else:
             painter.setPen(QPen(colour, 1.5) if stroke == RING else QPen(Qt.PenStyle.NoPen))
             painter.setBrush(Qt.GlobalColor.transparent if stroke == RING else colour)
-            painter.drawEllipse(QRectF(place.x() + 1, place.y() + 3, self._DOT - 1, self._DOT - 1))
+            painter.drawEllipse(QRectF(place.x() + 1, place.y() + 4, self._DOT - 2, self._DOT - 2))
+
+
+class ActionLegend(Legend):
+    """Every action of the open data and run. A click on one filters all views."""
+
+    def __init__(self, session: Session, most_lines: int = 20) -> None:
+        super().__init__(most_lines)
+        self.session = session
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.clicked.connect(session.filter_action)
+        when_shown(self, self._list, session.actions_changed, session.filter_changed)
+
+    def _list(self) -> None:
+        styles = self.session.styles
+        actions = [] if styles.actions == [OTHER] else styles.actions
+        hidden = [action for action in actions if not self.session.filter.shows_action(action)]
+        self.show_entries(styles.legend(actions), dimmed=hidden)

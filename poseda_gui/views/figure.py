@@ -1,18 +1,21 @@
-"""Painted figures, and the titled card from which one is saved for a paper."""
+"""Painted figures, and the panel that holds a view."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QByteArray, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QScrollArea, QWidget
+from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QSplitterHandle, QWidget
 
 from poseda.figures import Plot
 from poseda_gui.exporting.figures import SaveButton
 from poseda_gui.session import Session
-from poseda_gui.widgets import ElidedLabel, Part, column, row
+from poseda_gui.widgets import IconButton, Part, column, label, row
 
+# The name of the widget that a panel can fill.
+WORKSPACE = "workspace"
+_ENLARGE = "Fill the window"
 # Each with the spaces or punctuation after it.
 _WORDS = re.compile(r"[^\W_]+[\W_]*|[\W_]+")
 _CUTS = (Qt.TextElideMode.ElideMiddle, Qt.TextElideMode.ElideLeft, Qt.TextElideMode.ElideRight)
@@ -81,8 +84,15 @@ def scrolled(figure: QWidget) -> QScrollArea:
     return area
 
 
-class FigureCard(QFrame):
-    """`plot` gives what is saved; by default, the figure's own `paper_plot`. `caption` is by default the open run's."""
+class Panel(QFrame):
+    """A titled view that can fill the window and come back, and from which a figure is saved for a paper.
+
+    Args:
+        figure: The view.
+        controls: They stand beside the title.
+        caption: Gives the saved figure's caption; by default, the open run's conditions.
+        plot: Gives what is saved; by default, the view's `paper_plot`. Without either there is no Save button.
+    """
 
     def __init__(
         self,
@@ -95,12 +105,55 @@ class FigureCard(QFrame):
     ) -> None:
         super().__init__()
         self.setObjectName("card")
-        self.figure, self.title = figure, ElidedLabel("title")
-        self.title.setText(title)
+        self.figure = figure
+        self.title = label(title, "title", wrap=True)
+        self.note = label(kind="note", wrap=True)
         content = figure.widget() if isinstance(figure, QScrollArea) else figure
         plot = plot or getattr(content, "paper_plot", None)
         self.saver = SaveButton(session, plot or (lambda: None), caption)
-        header = row(self.title, *controls, self.saver, grow=self.title)
-        self.setLayout(layout := column(header, figure, grow=figure))
+        self.enlarger = IconButton("enlarge", _ENLARGE, self.toggle_filling)
+        self.is_filling = False
+        self._covered: list[QWidget] = []
+        self._dividers: dict[QSplitter, QByteArray] = {}
+        header = row(self.title, *controls, self.saver, self.enlarger, grow=self.title)
+        self.setLayout(layout := column(header, self.note, figure, grow=figure))
         layout.setContentsMargins(10, 6, 8, 8)
+        layout.setSpacing(4)
         self.saver.setVisible(plot is not None)
+        self.note.hide()
+
+    def explain(self, text: str) -> None:
+        """Say under the title what the view shows."""
+        self.note.setText(text)
+        self.note.setVisible(bool(text))
+
+    def toggle_filling(self) -> None:
+        if self.is_filling:
+            self.come_back()
+        else:
+            self.fill_window()
+
+    def fill_window(self) -> None:
+        """Hide everything beside the panel. It keeps its parents, so its page's keys still work."""
+        part: QWidget = self
+        while part.objectName() != WORKSPACE and (parent := part.parentWidget()):
+            if isinstance(parent, QSplitter):
+                self._dividers[parent] = parent.saveState()
+            for other in parent.findChildren(QWidget, options=Qt.FindChildOption.FindDirectChildrenOnly):
+                if other is not part and other.isVisible() and not isinstance(other, QSplitterHandle):
+                    self._covered.append(other)
+            part = parent
+        for other in self._covered:
+            other.hide()
+        self.is_filling = True
+        self.enlarger.show_as("shrink", "Come back (Esc)")
+
+    def come_back(self) -> None:
+        for other in self._covered:
+            other.show()
+        for divider, state in self._dividers.items():
+            divider.restoreState(state)
+        self._covered = []
+        self._dividers = {}
+        self.is_filling = False
+        self.enlarger.show_as("enlarge", _ENLARGE)

@@ -3,6 +3,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor, QFontMetrics
 from PySide6.QtWidgets import QDialogButtonBox
 
@@ -113,13 +114,18 @@ def test_shortened_names_fit_and_can_be_told_apart(qtbot, qapp, names):
     assert [own[-1] for own in short] == [name[-1] for name in [*names, "other"]] and short[-1] == "other"
 
 
-def test_a_crowded_legend_keeps_its_height_and_its_tip_has_every_name(qtbot):
+def test_a_crowded_legend_scrolls_to_every_name(qtbot):
     legend = Legend(most_lines=3)
     qtbot.addWidget(legend)
     legend.resize(400, 10)
-    legend.show_entries(dict.fromkeys([*LONG_NAMES, "<b>"], "#123456"))
-    assert legend.height() == 45 and 0 < len(legend.placed) < len(LONG_NAMES)
-    assert all(name in legend.toolTip() for name in [*LONG_NAMES, "&lt;b&gt;"])
+    legend.show()
+    legend.show_entries(dict.fromkeys(LONG_NAMES, "#123456"))
+    assert legend.height() == 48
+    legend.verticalScrollBar().setValue(10**6)
+    with qtbot.waitSignal(legend.clicked) as click:
+        last = QPoint(round(legend.places[LONG_NAMES[-1]].center().x()), 40)
+        qtbot.mouseClick(legend.viewport(), Qt.MouseButton.LeftButton, pos=last)
+    assert click.args == [LONG_NAMES[-1]]
 
 
 def test_curves_grow_in_their_legends_styles_and_a_new_model_starts_apart(window):

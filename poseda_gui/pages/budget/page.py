@@ -16,7 +16,7 @@ from poseda_gui.pages.budget.strips import Strips
 from poseda_gui.pages.budget.table import BudgetRows
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Legend
-from poseda_gui.views.figure import FigureCard, shortened
+from poseda_gui.views.figure import Panel, shortened
 from poseda_gui.views.lanes import Bout
 from poseda_gui.widgets import ElidedLabel, as_row_list, button, card, column, combo, label, row, splitter
 
@@ -41,10 +41,10 @@ class BudgetPage(QWidget):
         self.chart, self.ethogram = Strips(colour_of, self._describe_part), Strips(colour_of, _describe_bout)
         self.ethogram.viewport().setCursor(Qt.CursorShape.PointingHandCursor)
         self.ethogram.clicked.connect(self._go_to)
-        self.chart_card = FigureCard(
+        self.chart_card = Panel(
             session, "Stacked", self.chart, self.scale, caption=self._caption, plot=self._chart_plot
         )
-        self.ethogram_card = FigureCard(
+        self.ethogram_card = Panel(
             session, "Ethogram: click to go to a moment", self.ethogram, caption=self._caption, plot=self._ethogram_plot
         )
         table = card(column(row(label("Time budget", "title"), None, self.grouping, self.export), self.table))

@@ -11,7 +11,7 @@ from poseda_gui.pages.compare.comparison import Comparison
 from poseda_gui.session import Session
 from poseda_gui.views.confusion import ConfusionView
 from poseda_gui.views.embedding import COLOURINGS, EmbeddingView, projection_choice
-from poseda_gui.views.figure import FigureCard, scrolled
+from poseda_gui.views.figure import Panel, scrolled
 from poseda_gui.views.player_plots import timeline_plot
 from poseda_gui.views.timeline import TimelineView
 from poseda_gui.widgets import card, column, combo, row, splitter
@@ -26,16 +26,14 @@ class ComparePage(QWidget):
             view.legend.most_lines = 3
         self.difference, self.comparison = ConfusionView(session, difference=True), Comparison(session)
         self.gains, self.colouring = self.comparison.bars, combo(COLOURINGS, self._recolour, "Colour by")
-        self.before_card = FigureCard(
+        self.before_card = Panel(
             session, "", self.before, projection_choice(session), caption=lambda: run_caption(session, SOURCE_ONLY)
         )
-        self.after_card = FigureCard(session, "", self.after, self.colouring)
-        self.difference_card = FigureCard(
+        self.after_card = Panel(session, "", self.after, self.colouring)
+        self.difference_card = Panel(
             session, "Change in confusion, in points: green is better", scrolled(self.difference)
         )
-        self.gains_card = FigureCard(
-            session, "Two results, by action", self.comparison, caption=self.comparison.caption
-        )
+        self.gains_card = Panel(session, "Two results, by action", self.comparison, caption=self.comparison.caption)
         self.recordings, self.timeline = (
             combo((), help="The recording whose timelines are shown"),
             TimelineView(session),

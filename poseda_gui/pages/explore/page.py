@@ -10,7 +10,7 @@ from poseda_gui.pages.label.state import Labelling
 from poseda_gui.views.bars import Bar, Bars
 from poseda_gui.views.confusion import ConfusionView
 from poseda_gui.views.embedding import COLOURINGS, EmbeddingView, projection_choice
-from poseda_gui.views.figure import FigureCard, scrolled
+from poseda_gui.views.figure import Panel, scrolled
 from poseda_gui.views.player import Player
 from poseda_gui.widgets import card, column, combo, splitter
 
@@ -25,9 +25,9 @@ class ExplorePage(QWidget):
         self.projection = projection_choice(session)
         self.colouring = combo(COLOURINGS, lambda: self.embedding.colour_by(self.colouring.currentText()), "Colour by")
         self.units = combo(("% of row", "counts"), lambda: self.confusion.show_counts(bool(self.units.currentIndex())))
-        self.embedding_card = FigureCard(session, "", self.embedding, self.projection, self.colouring)
-        self.confusion_card = FigureCard(session, "Confusion of windows", scrolled(self.confusion), self.units)
-        self.shares_card = FigureCard(session, "", scrolled(self.shares), plot=self._shares_plot)
+        self.embedding_card = Panel(session, "", self.embedding, self.projection, self.colouring)
+        self.confusion_card = Panel(session, "Confusion of windows", scrolled(self.confusion), self.units)
+        self.shares_card = Panel(session, "", scrolled(self.shares), plot=self._shares_plot)
         self.scores = QStackedWidget()
         self.scores.addWidget(self.confusion_card)
         self.scores.addWidget(self.shares_card)

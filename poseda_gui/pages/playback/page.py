@@ -9,7 +9,7 @@ from poseda_gui.exporting.figures import SaveButton, data_caption
 from poseda_gui.pages.playback.verdict import Verdict
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Legend
-from poseda_gui.views.figure import FigureCard
+from poseda_gui.views.figure import Panel
 from poseda_gui.views.player import Player
 from poseda_gui.views.player_plots import player_pose_plot, timeline_plot
 from poseda_gui.widgets import card, column, label, row
@@ -24,7 +24,7 @@ class PlaybackPage(QWidget):
         caption = partial(data_caption, session)
         self.save_pose = SaveButton(session, partial(player_pose_plot, self.player), caption, "Save pose…")
         plot = partial(timeline_plot, self.player.timeline)
-        self.card = main = FigureCard(session, "Playback", self.player, self.save_pose, caption=caption, plot=plot)
+        self.card = main = Panel(session, "Playback", self.player, self.save_pose, caption=caption, plot=plot)
         main.saver.setText("Save timeline…")
         self.setLayout(row(main, side, grow=main))
         self.setFocusProxy(self.player.scene)

@@ -16,7 +16,7 @@ from poseda_gui import dialogs
 from poseda_gui.session import Session
 from poseda_gui.trainer import Trainer
 from poseda_gui.views.curves import Curves
-from poseda_gui.views.figure import FigureCard
+from poseda_gui.views.figure import Panel
 from poseda_gui.widgets import ElidedLabel, as_row_list, button, card, column, label, row, splitter, tip
 
 _HEADINGS = (
@@ -119,7 +119,7 @@ class RunsPage(QWidget):
             grow=hint,
         )
         hint.setText("In brackets: gain over source only.")
-        overlay = FigureCard(session, "Curves of the selected runs", self.curves, caption=self._caption)
+        overlay = Panel(session, "Curves of the selected runs", self.curves, caption=self._caption)
         lower = splitter(
             "runs-lower", {overlay: 3, card(column(label("Settings that differ", "title"), self.differences)): 2}
         )

@@ -27,7 +27,7 @@ from poseda_gui.pages.study.form import StudyForm
 from poseda_gui.pages.study.plots import GainsChart, LabelCurveChart
 from poseda_gui.pages.study.table import StudyTable
 from poseda_gui.session import Session
-from poseda_gui.views.figure import FigureCard, scrolled
+from poseda_gui.views.figure import Panel, scrolled
 from poseda_gui.widgets import Placeholder, button, card, column, combo, label, row, splitter
 
 _HINT = "Double-click a score to open its run."
@@ -71,8 +71,8 @@ class StudyPage(QWidget):
         self.bar, self.table = QProgressBar(textVisible=False), StudyTable()
         self.table.run_chosen.connect(session.open_run)
         self.gains, self.curve = GainsChart(), LabelCurveChart()
-        self.gains_card = FigureCard(session, "Gains by person", scrolled(self.gains), caption=self._gains_caption)
-        self.curve_card = FigureCard(session, "Label curve", self.curve, caption=self._curve_caption)
+        self.gains_card = Panel(session, "Gains by person", scrolled(self.gains), caption=self._gains_caption)
+        self.curve_card = Panel(session, "Label curve", self.curve, caption=self._curve_caption)
         report = column(
             row(self.cost, self.start, grow=self.cost),
             self.bar,

@@ -10,7 +10,7 @@ from poseda_gui.session import Session
 from poseda_gui.times import duration
 from poseda_gui.trainer import Trainer
 from poseda_gui.views.curves import Curves
-from poseda_gui.views.figure import FigureCard
+from poseda_gui.views.figure import Panel
 from poseda_gui.views.training_status import outlook
 from poseda_gui.widgets import ElidedLabel, button, card, column, holder, row
 
@@ -25,7 +25,7 @@ class TrainingPage(QWidget):
         self.cancel = button("Cancel", trainer.cancel, "Throw this run away")
         self.controls, self.curves = holder(row(self.pause, self.stop, self.cancel)), Curves(session)
         texts = column(self.title, self.stage)
-        figure = FigureCard(
+        figure = Panel(
             session,
             "Curves by step. Target accuracy is only watched: it never steers training",
             self.curves,
