@@ -89,6 +89,11 @@ def cache_folder() -> Path:
     return Path(os.environ.get("POSEDA_CACHE") or platformdirs.user_cache_dir("poseda"))
 
 
+def home_folder() -> Path:
+    """Where poseda keeps what belongs to the user and to no lab, such as the window's runs."""
+    return Path(os.environ.get("POSEDA_HOME") or platformdirs.user_data_dir("poseda")).resolve()
+
+
 def checksum(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

@@ -13,13 +13,16 @@ import msgspec
 from poseda.core.frames import runs_of
 from poseda.core.spelling import clean, clean_cell, folded
 from poseda.errors import DataError
+from poseda.io.labels.columns import has_coordinates, is_label_header
 from poseda.io.labels.entries import Entry, LabelFile, Medium
 from poseda.io.labels.times import read_time
-from poseda.io.table import Table, find_header, find_table, plain
+from poseda.io.table import Table, cells_of, find_header, find_table, plain
 
 NOBODY = "No focal subject"
-_BINARY_ROW = re.compile(r'"?\d+([.,]\d+)?"?([,;\t]"?[01]"?)+[,;\t\s]*')
+_BINARY_CELL = re.compile(r"[01]([.,]0*)?")
 _BINARY_ROWS_TRIED = 8
+# A few cells that are neither 0 nor 1 are mistakes, for the reader to name.
+_BINARY_SHARE = 0.75
 
 
 class _Behaviour(msgspec.Struct):
@@ -156,13 +159,14 @@ def is_binary_table(lines: list[str]) -> bool:
     header = find_header(lines[:_BINARY_ROWS_TRIED], _is_binary_header)
     if header is None:
         return False
-    place, _, _ = header
-    rows = [line for line in lines[place + 1 :] if line.strip(' \t\r,;"')][:_BINARY_ROWS_TRIED]
-    return len(rows) > 1 and all(_BINARY_ROW.fullmatch(row.replace(" ", "")) for row in rows)
+    place, headings, separator = header
+    rows = [cells_of(line, separator) for line in lines[place + 1 :][:_BINARY_ROWS_TRIED] if line.strip(' \t\r,;"')]
+    cells = [cell.strip() for row in rows for heading, cell in zip(headings[1:], row[1:], strict=False) if heading]
+    return len(rows) > 1 and sum(bool(_BINARY_CELL.fullmatch(cell)) for cell in cells) > _BINARY_SHARE * len(cells)
 
 
 def _is_binary_header(cells: list[str]) -> bool:
-    return len(cells) > 1 and plain(cells[0]) == "time"
+    return len(cells) > 1 and plain(cells[0]) == "time" and not has_coordinates(cells) and not is_label_header(cells)
 
 
 def read_binary_table(lines: list[str], labels: LabelFile) -> None:

@@ -15,6 +15,8 @@ _HEADINGS = {
     "action": "action label activity behavior behaviour annotation annotationvalue actionname actionlabel activityname "
     "activitylabel class classname exercise task gesture movement posture event trialtype",
     "tier": "tier tiername behavioralcategory behaviouralcategory",
+    "session": "session sessionid visit",
+    "group": "group groupid cohort",
     "status": "status behaviortype behaviourtype eventtype",
 }
 _EDGES = {
@@ -104,7 +106,7 @@ def is_label_header(cells: list[str]) -> bool:
     texts, times = columns.texts, columns.times
     if not texts and not columns.has_spans:
         return False
-    if _has_coordinates(cells):
+    if has_coordinates(cells):
         return False
     if "file" in texts and ("subject" in texts or "action" in texts):
         return True
@@ -117,7 +119,7 @@ def is_label_header(cells: list[str]) -> bool:
     return "time" in times and ("status" in texts or len(cells) <= _MOST_COLUMNS_OF_MOMENTS)
 
 
-def _has_coordinates(cells: list[str]) -> bool:
+def has_coordinates(cells: list[str]) -> bool:
     """A recording may have a file, a subject and an action too."""
     headings = set(map(plain, cells))
     return any(

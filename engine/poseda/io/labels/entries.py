@@ -32,6 +32,9 @@ class Entry(NamedTuple):
     observation: str = ""
     subject: str = ""
     tier: str = ""
+    # Facts about its recording, which a manifest may give.
+    session: str = ""
+    group: str = ""
 
 
 @dataclass

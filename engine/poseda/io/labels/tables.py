@@ -46,6 +46,8 @@ def read_table(lines: list[str], labels: LabelFile, sheet: str = "") -> None:
             cells["observation"] or sheet,
             cells["subject"],
             cells["tier"],
+            cells["session"],
+            cells["group"],
         )
         if labels.is_exact and not entry.file:
             raise DataError(f"line {line} has no file")
