@@ -1,5 +1,4 @@
 import tarfile
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,13 +7,13 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, filtfilt
 from scipy.spatial.transform import Rotation
 
-from poseda.core.recording import digest_of
 from poseda.core.roles import LIMB_ROLES
 from poseda.core.skeleton import Skeleton, numbered_names
 from poseda.errors import RunError
 from poseda.io.demo import demo_lab
 from poseda.io.lab.load import load_lab
 from poseda.prepare.copies import Overlap, copy_notes, find_overlaps, seen_frames, seen_frames_of_each, sketch
+from tests.support import with_motion
 
 
 def take(name):
@@ -22,10 +21,7 @@ def take(name):
 
 
 def changed(recording, positions, **changes):
-    positions = np.asarray(positions, np.float32)
-    return replace(
-        recording.with_poses(positions=positions), digest=digest_of(positions), **{"name": "copy", **changes}
-    )
+    return with_motion(recording, positions, **{"name": "copy", **changes})
 
 
 def jittered(recording, metres=0.005, seed=0):

@@ -19,8 +19,9 @@ def test_uncut_actors_do_every_action_and_are_labelled_throughout():
     assert [shift.name for shift in shifts] == ["U1/shift_1", "U1/shift_2", "U2/shift_1", "U2/shift_2"]
     for shift in shifts:
         assert 75 < shift.seconds < 90 and list(shift.actions) == demo.actions and OTHER in shift.actions
-        assert (shift.segments[0].start, shift.segments[-1].end) == (0, len(shift))
-        assert all(one.end == other.start and one.action != other.action for one, other in pairwise(shift.segments))
+        bouts = shift.labels.bouts
+        assert (bouts[0].start, bouts[-1].end) == (0, shift.seconds)
+        assert all(one.end == other.start and one.action != other.action for one, other in pairwise(bouts))
         assert all(3 <= (end - start) / shift.rate <= 10 for start, end, action in shift.segments if action != OTHER)
 
 

@@ -8,6 +8,7 @@ import pytest
 
 from poseda.core.presets import MEDIAPIPE
 from poseda.errors import DataError
+from poseda.io.lab.load import load_lab
 from poseda.io.motion.readers import read_captures
 from tests.motion import exports
 from tests.motion.exports import RATE, cells, walk
@@ -216,7 +217,7 @@ def test_pixels_beside_a_confidence_are_two_dimensions(tmp_path):
     write(tmp_path / "c.csv", wide_csv(pixels).replace("_z", "_confidence"))
     for path in tmp_path.iterdir():
         with pytest.raises(DataError, match="2D points only"):
-            read_captures(path)
+            load_lab(path)
 
 
 def test_positions_are_told_from_the_other_columns_of_one_row(tmp_path):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from poseda.errors import DataError
-from poseda.io.motion import captures, readers, rows
+from poseda.io.motion import readers, rows
 from poseda.io.motion.readers import read_captures
 from tests.motion import exports
 from tests.motion.exports import cells, walk
@@ -158,14 +158,14 @@ def test_a_small_file_is_rounded_only_once_so_that_its_digest_holds(tmp_path):
 
 
 def test_running_out_of_memory_is_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(readers.READERS, ".csv", lambda path: np.empty(1 << 58))
+    monkeypatch.setitem(readers.FORMATS, "table", readers.Format("", (".csv",), lambda path: np.empty(1 << 58)))
     with pytest.raises(DataError, match="not enough memory"):
         read(tmp_path, "a")
 
 
 def test_many_files_come_in_order_with_their_faults(tmp_path):
     files = [write(tmp_path / f"{frames}.csv", wide_csv(walk(frames))) for frames in range(12, 0, -1)]
-    *good, short, absent = captures.read_files([*files, tmp_path / "absent.csv"])
+    *good, short, absent = readers.read_files([*files, tmp_path / "absent.csv"])
     assert [len(capture.positions) for (capture,) in good] == list(range(12, 1, -1))
     assert (str(short), str(absent)) == ("it has fewer than two frames", "it does not exist")
 
@@ -181,10 +181,9 @@ def test_files_are_read_side_by_side_and_no_further_after_a_cancel(tmp_path, mon
             release.wait(20)
         return []
 
-    monkeypatch.setattr(captures, "read_captures", wait)
-    monkeypatch.setattr(captures.os, "cpu_count", lambda: 2)
+    monkeypatch.setattr(readers.os, "cpu_count", lambda: 2)
     with pytest.raises(KeyError):
-        for _ in captures.read_files(files):
+        for _ in readers.read_files(files, wait):
             both.wait()
             raise KeyError
     release.set()

@@ -1,34 +1,98 @@
 """What a reader hands over: a file's motion in the file's own units and axes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
+from poseda.core.poses import Space
 from poseda.core.recording import FrameSpan
-from poseda.core.skeleton import Skeleton
+from poseda.core.skeleton import Skeleton, numbered_names
 from poseda.errors import DataError
 
 MAX_FILE_GB = 8
 MAX_FILE_BYTES = MAX_FILE_GB << 30
 MAX_JOINTS = 500
 MAX_POINTS = 150_000_000  # frames x joints: eight hours of 52 joints at 100 Hz
-_FULL_PRECISION_BYTES = 32 << 20
 NO_MEMORY = "there is not enough memory to read it; close other programs, or split the file"
 ONLY_2D = "it holds 2D points only, and poseda needs 3D joint positions"
+# A body with a larger `body_radius` than this is not in metres, nor in shares of the picture.
+MIN_PIXEL_RADIUS = 8
+# OpenPose's confidences can pass 1, AlphaPose's reach 3, and COCO marks a visible joint with 2.
+_MAX_CONFIDENCE = 3
+_FULL_PRECISION_BYTES = 32 << 20
 
 
 @dataclass(frozen=True, eq=False)
 class Capture:
-    positions: np.ndarray  # (frames, joints, 3); NaN where a joint was not seen
+    """One person's motion, as a file gives it. What the file does not say is None.
+
+    Attributes:
+        positions: (frames, joints, 3), or (frames, joints, 2) in a picture, with x to the right and y down.
+            NaN where a joint was not seen.
+        joints: Their names, or a skeleton if the format also says how they are linked.
+        rate: Frames a second.
+        units: "m", "cm", "mm" or "in".
+        up: An axis such as "+z".
+        segments: Labels that the file holds itself.
+        notes: For the user. Each continues "In 3 recordings, ...".
+        entry: Its name within a file that holds many recordings.
+        start: The time of the first frame, in seconds from the beginning of the trial or video.
+        confidence: (frames, joints), for points in a picture. Those of low confidence count as not seen.
+        video: The video that the points were estimated from, absolute or relative to the file's folder.
+        source_id: Identifies that video's content.
+    """
+
+    positions: np.ndarray
     joints: Skeleton | tuple[str, ...] | None = None
-    # None where the file does not say.
     rate: float | None = None
     units: str | None = None
     up: str | None = None
     segments: tuple[FrameSpan, ...] = ()
     notes: tuple[str, ...] = ()
-    # "subject/name" within a file that holds many recordings.
     entry: str = ""
+    start: float = 0.0
+    confidence: np.ndarray | None = None
+    video: Path | None = None
+    source_id: str = ""
+
+    @property
+    def space(self) -> Space:
+        return Space.PIXELS if self.positions.shape[2] == 2 else Space.METRES
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The joints' names in the file, or numbered ones if it has none."""
+        if isinstance(self.joints, Skeleton):
+            return self.joints.names
+        return self.joints or numbered_names(self.positions.shape[1])
+
+    def with_notes(self, *notes: str) -> "Capture":
+        return replace(self, notes=(*self.notes, *notes))
+
+
+def with_dimensions(capture: Capture, dimensions: int | None = None) -> Capture:
+    """As 2D if the third value of its points is no depth: a constant, or a confidence beside pixels.
+
+    `dimensions` overrules what the numbers show.
+    """
+    if capture.space == Space.PIXELS:
+        if dimensions == 3:
+            raise DataError("it has two values for each joint, and the import settings ask for three")
+        return capture
+    poses = sample_poses(capture.positions)
+    if dimensions == 3 or not len(poses):
+        return capture
+    third = poses[..., 2][np.isfinite(poses[..., 2])]
+    is_flat = third.min() == third.max()
+    could_be_confidence = not is_flat and third.min() >= 0 and third.max() <= _MAX_CONFIDENCE
+    is_in_pixels = body_radius(poses) > MIN_PIXEL_RADIUS
+    if not (dimensions == 2 or is_flat or (could_be_confidence and is_in_pixels)):
+        return capture
+    # A flat file whose unit gives a human size is a plane in the room, where Y points up.
+    up = "+y" if capture.units else None
+    confidence = capture.positions[..., 2] if could_be_confidence else None
+    return replace(capture, positions=capture.positions[..., :2], units=None, up=up, confidence=confidence)
 
 
 def check_size(frames: int, joints: int) -> None:

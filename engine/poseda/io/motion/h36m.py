@@ -1,6 +1,7 @@
 """The files in which people hold Human3.6M."""
 
 import pickle
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,17 @@ from poseda.core.presets import H36M
 from poseda.errors import DataError
 from poseda.io.motion import expmap
 from poseda.io.motion.rows import number_rows
+from poseda.io.table import first_lines
 from poseda.prepare.capture import Capture, check_size
 
 RATE = 50.0
 VIDEOPOSE_MEMBER = "positions_3d.npy"
+_ROW_OF_NUMBERS = re.compile(r'[ "]*([-+.\deE]+[,; \t"]+){50}')
+
+
+def is_expmap_text(path: Path) -> bool:
+    """An exponential map opens with a long row of numbers."""
+    return any(map(_ROW_OF_NUMBERS.match, first_lines(path)[:2]))
 
 
 def read_expmap_text(path: Path) -> list[Capture]:

@@ -15,9 +15,9 @@ from poseda.core.reading import Reading, alike, axes_matrix, level_matrix
 from poseda.core.recording import Recording, digest_of
 from poseda.core.text import counted
 from poseda.errors import DataError
-from poseda.io.motion.captures import read_files
+from poseda.io.motion.readers import read_files
 from poseda.io.motion.settings import METRES_PER_UNIT, ImportSettings, TypeSettings, load_settings
-from poseda.prepare.capture import NO_MEMORY, ONLY_2D, Capture, check_size
+from poseda.prepare.capture import NO_MEMORY, ONLY_2D, Capture, check_size, with_dimensions
 from poseda.prepare.naming import Source, complete
 from poseda.prepare.orient import describe, likely_scale, orient
 from poseda.prepare.paging import Spill, let_go
@@ -53,6 +53,9 @@ def read_motions(
                 raise captures
             answers = (settings or saved_for(file.absolute().parent)).for_file(file)
             sources += [Source(file, replace(own, positions=spill.keep(own.positions)), answers) for own in captures]
+            if any(with_dimensions(own).positions.shape[2] == 2 for own in captures):
+                del sources[-len(captures) :]
+                raise DataError(ONLY_2D)
         except DataError as error:
             problems[file] = str(error)
     motions = _motions(sources, like)

@@ -1,42 +1,69 @@
-"""One reader per file type. Each returns the captures that a file holds."""
+"""The formats that poseda reads, and reading many files."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from poseda.errors import DataError
 from poseda.io.motion import arrays, bvh, c3d_file, csv_table, h36m, kinect, mvnx, trc
-from poseda.prepare.capture import MAX_FILE_BYTES, MAX_FILE_GB, NO_MEMORY, ONLY_2D, Capture, body_radius, sample_poses
+from poseda.prepare.capture import MAX_FILE_BYTES, MAX_FILE_GB, NO_MEMORY, Capture
 
 MSR_ENDING = "_skeleton3d.txt"
-# OpenPose's confidences can pass 1, and COCO marks a visible joint with 2.
-_MAX_CONFIDENCE = 2
-_MIN_PIXEL_RADIUS = 8
+# Threads, because processes cannot start from a script without a __main__ guard or from some study workers.
+_THREADS = 2
+_FILES_AHEAD = 4
+# A larger file is read by the caller when its turn comes: one at a time in memory, and none left running on a cancel.
+_AHEAD_BYTES = 32 << 20
 
 
-def _read_text(path: Path) -> list[Capture]:
-    return csv_table.read_csv(path) if csv_table.is_motion_table(path) else h36m.read_expmap_text(path)
+@dataclass(frozen=True)
+class Format:
+    """One kind of motion file.
+
+    Attributes:
+        title: Its name for users.
+        endings: How its files' names end, in lower case.
+        read: Gives the captures that a file holds, or raises DataError with the cause.
+        recognises: Tells its files from others with the same ending, at a glance. None takes them all.
+    """
+
+    title: str
+    endings: tuple[str, ...]
+    read: Callable[[Path], list[Capture]]
+    recognises: Callable[[Path], bool] | None = None
+
+    def takes(self, path: Path) -> bool:
+        return path.name.lower().endswith(self.endings) and (self.recognises is None or self.recognises(path))
 
 
-# The first ending that matches a file's name picks its reader.
-READERS: dict[str, Callable[[Path], list[Capture]]] = {
-    MSR_ENDING: kinect.read_msr,
-    ".txt": _read_text,
-    ".h5": h36m.read_h5,
-    ".cdf": h36m.read_cdf,
-    ".npy": arrays.read_npy,
-    ".npz": arrays.read_npz,
-    ".bvh": bvh.read_bvh,
-    ".c3d": c3d_file.read_c3d,
-    ".trc": trc.read_trc,
-    ".mvnx": mvnx.read_mvnx,
-    ".csv": csv_table.read_csv,
-    ".tsv": csv_table.read_csv,
-    ".skeleton": kinect.read_ntu,
-    ".mat": kinect.read_utd,
+def _is_table(path: Path) -> bool:
+    """Most .txt files are notes."""
+    return path.suffix.lower() != ".txt" or csv_table.is_motion_table(path)
+
+
+# By their names in the import settings. Unless one is chosen there, the first that takes a file reads it.
+FORMATS = {
+    "msr-action3d": Format("MSR Action3D", (MSR_ENDING,), kinect.read_msr),
+    "table": Format("Table of positions", (".csv", ".tsv", ".txt"), csv_table.read_csv, _is_table),
+    "h36m-expmap": Format("Human3.6M exponential map", (".txt",), h36m.read_expmap_text, h36m.is_expmap_text),
+    "h36m-h5": Format("Human3.6M HDF5", (".h5",), h36m.read_h5),
+    "h36m-cdf": Format("Human3.6M CDF", (".cdf",), h36m.read_cdf),
+    "npy": Format("NumPy array", (".npy",), arrays.read_npy),
+    "npz": Format("NumPy archive", (".npz",), arrays.read_npz),
+    "bvh": Format("BVH", (".bvh",), bvh.read_bvh),
+    "c3d": Format("C3D", (".c3d",), c3d_file.read_c3d),
+    "trc": Format("TRC", (".trc",), trc.read_trc),
+    "mvnx": Format("Xsens MVNX", (".mvnx",), mvnx.read_mvnx),
+    "ntu": Format("NTU RGB+D", (".skeleton",), kinect.read_ntu),
+    "utd-mhad": Format("UTD-MHAD", (".mat",), kinect.read_utd, lambda path: "skel" in path.name.lower()),
 }
-FILE_TYPES = " ".join(ending for ending in READERS if ending.startswith("."))
+ENDINGS = tuple(dict.fromkeys(ending for known in FORMATS.values() for ending in known.endings))
+READERS = ENDINGS
+FILE_TYPES = " ".join(ending for ending in ENDINGS if ending.startswith("."))
 # What labs keep beside their recordings, and what to do instead.
 _OTHER_TYPES = {
     ".mot .sto": "it holds OpenSim's joint angles or forces, not positions; open the trial's .trc or .c3d file",
@@ -50,20 +77,38 @@ _OTHER_TYPES = {
 }
 
 
-def read_captures(path: Path) -> list[Capture]:
-    """Raises DataError with the cause alone; the caller names the file."""
+def is_recording(path: Path) -> bool:
+    """Whether a file in a lab's folder is meant to hold motion. Ask first whether it holds labels."""
+    return any(known.takes(path) for known in FORMATS.values())
+
+
+def format_of(path: Path) -> Format:
+    """The first format that takes a file or else, so that its reader says what is wrong, the last for its ending."""
+    candidates = [known for known in FORMATS.values() if path.name.lower().endswith(known.endings)]
+    if candidates:
+        return next((known for known in candidates if known.takes(path)), candidates[-1])
+    for suffixes, cause in _OTHER_TYPES.items():
+        if path.suffix.lower() in suffixes.split():
+            raise DataError(cause)
+    raise DataError(f"its type is not one of {FILE_TYPES}")
+
+
+def read_captures(path: Path, format_name: str | None = None) -> list[Capture]:
+    """What a file holds, read as one of `FORMATS` or by its ending and content.
+
+    Raises DataError with the cause alone; the caller names the file.
+    """
     try:
         size = path.stat().st_size
-        reader = _reader_for(path)
+        if format_name and format_name not in FORMATS:
+            raise DataError(f"the import settings give its format as {format_name!r}; use one of {', '.join(FORMATS)}")
+        chosen = FORMATS[format_name] if format_name else format_of(path)
         if size == 0:
             raise DataError("it is empty")
         if size > MAX_FILE_BYTES:
             raise DataError(f"it is larger than the limit of {MAX_FILE_GB} GB a file")
         with np.errstate(all="ignore"):
-            captures = reader(path)
-            for capture in captures:
-                _refuse_pixels(capture.positions)
-        return captures
+            return chosen.read(path)
     except DataError:
         raise
     except FileNotFoundError:
@@ -75,20 +120,36 @@ def read_captures(path: Path) -> list[Capture]:
         raise DataError(f"it cannot be read as {path.suffix}: {str(error) or type(error).__name__}") from error
 
 
-def _reader_for(path: Path) -> Callable[[Path], list[Capture]]:
-    for ending, reader in READERS.items():
-        if path.name.lower().endswith(ending):
-            return reader
-    for suffixes, cause in _OTHER_TYPES.items():
-        if path.suffix.lower() in suffixes.split():
-            raise DataError(cause)
-    raise DataError(f"its type is not one of {FILE_TYPES}")
+def read_files(
+    files: Sequence[Path], read: Callable[[Path], list[Capture]] = read_captures
+) -> Iterator[list[Capture] | DataError]:
+    """Each file's captures in order, or why it cannot be read. Reading stops when the caller stops asking."""
+
+    def outcome_of(file: Path) -> list[Capture] | DataError:
+        try:
+            return read(file)
+        except DataError as error:
+            # A new error: the caught one's traceback would keep all that was read in memory.
+            return DataError(str(error))
+
+    pool = ThreadPoolExecutor(min(_THREADS, os.cpu_count() or 1), "poseda-read")
+    ahead: dict[int, Future[list[Capture] | DataError]] = {}
+    # The first file of a type imports its libraries, which is not safe in two threads at once.
+    known_types = set()
+    try:
+        for index, file in enumerate(files):
+            outcome = ahead.pop(index).result() if index in ahead else outcome_of(file)
+            known_types.add(file.suffix)
+            for later in range(index + 1, min(index + 1 + _FILES_AHEAD, len(files))):
+                if later not in ahead and files[later].suffix in known_types and _is_small(files[later]):
+                    ahead[later] = pool.submit(outcome_of, files[later])
+            yield outcome
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _refuse_pixels(positions: np.ndarray) -> None:
-    """No body is many units wide and only one deep."""
-    poses = sample_poses(positions)
-    third = poses[..., 2][np.isfinite(poses[..., 2])]
-    is_confidence = third.any() and third.min() >= 0 and third.max() <= _MAX_CONFIDENCE
-    if is_confidence and body_radius(poses) > _MIN_PIXEL_RADIUS:
-        raise DataError(f"{ONLY_2D} (the third value is a confidence, beside x and y in pixels)")
+def _is_small(file: Path) -> bool:
+    try:
+        return file.stat().st_size <= _AHEAD_BYTES
+    except OSError:
+        return False
