@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-from poseda.io.lab.places import home_folder
+from poseda.io.files import home_folder
 from poseda.runs import store
 from poseda.runs.study import folders
 

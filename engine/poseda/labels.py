@@ -1,57 +1,165 @@
-"""Each edit to labels is one command, which is saved as it is done and can be undone."""
+"""Edits to a lab's labels. Each is saved as it is done, and can be undone. Times are seconds.
 
+Example:
+    book = LabelBook(load_lab("lab"))
+    edit = label({"P1/shift.trc": [Interval(12.4, 15.0, "lifting")]})
+    edit.do(book)
+    edit.undo(book)
+"""
+
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from typing import cast
 
+from poseda.core.lab import StrayLabels
 from poseda.core.recording import FrameSpan, Recording
-from poseda.core.timeline import Interval, Origin, erased, named, painted, within
+from poseda.core.spelling import name_key
+from poseda.core.timeline import Interval, Origin, erased, within
 from poseda.errors import DataError
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import Catalogue, Entry, clean_name
+from poseda.io.lab.store import (
+    ANSWER,
+    DECIMALS,
+    FINISHED,
+    REPETITION,
+    REVIEWED,
+    UNREVIEWED,
+    VIDEO,
+    Fact,
+    Owner,
+    Unmatched,
+    in_layer,
+    settled,
+)
 
-# From a recording and its stored answers, its new answers.
-Change = Callable[[Recording, Sequence[Interval]], Sequence[Interval]]
+# From the book and one owner's stored facts, that owner's new facts. Later ones stand over earlier ones.
+Change = Callable[[LabelBook, Sequence[Fact]], Sequence[Fact]]
 
 
 class Edit:
-    """It is worked out from the tables as they are when it is done, so other windows' edits are kept."""
+    """One step that can be undone. It is worked out from the tables as they are, so other windows' edits are kept."""
 
     def __init__(
         self,
         title: str,
-        changes: Mapping[str, Change] | None = None,
-        recatalogue: Callable[[Catalogue], Catalogue] = lambda catalogue: catalogue,
+        changes: Mapping[Owner, Change] | None = None,
+        recatalogue: Callable[[LabelBook], Catalogue] = lambda book: book.catalogue,
     ) -> None:
-        self.title, self._changes, self._recatalogue = title, changes or {}, recatalogue
-        # What doing it took away and put in: answers by recording, and entries by action.
-        self.removed: dict[str, list[Interval]] = {}
-        self.added: dict[str, list[Interval]] = {}
+        self.title = title
+        self._changes = changes or {}
+        self._recatalogue = recatalogue
+        self._removed: dict[Owner, list[Fact]] = {}
+        self._added: dict[Owner, list[Fact]] = {}
         self._entries_before: dict[str, Entry | None] = {}
         self._entries_after: dict[str, Entry | None] = {}
 
+    @property
+    def removed(self) -> dict[str, list[Fact]]:
+        """What doing it took away, by recording."""
+        return {name: facts for name, facts in self._removed.items() if isinstance(name, str)}
+
+    @property
+    def added(self) -> dict[str, list[Fact]]:
+        """What doing it put in, by recording."""
+        return {name: facts for name, facts in self._added.items() if isinstance(name, str)}
+
     def do(self, book: LabelBook) -> bool:
         """Says whether anything changed."""
-        with book.editing(list(self._changes)):
-            old, new = book.catalogue.entries, self._recatalogue(book.catalogue).entries
-            differing = [name for name in {**old, **new} if old.get(name) != new.get(name)]
-            self._entries_before = {name: old.get(name) for name in differing}
-            self._entries_after = {name: new.get(name) for name in differing}
-            answers = {}
-            for name, change in self._changes.items():
-                stored = book.stored_answers(name)
-                changed = sorted(change(book.recording(name), stored))
-                before, after = set(stored), set(changed)
-                if before != after:
-                    self.removed[name], self.added[name] = sorted(before - after), sorted(after - before)
-                    answers[name] = changed
-            book.save(answers, self._entries_after)
-        return bool(answers or differing)
+        with book.editing(self._changes):
+            old = book.catalogue.entries
+            new = self._recatalogue(book).entries
+            differing = [key for key in {**old, **new} if old.get(key) != new.get(key)]
+            self._entries_before = {key: old.get(key) for key in differing}
+            self._entries_after = {key: new.get(key) for key in differing}
+            self._removed, self._added = _save(book, self._changes, self._entries_after)
+        return bool(self._added or differing)
+
+    # Both note afresh what they take away, since the user may have commented on those rows in the meantime.
 
     def undo(self, book: LabelBook) -> None:
-        _patch(book, self.added, self.removed, self._entries_before)
+        with book.editing(self._added):
+            self._entries_after = {key: book.catalogue.entries.get(key) for key in self._entries_after}
+            changes = {owner: partial(_swap, self._added[owner], self._removed[owner]) for owner in self._added}
+            self._added, self._removed = _save(book, changes, self._entries_before)
 
     def redo(self, book: LabelBook) -> None:
-        _patch(book, self.removed, self.added, self._entries_after)
+        with book.editing(self._added):
+            changes = {owner: partial(_swap, self._removed[owner], self._added[owner]) for owner in self._added}
+            self._removed, self._added = _save(book, changes, self._entries_after)
+
+
+def _save(
+    book: LabelBook, changes: Mapping[Owner, Change], entries: Mapping[str, Entry | None]
+) -> tuple[dict[Owner, list[Fact]], dict[Owner, list[Fact]]]:
+    """Returns the facts that went, and those that came."""
+    saved, removed, added = {}, {}, {}
+    for owner, change in changes.items():
+        before = book.facts(owner)
+        after = _with_comments(settled(change(book, before)), before)
+        if set(before) != set(after):
+            saved[owner] = after
+            removed[owner] = sorted(set(before) - set(after))
+            added[owner] = sorted(set(after) - set(before))
+    book.save(saved, entries)
+    return removed, added
+
+
+def _with_comments(after: Sequence[Fact], before: Sequence[Fact]) -> list[Fact]:
+    """A label keeps the user's comments when it gets other edges, or another action."""
+    commented = [fact for fact in set(before) - set(after) if fact.comments]
+    new = set(after) - set(before)
+
+    def comments_for(fact: Fact) -> Fact:
+        for earlier in in_layer(commented, fact.layer):
+            has_same_span = (fact.start, fact.end) == (earlier.start, earlier.end)
+            overlaps = earlier.start < fact.end and fact.start < earlier.end
+            if has_same_span or (overlaps and fact.action == earlier.action):
+                return fact._replace(comments=earlier.comments)
+        return fact
+
+    return [comments_for(fact) if fact in new and not fact.comments else fact for fact in after]
+
+
+def _swap(going: Sequence[Fact], coming: Sequence[Fact], book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+    """Repeat or reverse an edit, sparing whatever another window has labelled since."""
+    kept: list[Fact] = []
+    for layer in {fact.layer for fact in stored}:
+        facts = in_layer(stored, layer)
+        still_there = [
+            piece
+            for gone in in_layer(going, layer)
+            for piece in within(facts, gone.start, gone.end)
+            if (piece.action, piece.origin) == (gone.action, gone.origin)
+        ]
+        kept += erased(facts, still_there)
+    return [*coming, *kept]
+
+
+def _cleared(facts: Sequence[Fact], layer: str, spans: Iterable[Fact]) -> list[Fact]:
+    """Without what one layer has in these spans."""
+    return [*(fact for fact in facts if fact.layer != layer), *erased(in_layer(facts, layer), spans)]
+
+
+def _on_frames(recording: Recording, start: float, end: float, action: str = "", origin: str = Origin.TYPED) -> Fact:
+    """Its edges move to the nearest frames of the recording, so it may be left with no length."""
+    first, last = (round(min(max(edge, 0.0), recording.seconds) * recording.rate) for edge in (start, end))
+    return Fact(first / recording.rate, last / recording.rate, action, origin)
+
+
+def _paint(name: str, strokes: Sequence[Interval], book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+    """A stroke with no action leaves time unlabelled: it is kept only where it hides a label of the data's."""
+    recording = book.recording(name)
+    actions = {action: book.spelled(action) for action in {stroke.action for stroke in strokes}}
+    facts = settled([_on_frames(recording, s.start, s.end, actions[s.action], s.origin) for s in strokes])
+    blanks = [fact for fact in in_layer(facts, ANSWER) if not fact.action]
+    hiding = [
+        Fact(hidden.start, hidden.end, "", Origin.TYPED)
+        for blank in blanks
+        for hidden in within(recording.labels.bouts, blank.start, blank.end)
+    ]
+    return [*_cleared(stored, ANSWER, blanks), *hiding, *(fact for fact in facts if fact.action)]
 
 
 def merged_segments(recording: Recording) -> tuple[FrameSpan, ...]:
@@ -59,63 +167,12 @@ def merged_segments(recording: Recording) -> tuple[FrameSpan, ...]:
     return recording.in_frames(recording.standing_labels.bouts)
 
 
-def _patch(
-    book: LabelBook,
-    removed: Mapping[str, list[Interval]],
-    added: Mapping[str, list[Interval]],
-    entries: Mapping[str, Entry | None],
-) -> None:
-    with book.editing(list(removed)):
-        answers = {name: _patched(book.stored_answers(name), removed[name], added[name]) for name in removed}
-        book.save(answers, entries)
-
-
-def _patched(stored: Sequence[Interval], removed: Sequence[Interval], added: Sequence[Interval]) -> list[Interval]:
-    """Repeat or reverse an edit, sparing whatever another window has labelled since."""
-    layer = _layer(stored)
-    still_there = [
-        piece
-        for gone in _layer(removed)
-        for piece in within(layer, gone.start, gone.end)
-        if (piece.action, piece.origin) == (gone.action, gone.origin)
-    ]
-    checks = (_checks(stored) - _checks(removed)) | _checks(added)
-    return [*painted(_layer(added), erased(layer, still_there)), *checks]
-
-
-def _layer(intervals: Iterable[Interval]) -> tuple[Interval, ...]:
-    return painted((), (interval for interval in intervals if interval.origin != Origin.CHECK))
-
-
-def _checks(intervals: Iterable[Interval]) -> set[Interval]:
-    return {interval for interval in intervals if interval.origin == Origin.CHECK}
-
-
-def _on_frames(stroke: Interval, recording: Recording) -> Interval:
-    ((start, end, action),) = recording.in_frames([stroke])
-    return Interval(max(0, start) / recording.rate, min(len(recording), end) / recording.rate, action, stroke.origin)
-
-
-def _paint(strokes: Sequence[Interval], recording: Recording, stored: Sequence[Interval]) -> list[Interval]:
-    """A stroke with no action leaves time unlabelled: it is kept only where it hides a label of the data's."""
-    snapped = [_on_frames(stroke, recording) for stroke in strokes]
-    snapped = [stroke for stroke in snapped if stroke.start < stroke.end]
-    blanks = [stroke for stroke in _layer(snapped) if not stroke.action]
-    hidden = [
-        Interval(part.start, part.end, "")
-        for blank in blanks
-        for part in within(recording.labels.bouts, blank.start, blank.end)
-    ]
-    checks = {(check.start, check.end): check for check in (*_checks(stored), *_checks(snapped))}
-    return [*painted(erased(_layer(stored), blanks), [*hidden, *named(_layer(snapped))]), *checks.values()]
-
-
 def label(strokes: Mapping[str, Sequence[Interval]], title: str = "label") -> Edit:
-    """Put answers on recordings, by name, over what is there. Their edges move to the nearest frames.
+    """Put answers and checks on recordings, by name, over what is there. Their edges move to the nearest frames.
 
-    A check replaces only a check of the same span.
+    An interval with no action leaves its time unlabelled. Checks and answers never cover one another.
     """
-    return Edit(title, {name: partial(_paint, answers) for name, answers in strokes.items()})
+    return Edit(title, {name: partial(_paint, name, intervals) for name, intervals in strokes.items()})
 
 
 def delete(name: str, start: float, end: float) -> Edit:
@@ -146,50 +203,126 @@ def accept(name: str, predicted: Iterable[Interval], over_labels: bool = False) 
     """Make a model's bouts labels: only where there are none, unless `over_labels`."""
     strokes = [bout._replace(origin=Origin.ACCEPTED) for bout in predicted]
 
-    def change(recording: Recording, stored: Sequence[Interval]) -> list[Interval]:
-        free = strokes if over_labels else erased(strokes, recording.standing_labels.bouts)
-        return _paint(free, recording, stored)
+    def change(book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+        free = strokes if over_labels else erased(strokes, book.recording(name).standing_labels.bouts)
+        return _paint(name, free, book, stored)
 
     return Edit("accept", {name: change})
 
 
 def restore(name: str, start: float, end: float) -> Edit:
-    """Take the answers off a span, so that the data's own labels show again."""
+    """Take the answers off a span, so that the data's labels show again."""
 
-    def change(recording: Recording, stored: Sequence[Interval]) -> list[Interval]:
-        span = _on_frames(Interval(start, end, ""), recording)
-        return [*erased(_layer(stored), [span]), *_checks(stored)]
+    def change(book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+        return _cleared(stored, ANSWER, [_on_frames(book.recording(name), start, end)])
 
     return Edit("restore the data's labels", {name: change})
+
+
+def mark_reviewed(name: str, start: float = 0.0, end: float = math.inf, reviewed: bool = True) -> Edit:
+    """Say that a span, or the whole recording, was looked through: time in it that has no label is idle.
+
+    With `reviewed=False` that time is unknown again, also where poseda had assumed that it was idle.
+    """
+
+    def change(book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+        recording = book.recording(name)
+        span = _on_frames(recording, start, end, origin=REVIEWED if reviewed else UNREVIEWED)
+        if reviewed or recording.labels.bouts:
+            return [*stored, span]
+        return _cleared(stored, REVIEWED, [span])
+
+    return Edit("mark as looked through" if reviewed else "mark as not looked through", {name: change})
+
+
+def set_repetitions(name: str, start: float, end: float, repetitions: Iterable[Interval]) -> Edit:
+    """Replace the corrected repetitions within a span. With none, they are counted from the motion again."""
+    wanted = list(repetitions)
+
+    def change(book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+        recording = book.recording(name)
+        new = [_on_frames(recording, item.start, item.end, item.action, REPETITION) for item in wanted]
+        return [*_cleared(stored, REPETITION, [_on_frames(recording, start, end)]), *new]
+
+    return Edit("correct the repetitions", {name: change})
+
+
+def set_video_offset(name: str, seconds: float) -> Edit:
+    """`seconds` is the video's time at the recording's first frame. It is negative if the video starts later."""
+
+    def change(book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+        end = seconds + book.recording(name).seconds
+        offset = Fact(round(seconds, DECIMALS), round(end, DECIMALS), "", VIDEO)
+        return [*(fact for fact in stored if fact.layer != VIDEO), offset]
+
+    return Edit("shift the video", {name: change})
+
+
+def mark_finished(book: LabelBook, subject: str, finished: bool = True) -> Edit:
+    """Declare a person's results final, or no longer."""
+
+    def change(recording: Recording, book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+        others = [fact for fact in stored if fact.layer != FINISHED]
+        return [*others, _on_frames(recording, 0.0, math.inf, origin=FINISHED)] if finished else others
+
+    title = f"mark {subject} as finished" if finished else f"mark {subject} as unfinished"
+    return Edit(title, {recording.name: partial(change, recording) for recording in book.lab.of(subject)})
+
+
+def attach_strays(stray: StrayLabels, name: str, shift: float = 0.0) -> Edit:
+    """Put stray labels on a recording, under any that it has.
+
+    Args:
+        shift: Seconds to add to their times: -5 if the file has lost its first 5 s. Labels that then lie wholly outside
+            the recording stay stray.
+    """
+    owner = cast(Unmatched, stray.key)
+
+    def moved(book: LabelBook, fact: Fact) -> Fact:
+        recording = book.recording(name)
+        if fact.origin == VIDEO:
+            start = round(fact.start - shift, DECIMALS)
+            return fact._replace(start=start, end=round(start + recording.seconds, DECIMALS))
+        span = _on_frames(recording, fact.start + shift, fact.end + shift)
+        return fact._replace(start=span.start, end=span.end)
+
+    def give(book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+        return [*(moved(book, fact) for fact in book.facts(owner)), *stored]
+
+    def keep_the_rest(book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+        return [fact for fact in stored if (span := moved(book, fact)).start >= span.end]
+
+    return Edit("attach labels", {name: give, owner: keep_the_rest})
+
+
+def discard_strays(stray: StrayLabels) -> Edit:
+    return Edit("discard labels", {cast(Unmatched, stray.key): lambda book, stored: []})
 
 
 def describe_action(action: str, colour: str = "", key: str = "") -> Edit:
     """Add an action, or set its colour and key."""
     action = clean_name(action)
 
-    def recatalogue(catalogue: Catalogue) -> Catalogue:
-        if not catalogue.entry(action).is_current:
-            raise DataError(f"{action!r} was renamed to {catalogue.name_of(action)!r}. Use that name, or a new one.")
-        return catalogue.with_entry(Entry(action, colour, key))
+    def recatalogue(book: LabelBook) -> Catalogue:
+        entry = book.catalogue.entry(action)
+        if not entry.is_current:
+            raise DataError(f"{action!r} was renamed to {book.spelled(action)!r}. Use that name, or a new one.")
+        return book.catalogue.with_entry(entry._replace(action=book.spelled(action), colour=colour, key=key))
 
     return Edit(f"set up {action}", recatalogue=recatalogue)
 
 
 def forget_action(action: str) -> Edit:
     """Take an action that no label uses off the list."""
-
-    def recatalogue(catalogue: Catalogue) -> Catalogue:
-        return Catalogue.of(entry for entry in catalogue.entries.values() if entry != catalogue.entry(action))
-
-    return Edit(f"remove {action}", recatalogue=recatalogue)
+    return Edit(f"remove {action}", recatalogue=lambda book: book.catalogue.without(action))
 
 
 def rename_action(book: LabelBook, old: str, new: str) -> Edit:
     """Renaming to another action's name merges them. Rows of files that are not open follow when they are read."""
     new = clean_name(new)
 
-    def change(recording: Recording, stored: Sequence[Interval]) -> list[Interval]:
-        return [item._replace(action=new) if item.action.casefold() == old.casefold() else item for item in stored]
+    def change(book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
+        return [fact._replace(action=new) if name_key(fact.action) == name_key(old) else fact for fact in stored]
 
-    changes = {recording.name: change for recording in book.lab.recordings if recording.answers or recording.checks}
-    return Edit(f"rename {old} to {new}", changes, lambda catalogue: catalogue.with_rename(old, new))
+    changes: dict[Owner, Change] = {name: change for name in book.files if book.facts(name)}
+    return Edit(f"rename {old} to {new}", changes, lambda book: book.catalogue.with_rename(old, new))

@@ -19,7 +19,11 @@ def clean(text: str) -> str:
 
 def clean_cell(cell: str) -> str:
     """Also without the apostrophe that keeps a spreadsheet from running text as a formula."""
-    return clean(_FORMULA_GUARD.sub("", cell.strip()))
+    return clean(without_formula_guard(cell.strip()))
+
+
+def without_formula_guard(cell: str) -> str:
+    return _FORMULA_GUARD.sub("", cell)
 
 
 def folded(text: str) -> str:

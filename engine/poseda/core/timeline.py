@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import groupby
 from operator import attrgetter
-from typing import NamedTuple, Self
+from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
@@ -48,6 +48,21 @@ class Interval(NamedTuple):
     @property
     def middle(self) -> float:
         return (self.start + self.end) / 2
+
+
+class Span(Protocol):
+    """All that the functions on layers ask of an interval, so that they serve stored rows too."""
+
+    @property
+    def start(self) -> float: ...
+
+    @property
+    def end(self) -> float: ...
+
+    def _replace(self, *, start: float = ..., end: float = ...) -> Self: ...
+
+
+AnySpan = TypeVar("AnySpan", bound=Span)
 
 
 class SegmentRow(NamedTuple):
@@ -160,12 +175,12 @@ def budget_of(layers: Iterable[Sequence[Interval]]) -> list[Share]:
     return sorted(shares, key=lambda share: -share.seconds)
 
 
-def touching(layer: Sequence[Interval], start: float, end: float) -> slice:
+def touching(layer: Sequence[Span], start: float, end: float) -> slice:
     """Where in a layer the intervals that overlap a span are."""
     return slice(bisect_right(layer, start, key=_END), bisect_left(layer, end, key=_START))
 
 
-def within(layer: Sequence[Interval], start: float, end: float) -> tuple[Interval, ...]:
+def within(layer: Sequence[AnySpan], start: float, end: float) -> tuple[AnySpan, ...]:
     """The layer, cut to a span."""
     found = layer[touching(layer, start, end)]
     return tuple(part._replace(start=max(part.start, start), end=min(part.end, end)) for part in found)
@@ -187,7 +202,7 @@ def shifted(layer: Iterable[Interval], seconds: float) -> tuple[Interval, ...]:
     return tuple(part._replace(start=part.start + seconds, end=part.end + seconds) for part in layer)
 
 
-def painted(layer: Iterable[Interval], strokes: Iterable[Interval]) -> tuple[Interval, ...]:
+def painted(layer: Iterable[AnySpan], strokes: Iterable[AnySpan]) -> tuple[AnySpan, ...]:
     """Each stroke covers what was there, earlier strokes included."""
     result = list(layer)
     for stroke in strokes:
@@ -196,7 +211,7 @@ def painted(layer: Iterable[Interval], strokes: Iterable[Interval]) -> tuple[Int
     return tuple(result)
 
 
-def erased(layer: Iterable[Interval], spans: Iterable[Interval]) -> tuple[Interval, ...]:
+def erased(layer: Iterable[AnySpan], spans: Iterable[Span]) -> tuple[AnySpan, ...]:
     result = list(layer)
     for span in spans:
         if span.start < span.end:
@@ -204,7 +219,7 @@ def erased(layer: Iterable[Interval], spans: Iterable[Interval]) -> tuple[Interv
     return tuple(result)
 
 
-def _replace_span(layer: list[Interval], start: float, end: float, content: list[Interval]) -> None:
+def _replace_span(layer: list[AnySpan], start: float, end: float, content: list[AnySpan]) -> None:
     place = touching(layer, start, end)
     covered = layer[place]
     if covered and covered[0].start < start:

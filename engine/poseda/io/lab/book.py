@@ -1,122 +1,230 @@
-"""A lab's answers and catalogue, in step with the tables on disk."""
+"""A lab with the user's labels and decisions on it, kept in step with the tables on disk."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 
-from poseda.core.lab import Lab
+from poseda.core.lab import Lab, StrayLabels
 from poseda.core.recording import Recording
-from poseda.core.timeline import Interval
+from poseda.core.spelling import clean, name_key
+from poseda.core.text import counted
+from poseda.core.timeline import OTHER, Interval, Origin, Timeline, named, painted
 from poseda.errors import DataError
-from poseda.io.lab import places
-from poseda.io.lab.action_tables import ActionTables
-from poseda.io.lab.catalogue import Catalogue, Entry
-from poseda.io.lab.label_tables import LabelTables
+from poseda.io.lab.catalogue import ActionTables, Catalogue, Entry
+from poseda.io.lab.store import (
+    ANSWER,
+    FINISHED,
+    REPETITION,
+    REVIEWED,
+    VIDEO,
+    Fact,
+    LabelStore,
+    Owner,
+    Unmatched,
+    in_layer,
+)
+from poseda.io.lab.tables import folder_of, locked_folders
+from poseda.io.paths import joined
 
 
 class LabelBook:
-    """`lab` carries the answers. A recording stays the same object until its own labels change."""
+    """The door to a lab's stored labels. `poseda.labels` has the edits.
+
+    Attributes:
+        lab: With the stored labels. It is a new object after each change, but a recording stays the same object until
+            something about that recording changes.
+        files: Each recording's path, by name. It does not exist if the recording is one of many in a file.
+        catalogue: The actions' colours, keys and new names.
+    """
 
     def __init__(self, lab: Lab) -> None:
         self._loaded = self.lab = lab
-        self._labels = LabelTables(lab)
-        self._actions = ActionTables(lab.location, self.files.values())
+        self._folder = lab.root or folder_of(lab.location)
+        self._recordings = {recording.name: recording for recording in lab.recordings}
+        self.files = {name: joined(self._folder, name) for name in self._recordings} if self._folder else {}
         self.catalogue = Catalogue({})
-        self._current = {recording.name: recording for recording in lab.recordings}
-        self._attached: dict[str, tuple[Interval, ...]] = {}
+        self._store = LabelStore(dict(self._recordings), self.files, self._folder)
+        self._actions = ActionTables(self._folder, self.files.values())
+        self._spellings = {name_key(action): action for action in (*lab.actions, OTHER)}
+        # The facts that each of `_recordings` was made with.
+        self._attached: dict[str, tuple[Fact, ...]] = {}
+        self._shown = dict(self._recordings)
         self.refresh()
-
-    @property
-    def files(self) -> dict[str, Path]:
-        """Each recording's path, by name."""
-        return self._labels.files
 
     @property
     def problems(self) -> list[str]:
         """The damaged tables, whose labels are missing from `lab`."""
-        return [*self._labels.problems, *self._actions.problems]
+        return [table.problem for table in (*self._store.tables, *self._actions.tables) if table.problem]
 
     @property
     def refusal(self) -> str:
         """Why edits wait in the spare folder, if they do."""
-        return self._labels.refusal or self._actions.refusal
+        return self._store.refusal or self._actions.refusal
 
     @property
     def tables(self) -> list[Path]:
-        return self._labels.in_use
-
-    @property
-    def _has_gone(self) -> bool:
-        """A folder that was moved or unplugged took its tables along, and must not be made anew."""
-        folder = self._labels.folder
-        return folder is not None and self._loaded.location != "demo" and not folder.exists()
+        """The tables that hold labels of these recordings."""
+        return self._store.in_use
 
     def recording(self, name: str) -> Recording:
-        return self._current[name]
+        return self._shown[name]
 
-    def stored_answers(self, name: str) -> tuple[Interval, ...]:
+    def facts(self, owner: Owner) -> tuple[Fact, ...]:
         """As the table spells them, before any rename."""
-        return self._labels.answers(name)
+        return self._store.facts(owner)
+
+    def spelled(self, action: str) -> str:
+        """The lab's current name for an action, however it is typed: "sit_down" for "Sit down"."""
+        action = clean(action)
+        return self.catalogue.name_of(self._spellings.get(name_key(action), action))
 
     def refresh(self) -> bool:
         """Take in what other windows and spreadsheets have saved, and say whether there was anything."""
-        if self._has_gone:
+        if not self.files or self._vanished_folder():
             return False
-        changed = [self._labels.refresh(), self._actions.refresh()]
-        if any(changed) and self.files:
+        changed = [self._store.refresh(), *(table.refresh() for table in self._actions.tables)]
+        if any(changed):
             self._attach()
         return any(changed)
 
     @contextmanager
-    def editing(self, names: Sequence[str]) -> Iterator[None]:
-        """Within it the book is up to date, and no other window writes."""
-        if not self.files:
+    def editing(self, owners: Iterable[Owner]) -> Iterator[None]:
+        """Within it the book is up to date, and no other window writes these owners' tables."""
+        if self._folder is None:
             raise DataError(f"{self.lab.title} has no folder to keep labels in.")
-        if self._has_gone:
-            raise DataError(f"{self._labels.folder} is no longer there. Open the data from its new place.")
-        with places.locked(self._labels.folders_to_lock(names) | self._actions.folders_to_lock()):
+        if vanished := self._vanished_folder():
+            raise DataError(f"{vanished} is no longer there. Open the data from its new place.")
+        homes = [self._store.home_of(owner).folder for owner in owners]
+        existing = [table.folder for table in (*self._store.tables, *self._actions.tables) if table.exists]
+        with locked_folders([self._folder, self._store.spare.folder, *homes, *existing]):
             self.refresh()
             yield
 
-    def save(self, answers: Mapping[str, Sequence[Interval]], entries: Mapping[str, Entry | None]) -> None:
+    def save(self, facts: Mapping[Owner, Sequence[Fact]], entries: Mapping[str, Entry | None]) -> None:
         """Call it while `editing`."""
         try:
             if entries or self._actions.spare.rows:
                 self._actions.save(entries)
-            if answers:
-                self._labels.save(answers)
+            if facts:
+                self._store.save(facts)
         finally:
             self._attach()
 
-    @cached_property
-    def _spellings(self) -> dict[str, str]:
-        return {action.casefold(): action for action in self._loaded.actions}
-
-    def _renamed(self, labels: tuple[Interval, ...]) -> tuple[Interval, ...]:
-        """Under their current names, and with one spelling for "Walk" and "walk"."""
-        names = {
-            action: self.catalogue.name_of(self._spellings.setdefault(action.casefold(), action))
-            for action in dict.fromkeys(label.action for label in labels)
-        }
-        if all(old == new for old, new in names.items()):
-            return labels
-        return tuple(label._replace(action=names[label.action]) for label in labels)
+    def _vanished_folder(self) -> Path | None:
+        """A folder that was moved or unplugged took its tables along, and must not be made anew."""
+        folders = [table.folder for table in (*self._store.beside, *self._actions.beside) if table.exists]
+        if self._folder and self._loaded.location != "demo":
+            folders.insert(0, self._folder)
+        return next((folder for folder in folders if not folder.exists()), None)
 
     def _attach(self) -> None:
-        if (catalogue := self._actions.read()) != self.catalogue:
-            self.catalogue, self._attached = catalogue, {}
-        recordings = []
-        for loaded, current in zip(self._loaded.recordings, self.lab.recordings, strict=True):
-            stored = self.stored_answers(loaded.name) or (*loaded.answers.bouts, *loaded.checks)
-            if self._attached.get(loaded.name) is not stored:
-                self._attached[loaded.name] = stored
-                labels = replace(loaded.labels, bouts=self._renamed(loaded.labels.bouts))
-                new = replace(loaded, labels=labels).with_answers(self._renamed(stored))
-                if (new.labels, new.answers, new.checks) != (current.labels, current.answers, current.checks):
-                    current = new
-            recordings.append(current)
-        if tuple(recordings) != self.lab.recordings:
-            self.lab = replace(self._loaded, recordings=tuple(recordings))
-            self._current = {recording.name: recording for recording in recordings}
+        catalogue = self._actions.catalogue()
+        if catalogue != self.catalogue:
+            self.catalogue = catalogue
+            self._attached = {}
+        for loaded in self._loaded.recordings:
+            facts = self.facts(loaded.name)
+            if self._attached.get(loaded.name) is not facts:
+                self._attached[loaded.name] = facts
+                self._recordings[loaded.name] = self._renamed(_with_facts(loaded, facts))
+        recordings = list(self._recordings.values())
+        questions = self._loaded.questions
+        for recording in recordings:
+            if _said_about(recording) != _said_about(self._shown[recording.name]):
+                self._shown[recording.name] = recording
+        strays = self._strays()
+        changes = {
+            "recordings": tuple(self._shown.values()),
+            "finished": self._loaded.finished | self._finished(),
+            "strays": strays,
+            "problems": tuple(dict.fromkeys([*self._loaded.problems, *map(_describe, strays)])),
+            "questions": questions,
+        }
+        if any(getattr(self.lab, name) != value for name, value in changes.items()):
+            self.lab = replace(self._loaded, **changes)  # type: ignore[arg-type]
+
+    def _renamed(self, recording: Recording) -> Recording:
+        """With every action under its current name, and in one spelling."""
+
+        def renamed(intervals: tuple[Interval, ...]) -> tuple[Interval, ...]:
+            actions = dict.fromkeys(interval.action for interval in intervals)
+            for action in actions:
+                self._spellings.setdefault(name_key(action), action)
+            names = {action: self.spelled(action) for action in actions}
+            return tuple(interval._replace(action=names[interval.action]) for interval in intervals)
+
+        return replace(
+            recording,
+            labels=replace(recording.labels, bouts=renamed(recording.labels.bouts)),
+            answers=replace(recording.answers, bouts=renamed(recording.answers.bouts)),
+            checks=renamed(recording.checks),
+            repetitions=renamed(recording.repetitions),
+        )
+
+    def _finished(self) -> set[str]:
+        return {
+            self._recordings[name].subject
+            for name, facts in self._attached.items()
+            if any(fact.origin == FINISHED for fact in facts)
+        }
+
+    def _strays(self) -> tuple[StrayLabels, ...]:
+        is_one_file = len(self.files) == 1 and Path(self._loaded.location).is_file()
+        strays = []
+        for owner, cause in self._store.lost(only_open_files=is_one_file).items():
+            facts = self.facts(owner)
+            if any(fact.layer not in (VIDEO, FINISHED) for fact in facts):
+                labels = _intervals([*in_layer(facts, ANSWER), *in_layer(facts, Origin.CHECK)])
+                seconds = owner.stamp.frames / owner.stamp.rate if owner.stamp.rate else 0.0
+                strays.append(StrayLabels(self._name_of(owner), owner.subject, cause, labels, seconds, owner))
+        return tuple(strays)
+
+    def _name_of(self, owner: Unmatched) -> str:
+        assert self._folder is not None
+        if owner.path.anchor != self._folder.anchor:
+            return owner.path.as_posix()
+        return Path(os.path.relpath(owner.path, self._folder)).as_posix()
+
+
+def _with_facts(recording: Recording, facts: Sequence[Fact]) -> Recording:
+    if not facts:
+        return recording
+    looked_at = [
+        Interval(fact.start, fact.end, OTHER if fact.origin == REVIEWED else "") for fact in in_layer(facts, REVIEWED)
+    ]
+    labels = recording.labels
+    answers = Timeline(_intervals(in_layer(facts, ANSWER)))
+    if labels.bouts:
+        # The gaps between the data's labels are as much the truth as they are, and so no answers to learn from.
+        labels = replace(labels, reviewed=named(painted(labels.reviewed, looked_at)))
+    else:
+        answers = replace(answers, reviewed=named(looked_at))
+    video = recording.video
+    if video and (offsets := in_layer(facts, VIDEO)):
+        video = video._replace(offset=offsets[-1].start)
+    return replace(
+        recording,
+        labels=labels,
+        answers=answers,
+        checks=_intervals(in_layer(facts, Origin.CHECK)),
+        repetitions=tuple(Interval(fact.start, fact.end, fact.action) for fact in in_layer(facts, REPETITION)),
+        video=video,
+    )
+
+
+def _intervals(facts: Iterable[Fact]) -> tuple[Interval, ...]:
+    return tuple(Interval(fact.start, fact.end, fact.action, Origin(fact.origin)) for fact in facts)
+
+
+def _said_about(recording: Recording) -> tuple[object, ...]:
+    return recording.labels, recording.answers, recording.checks, recording.repetitions, recording.video
+
+
+def _describe(stray: StrayLabels) -> str:
+    what = counted(len(stray.labels), "label") if stray.labels else "the marks"
+    return (
+        f"{what} of {stray.file}: {stray.cause}. They are kept. Attach them to a recording in the window's Label tab, "
+        "or correct their rows in poseda-labels.csv and empty the mark there."
+    )

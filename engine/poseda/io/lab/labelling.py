@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path, PurePath
 
 from poseda.core.presets import H36M
-from poseda.core.recording import Recording
+from poseda.core.recording import Recording, Video
 from poseda.core.spelling import action_spellings, listed, name_key, spellings
 from poseda.core.text import counted
 from poseda.core.timeline import Interval, Timeline
@@ -16,6 +16,7 @@ from poseda.io.labels.segments import Claim, TierQuestion, bouts_of, choose_entr
 from poseda.io.names import corrections
 from poseda.io.names.corrections import Correction
 from poseda.io.names.identity import Identity, h36m_identity
+from poseda.io.video.reader import video_beside
 
 
 @dataclass
@@ -41,6 +42,8 @@ def label_recordings(layout: Layout, motions: dict[Path, list[Recording]]) -> La
         for recording in motions.get(file, []):
             identity = _identity(recording, layout.files[file])
             recording = replace(recording, name=recording.name or layout.name_of(file), subject=identity.subject)
+            if not recording.video and (video := video_beside(file)):
+                recording = replace(recording, video=Video(video, recording.poses.start))
             try:
                 recording = _with_claims(recording, layout.claims.get(file, []), correction.tier, layout, result)
             except DataError as error:

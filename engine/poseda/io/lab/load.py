@@ -86,4 +86,6 @@ def _dataset(layout: Layout, motions: Motions) -> Lab:
         title = next(iter(labelled.collections)) or title
     notes = (*layout.notes, *labelled.notes, *motions.notes)
     questions = (*layout.questions, *labelled.questions)
-    return Lab(title, str(layout.root), tuple(labelled.recordings), problems, notes, questions=questions)
+    return Lab(
+        title, str(layout.root), tuple(labelled.recordings), problems, notes, questions=questions, root=layout.root
+    )

@@ -6,9 +6,10 @@ from pathlib import Path
 from poseda.core.lab import Lab
 from poseda.core.reading import Reading
 from poseda.errors import DataError
-from poseda.io.lab.action_tables import ActionTables
 from poseda.io.lab.book import LabelBook
+from poseda.io.lab.catalogue import ActionTables
 from poseda.io.lab.load import load_lab
+from poseda.io.lab.tables import folder_of
 from poseda.io.motion.motions import FileProgress
 
 
@@ -27,8 +28,9 @@ def with_answers(lab: Lab) -> Lab:
 
 def renames_for(location: str | Path) -> Mapping[str, str]:
     """Today's name for each action that was renamed or merged in this data. Looking up ignores case."""
-    tables = ActionTables(str(location))
-    catalogue = tables.read()
-    if tables.problems:
-        raise DataError("\n".join(tables.problems))
-    return catalogue.renames
+    actions = ActionTables(folder_of(str(location)))
+    for table in actions.tables:
+        table.refresh()
+        if table.problem:
+            raise DataError(table.problem)
+    return actions.catalogue().renames
