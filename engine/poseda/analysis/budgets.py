@@ -180,12 +180,15 @@ def _confusion(checks: np.ndarray) -> np.ndarray:
 
 
 def proportion_interval(hits: np.ndarray, trials: np.ndarray) -> Estimate:
-    """Jeffreys' 95% interval. Without trials, it runs from 0 to 1."""
+    """Jeffreys' 95% interval, which runs from 0 to 1 without trials.
+
+    As Brown, Cai and DasGupta (2001) advise, one hit alone does not lift the lower limit, nor one miss the upper.
+    """
     # Weighted counts can miss zero by a rounding error.
     hits, misses = np.round(hits, 9), np.round(trials - hits, 9)
     share = np.divide(hits, hits + misses, out=np.full(np.shape(hits), 0.5), where=hits + misses > 0)
-    low = np.where(hits > 0, betaincinv(hits + 0.5, misses + 0.5, _TAIL), 0)
-    high = np.where(misses > 0, betaincinv(hits + 0.5, misses + 0.5, 1 - _TAIL), 1)
+    low = np.where(hits > 1, betaincinv(hits + 0.5, misses + 0.5, _TAIL), 0)
+    high = np.where(misses > 1, betaincinv(hits + 0.5, misses + 0.5, 1 - _TAIL), 1)
     return Estimate(share, low, high)
 
 

@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import eigh
 from scipy.ndimage import uniform_filter1d
-from scipy.signal import find_peaks
 
 from poseda.analysis.angles import LIMB_JOINTS, joint_angles
 from poseda.core.poses import Poses, Space
@@ -85,6 +84,9 @@ def find_cycles(motion: np.ndarray) -> list[tuple[int, int]]:
     Returns:
         The first and last sample of each cycle, or nothing unless there are at least two that are alike.
     """
+    # It takes most of a second to import.
+    from scipy.signal import find_peaks
+
     if len(motion) < 5:
         return []
     motion = motion - motion.mean(axis=0, dtype=float)
