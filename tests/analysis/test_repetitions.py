@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from poseda.analysis import repetitions
-from poseda.analysis.repetitions import RepetitionCounter, odd_one_out, repetition_curves
+from poseda.analysis.repetitions import RepetitionCounter, bout_angles, curves_of, odd_one_out
 from poseda.core.poses import Space
 from poseda.core.timeline import Interval
 from tests.analysis.puppet import RATE, puppet, recorded, squats, waves
@@ -92,8 +92,8 @@ def test_on_normalised_time_a_slow_repetition_is_like_the_rest_and_a_shallow_one
     ends = np.cumsum(lengths) + 1
     parts = [Interval(end - length, end, "squat") for end, length in zip(ends, lengths, strict=True)]
     recording = recorded(squats(np.concatenate([np.zeros(RATE), waves([90, 90, 90, 60, 90], lengths)])))
-    curves = repetition_curves(recording, parts)
-    assert "knee" in next(iter(curves))
-    knee = curves["left_knee_flexion"]
+    times, angles = bout_angles(recording, Interval(1, 13, "squat"))
+    assert "knee" in next(iter(angles))
+    knee = curves_of(times, angles["left_knee_flexion"], parts)
     assert knee[1] == pytest.approx(90 * np.sin(np.linspace(0, np.pi, 101)) ** 2, abs=0.1)
     assert odd_one_out(knee) == 3 and odd_one_out(knee[[0, 1, 2, 4]]) is None

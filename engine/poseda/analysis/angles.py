@@ -6,7 +6,7 @@ Vectors here are (3, frames), and a point that was not seen is NaN, so whatever 
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from poseda.core.frames import chunks
 from poseda.core.joint_names import Place
@@ -128,7 +128,7 @@ def _angles_in_picture(positions: np.ndarray, poses: Poses) -> dict[str, np.ndar
 def _facing(segments: Vectors, rate: float) -> np.ndarray:
     """(frames,): 1 for someone who faces the picture's right, and -1 for its left. Knees bend only backwards."""
     bends = [_cross(_unit(segments[f"{side}_thigh"]), _unit(segments[f"{side}_shank"]))[1] for side in SIDES]
-    lasting_bend = uniform_filter1d(np.nansum(bends, axis=0), max(1, round(_FACING_SECONDS * rate)))
+    lasting_bend = scipy.ndimage.uniform_filter1d(np.nansum(bends, axis=0), max(1, round(_FACING_SECONDS * rate)))
     knees_seen = np.isfinite(bends).any(axis=0)
     return np.where(knees_seen, np.where(lasting_bend < 0, -1, 1), np.nan)
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, xlogy
+import scipy
 
 from poseda.core.recording import Recording
 from poseda.core.spelling import folded, listed, natural_key
@@ -187,8 +187,8 @@ def proportion_interval(hits: np.ndarray, trials: np.ndarray) -> Estimate:
     # Weighted counts can miss zero by a rounding error.
     hits, misses = np.round(hits, 9), np.round(trials - hits, 9)
     share = np.divide(hits, hits + misses, out=np.full(np.shape(hits), 0.5), where=hits + misses > 0)
-    low = np.where(hits > 1, betaincinv(hits + 0.5, misses + 0.5, _TAIL), 0)
-    high = np.where(misses > 1, betaincinv(hits + 0.5, misses + 0.5, 1 - _TAIL), 1)
+    low = np.where(hits > 1, scipy.special.betaincinv(hits + 0.5, misses + 0.5, _TAIL), 0)
+    high = np.where(misses > 1, scipy.special.betaincinv(hits + 0.5, misses + 0.5, 1 - _TAIL), 1)
     return Estimate(share, low, high)
 
 
@@ -232,7 +232,7 @@ def _could_be_one_draw(tallies: Sequence[_Tally]) -> bool:
     draws = np.random.default_rng(0).multinomial(int(counts.sum()), chances, _SIMULATED_DRAWS)
 
     def unevenness(spread: np.ndarray) -> np.ndarray:
-        return xlogy(spread, spread / chances).sum(axis=-1)
+        return scipy.special.xlogy(spread, spread / chances).sum(axis=-1)
 
     return bool(unevenness(counts) <= unevenness(draws).max())
 

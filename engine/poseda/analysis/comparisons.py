@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from poseda.analysis.measures import Measurements, Value
 
@@ -39,7 +39,7 @@ def mean_over_people(numbers: Iterable[float]) -> Mean:
     if len(sample) < 2:
         return Mean(float(sample[0]) if len(sample) else np.nan, np.nan, np.nan, len(sample))
     mean = float(sample.mean())
-    half = float(stdtrit(len(sample) - 1, 0.975) * sample.std(ddof=1) / np.sqrt(len(sample)))
+    half = float(scipy.special.stdtrit(len(sample) - 1, 0.975) * sample.std(ddof=1) / np.sqrt(len(sample)))
     return Mean(mean, mean - half, mean + half, len(sample))
 
 
@@ -64,7 +64,7 @@ def _welch_half_width(first: np.ndarray, second: np.ndarray) -> float:
     if not variances.any():
         return 0.0
     freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum()
-    return float(stdtrit(freedom, 0.975) * np.sqrt(variances.sum()))
+    return float(scipy.special.stdtrit(freedom, 0.975) * np.sqrt(variances.sum()))
 
 
 def points_by_measure(measurements: Measurements, action: str) -> dict[str, dict[str, Value]]:

@@ -9,12 +9,13 @@ from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.ndimage import correlate1d, median_filter
+import scipy
 
 from poseda.analysis.angles import LIMB_ANGLES, PROJECTED, TRUNK, joint_angles
 from poseda.analysis.budgets import Budget, checked_budget
 from poseda.analysis.repetitions import RepetitionCounter
 from poseda.core.recording import Recording
+from poseda.core.roles import SIDES
 from poseda.core.spelling import folded, listed, natural_key
 from poseda.core.timeline import OTHER, Interval, Timeline
 from poseda.errors import ConfigError
@@ -169,9 +170,9 @@ class _Trace:
         if unseen.any():
             bridged[unseen] = np.interp(np.flatnonzero(unseen), np.flatnonzero(~unseen), degrees[~unseen])
         reach = int(SMOOTHING_SECONDS / 2 * recording.rate)
-        smooth = median_filter(bridged, 2 * reach + 1, mode="nearest")
+        smooth = scipy.ndimage.median_filter(bridged, 2 * reach + 1, mode="nearest")
         steps = np.arange(-max(reach, 1), max(reach, 1) + 1)
-        slope = correlate1d(smooth, steps * recording.rate / (steps @ steps), mode="nearest")
+        slope = scipy.ndimage.correlate1d(smooth, steps * recording.rate / (steps @ steps), mode="nearest")
         self.degrees = np.where(unseen, np.nan, smooth)
         self.speed = np.where(unseen, np.nan, np.abs(slope))
         # A joint that is lost for a frame or two does not end a hold.
@@ -251,24 +252,6 @@ def difference_name(angle: str) -> str:
     return measure_name(angle.removeprefix("left_"), "range_difference") if angle.startswith("left_") else ""
 
 
-def angle_quantities() -> dict[str, str]:
-    """What is shown of every angle, with a heading for each."""
-    return {
-        "minimum": "minimum (°)",
-        "maximum": "maximum (°)",
-        "range": "range (°)",
-        "repetition_range": "range in a repetition (°)",
-        "peak_speed": "peak speed (°/s)",
-        "measured": "measured (%)",
-    }
-
-
-def posture_quantities(bands: Sequence[float]) -> dict[str, str]:
-    """What is shown of the trunk and the upper arms, with a heading for each."""
-    shares = {f"share_{band}": f"{band.replace('_', ' ')}° (%)" for band in band_names(bands)}
-    return shares | {f"longest_hold_above_{limit:g}": f"longest hold above {limit:g}° (s)" for limit in bands}
-
-
 @dataclass(frozen=True, eq=False)
 class Measurements:
     """The measures of some recordings, to be narrowed with `of` and `split`, and read with `values` and `budget`.
@@ -291,8 +274,10 @@ class Measurements:
 
     @property
     def angles(self) -> list[str]:
-        """Those that were measured anywhere."""
-        return list(dict.fromkeys(angle for item in self.measured for angle in item.actions[OVERALL].angles))
+        """Those that were measured anywhere, with each left one before its right one."""
+        found = {angle for item in self.measured for angle in item.actions[OVERALL].angles}
+        paired = [TRUNK, *(f"{side}_{angle}" for angle in LIMB_ANGLES for side in SIDES)]
+        return [angle + ending for ending in ("", PROJECTED) for angle in paired if angle + ending in found]
 
     def split(self, fact: str) -> dict[str, Self]:
         """By each recording's "name", "subject", "session" or "group", in their natural order."""
@@ -321,6 +306,10 @@ class Measurements:
         """`expected` actions get a line even if these people never seem to do them."""
         return checked_budget([(item.recording, item.timeline) for item in self.measured], bool(self.model), expected)
 
+    def longest_bout(self, action: str) -> Moment | None:
+        bouts = [item.actions[action].longest for item in self.measured if action in item.actions]
+        return max(bouts, key=_number).moment if bouts else None
+
     def values(self, action: str) -> dict[str, Value]:
         """Every measure of one action, or of `OVERALL`, with all of the recordings pooled.
 
@@ -328,7 +317,7 @@ class Measurements:
         """
         summaries = [item.actions[action] for item in self.measured if action in item.actions]
         seconds = float(sum(summary.seconds for summary in summaries))
-        moment = max((summary.longest for summary in summaries), key=_number).moment if summaries else None
+        moment = self.longest_bout(action)
         values = {"time": Value(seconds, "s", moment)}
         if action != OVERALL:
             total = sum(

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
-from scipy.linalg import eigh
-from scipy.ndimage import uniform_filter1d
+import scipy
 
 from poseda.analysis.angles import LIMB_JOINTS, joint_angles
 from poseda.core.poses import Poses, Space
@@ -59,7 +58,7 @@ def _body_motion(poses: Poses, step: int) -> np.ndarray:
     lost = poses.missing[::step][poses.tracked[::step]].mean(axis=0) > 0.5
     joints = [joint for joint in joints if not lost[joint]] or joints
     points = poses.positions[::step, joints]
-    points = uniform_filter1d(points, max(1, round(_SMOOTHING_SECONDS * poses.rate / step)), axis=0)
+    points = scipy.ndimage.uniform_filter1d(points, max(1, round(_SMOOTHING_SECONDS * poses.rate / step)), axis=0)
     heights = points[..., 2]
     floor_plan = points[..., 0] + 1j * points[..., 1]
     floor_plan -= floor_plan.mean(axis=1, keepdims=True)
@@ -84,14 +83,11 @@ def find_cycles(motion: np.ndarray) -> list[tuple[int, int]]:
     Returns:
         The first and last sample of each cycle, or nothing unless there are at least two that are alike.
     """
-    # It takes most of a second to import.
-    from scipy.signal import find_peaks
-
     if len(motion) < 5:
         return []
     motion = motion - motion.mean(axis=0, dtype=float)
     last = motion.shape[1] - 1
-    _, component = eigh(motion.T @ motion, subset_by_index=(last, last), check_finite=False)
+    _, component = scipy.linalg.eigh(motion.T @ motion, subset_by_index=(last, last), check_finite=False)
     signal = motion @ component[:, 0]
     # A bout begins and ends at rest, so the movement goes away from its ends.
     if signal[0] + signal[-1] > signal.min() + signal.max():
@@ -99,7 +95,7 @@ def find_cycles(motion: np.ndarray) -> list[tuple[int, int]]:
     # Without the outer hundredths, one glitch cannot dwarf every repetition.
     ordered = np.sort(signal)
     movement = ordered[-1 - len(signal) // 100] - ordered[len(signal) // 100]
-    peaks, _ = find_peaks(signal, prominence=max(_LEAST_MOVEMENT, _LEAST_PROMINENCE * movement))
+    peaks, _ = scipy.signal.find_peaks(signal, prominence=max(_LEAST_MOVEMENT, _LEAST_PROMINENCE * movement))
     if len(peaks) < 2:
         return []
     turns = [0, *(peak + _middle_of_rest(signal[peak:later]) for peak, later in pairwise(peaks)), len(signal) - 1]
@@ -128,27 +124,23 @@ def _likeness(motion: np.ndarray, starts: np.ndarray, peaks: np.ndarray, ends: n
     return float((cycles[1:] * cycles[:-1]).sum(axis=1).mean())
 
 
-def repetition_curves(recording: Recording, repetitions: Sequence[Interval]) -> dict[str, np.ndarray]:
-    """Each angle from the start to the end of each repetition of one bout.
+def bout_angles(recording: Recording, bout: Interval) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The (frames,) times of a bout, and the angles that were measured in it. The one that moves most comes first."""
+    first = int(bout.start * recording.rate)
+    poses = recording.poses.excerpt(first, int(bout.end * recording.rate) + 1)
+    angles = {angle: degrees for angle, degrees in joint_angles(poses).items() if np.isfinite(degrees).any()}
+    by_movement = sorted(angles, key=lambda angle: -np.nanstd(angles[angle]))
+    return (first + np.arange(len(poses))) / recording.rate, {angle: angles[angle] for angle in by_movement}
 
-    Returns:
-        (repetitions, `CURVE_POINTS`) degrees, NaN where not measured, by angle. The one that moves most comes first.
-    """
-    first = int(repetitions[0].start * recording.rate)
-    poses = recording.poses.excerpt(first, int(repetitions[-1].end * recording.rate) + 1)
-    frames = (
-        np.array([np.linspace(part.start, part.end, CURVE_POINTS) for part in repetitions]) * recording.rate - first
-    )
-    curves = {
-        angle: np.interp(frames, np.arange(len(degrees)), degrees)
-        for angle, degrees in joint_angles(poses).items()
-        if np.isfinite(degrees).any()
-    }
 
-    def movement(angle: str) -> float:
-        return np.nansum(np.fmax.reduce(curves[angle], axis=1) - np.fmin.reduce(curves[angle], axis=1))
+def curves_of(times: np.ndarray, degrees: np.ndarray, repetitions: Sequence[Interval]) -> np.ndarray:
+    """(repetitions, `CURVE_POINTS`): an angle from the start to the end of each; NaN where it was not measured."""
+    moments = np.linspace([part.start for part in repetitions], [part.end for part in repetitions], CURVE_POINTS).T
+    return np.interp(moments, times, degrees) if len(times) else np.full(moments.shape, np.nan)
 
-    return {angle: curves[angle] for angle in sorted(curves, key=movement, reverse=True)}
+
+def is_corrected(repetitions: Sequence[Interval]) -> bool:
+    return any(part.origin != Origin.PREDICTED for part in repetitions)
 
 
 def odd_one_out(curves: np.ndarray) -> int | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from poseda.core.palette import OTHER_COLOUR, class_colour
 from poseda.core.text import timestamp
-from poseda.core.timeline import OTHER, Share
+from poseda.core.timeline import OTHER, Interval, Share
 from poseda.figures.labels import add_legend, legend_height, name_rows, rows_height
 from poseda.figures.page import Plot
 
@@ -37,14 +37,14 @@ def time_ticks(start: float, end: float, most: float) -> dict[float, str]:
     return {tick * step: timestamp(tick * step, int(step < 1), end >= 3600) for tick in ticks}
 
 
-def stacked(shares: Sequence[Share], order: Sequence[str], as_shares: bool) -> list[tuple[float, float, str]]:
+def stacked(shares: Sequence[Share], order: Sequence[str], as_shares: bool) -> list[Interval]:
     """A budget's actions end to end, in seconds or from 0 to 1."""
     lengths = {line.action: line.share if as_shares else line.seconds for line in shares}
     stretches = []
     start = 0.0
     for action in order:
         if action in lengths:
-            stretches.append((start, start + lengths[action], action))
+            stretches.append(Interval(start, start + lengths[action], action))
             start += lengths[action]
     return stretches
 

@@ -1,31 +1,28 @@
 """The measures of a person or a lab as one HTML file, with a methods paragraph that can go into a paper."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.metadata import version
 
 from poseda.analysis.angles import PROJECTED, hip_reference
 from poseda.analysis.budgets import Budget
-from poseda.analysis.comparisons import Points, difference_between, mean_over_people, points_by_measure
+from poseda.analysis.comparisons import Points, difference_between, points_by_measure
 from poseda.analysis.measures import (
     LEAST_MEASURED,
     OVERALL,
     SMOOTHING_SECONDS,
     Measurements,
-    angle_quantities,
-    difference_name,
     measure_name,
-    posture_quantities,
 )
-from poseda.analysis.repetitions import repetition_curves
+from poseda.analysis.repetitions import bout_angles, curves_of, is_corrected
 from poseda.catalog import BACKBONES, METHODS
 from poseda.core.poses import Space
 from poseda.core.spelling import listed
 from poseda.core.text import counted, duration
 from poseda.core.timeline import Origin, budget_of
 from poseda.figures.bouts import action_colours, budget_plot
-from poseda.figures.measures import budget_intervals_plot, in_words, people_plot, repetitions_plot, unit_sign
+from poseda.figures.measures import budget_intervals_plot, people_plot, repetitions_plot
 from poseda.report import html
+from poseda.report import measure_grids as grids
 from poseda.runs.summary import Scores, Summary
 
 _MOST_FIGURES = 12
@@ -67,11 +64,13 @@ def render(
     colours = action_colours(measurements.actions) | dict(colours or {})
     by_action = {action: points_by_measure(measurements, action) for action in measurements.actions}
     reading = "Each cell is a mean over people, with its 95% interval." if len(people) > 1 else ""
-    posture = _posture_table(measurements, points_by_measure(measurements, OVERALL))
+    posture = grids.posture_grid(points_by_measure(measurements, OVERALL), measurements.angles, measurements.bands)
     parts = [
         html.section("Methods", html.paragraphs(methods(measurements, budget, title))),
         _budget(budget, people, colours) if budget.lines else "",
-        html.section("Posture over all of the time", html.paragraphs(reading), posture) if posture else "",
+        html.section("Posture over all of the time", html.paragraphs(reading), html.table(*posture))
+        if posture.rows
+        else "",
         html.section("By action", html.paragraphs(reading)) if by_action else "",
         *(_action(measurements, action, points) for action, points in by_action.items()),
         _repetitions(measurements) if len(people) == 1 else "",
@@ -86,11 +85,7 @@ def methods(measurements: Measurements, budget: Budget, title: str) -> str:
     sentences = [*_data_sentences(measurements, title), *_timeline_sentences(measurements, budget)]
     if measurements.angles:
         sentences += _angle_sentences(measurements)
-    corrected = sum(
-        any(part.origin != Origin.PREDICTED for part in parts)
-        for item in measurements.measured
-        for parts in item.repetitions.values()
-    )
+    corrected = sum(is_corrected(parts) for item in measurements.measured for parts in item.repetitions.values())
     sentences.append(
         "Repetitions were counted as the peaks of the first principal component of the body's motion within a bout"
         + (f", and corrected by the user in {counted(corrected, 'bout')}." if corrected else ".")
@@ -161,26 +156,8 @@ def _angle_sentences(measurements: Measurements) -> Iterator[str]:
     )
 
 
-def budget_rows(budget: Budget) -> list[list[str]]:
-    """For a reader, header first. A share that rests on an unchecked model is not given to a tenth of a percent."""
-    digits = 1 if budget.is_exact else 0
-    rows = [["action", "time", "share", *(["corrected", "95% interval"] if budget.checks else [])]]
-    for line in budget.lines:
-        row = [line.action, duration(line.seconds), _percent(line.share, digits)]
-        if budget.checks:
-            row += [_percent(line.corrected, 0), f"{math.floor(100 * line.low)} to {math.ceil(100 * line.high)}%"]
-        rows.append(row)
-    return rows
-
-
-def _percent(share: float, digits: int) -> str:
-    least = 10.0**-digits
-    return f"<{least:g}%" if 0 < 100 * share < least / 2 else f"{share:.{digits}%}"
-
-
 def _budget(budget: Budget, people: Mapping[str, Measurements], colours: Mapping[str, str]) -> str:
-    header, *rows = budget_rows(budget)
-    parts = [html.paragraphs(budget.status), html.table(header, rows)]
+    parts = [html.paragraphs(budget.status), html.table(*grids.budget_grid(budget))]
     parts.append(html.figure(budget_intervals_plot(budget, colours)))
     if 1 < len(people) <= _MOST_PEOPLE_DRAWN:
         budgets = [
@@ -190,64 +167,13 @@ def _budget(budget: Budget, people: Mapping[str, Measurements], colours: Mapping
     return html.section("Time budget", *parts)
 
 
-def number_text(number: float, unit: str) -> str:
-    """No finer than such a measure can be trusted."""
-    if math.isnan(number):
-        return ""
-    is_whole = unit in ("deg", "deg/s", "%") or (unit == "count" and float(number).is_integer()) or abs(number) >= 100
-    return f"{number:z,.{0 if is_whole else 1}f}"
-
-
-def interval_text(value: float, low: float, high: float, unit: str) -> str:
-    text = number_text(value, unit)
-    return text if math.isnan(low) else f"{text} ({number_text(low, unit)} to {number_text(high, unit)})"
-
-
-def _unit_of(points: Points) -> str:
-    return next(iter(points.values())).unit
-
-
-def _mean_text(points: Points | None) -> str:
-    if not points:
-        return ""
-    mean = mean_over_people(value.number for value in points.values())
-    return interval_text(mean.value, mean.low, mean.high, _unit_of(points))
-
-
-def _action(measurements: Measurements, action: str, points: Mapping[str, Points]) -> str:
-    counts = [measure for measure in ("time", "share", "bouts", "repetitions", "repetition_time") if measure in points]
-    header = [_heading(measure, points[measure]) for measure in counts]
-    summary = html.table(header, [[_mean_text(points[measure]) for measure in counts]])
-    columns = {
-        title: {angle: points.get(measure_name(angle, quantity)) for angle in measurements.angles}
-        for quantity, title in angle_quantities().items()
-    }
-    columns["left − right range (°)"] = {angle: points.get(difference_name(angle)) for angle in measurements.angles}
-    return html.section(action, summary, _angle_table(columns), _posture_table(measurements, points), level=3)
-
-
-def _heading(measure: str, points: Points) -> str:
-    unit = _unit_of(points)
-    return in_words(measure) if unit == "count" else f"{in_words(measure)} ({unit_sign(unit)})"
-
-
-def _posture_table(measurements: Measurements, points: Mapping[str, Points]) -> str:
-    columns = {
-        title: {angle: points.get(measure_name(angle, quantity)) for angle in measurements.angles}
-        for quantity, title in posture_quantities(measurements.bands).items()
-    }
-    return _angle_table(columns)
-
-
-def _angle_table(columns: Mapping[str, Mapping[str, Points | None]]) -> str:
-    """A row for each angle that has something to show; nothing if none has."""
-    angles = next(iter(columns.values()))
-    rows = [
-        [in_words(angle), *(_mean_text(column[angle]) for column in columns.values())]
-        for angle in angles
-        if any(column[angle] for column in columns.values())
-    ]
-    return html.table(["angle", *columns], rows) if rows else ""
+def _action(measurements: Measurements, action: str, points: grids.PointsByMeasure) -> str:
+    tables = (
+        grids.counts_grid(points),
+        grids.motion_grid(points, measurements.angles),
+        grids.posture_grid(points, measurements.angles, measurements.bands),
+    )
+    return html.section(action, *(html.table(*grid) for grid in tables if grid.rows), level=3)
 
 
 def _repetitions(measurements: Measurements) -> str:
@@ -259,10 +185,11 @@ def _repetitions(measurements: Measurements) -> str:
     ]
     figures = []
     for recording, parts in sorted(sets, key=lambda found: -len(found[1]))[:_MOST_FIGURES]:
-        if curves := repetition_curves(recording, parts):
-            angle = next(iter(curves))
+        times, angles = bout_angles(recording, parts[0]._replace(end=parts[-1].end))
+        if angles:
+            angle = next(iter(angles))
             title = f"{counted(len(parts), 'repetition')} of {parts[0].action}, in {recording.name}"
-            figures.append(html.figure(repetitions_plot(curves[angle], angle, title)))
+            figures.append(html.figure(repetitions_plot(curves_of(times, angles[angle], parts), angle, title)))
     remark = f"Of {len(sets):,} sets, the {_MOST_FIGURES} largest are drawn." if len(sets) > _MOST_FIGURES else ""
     return html.section("Repetitions", html.paragraphs(remark), *figures) if figures else ""
 
@@ -275,7 +202,7 @@ def _default_pairs(measurements: Measurements) -> Iterator[tuple[str, str]]:
 
 def _comparison(measurements: Measurements, first: str, second: str) -> str:
     sides = measurements.pair(first, second)
-    posture = list(posture_quantities(measurements.bands))
+    posture = list(grids.posture_quantities(measurements.bands))
     parts = []
     figures = 0
     for action in [OVERALL, *measurements.actions]:
@@ -303,9 +230,8 @@ def _widest_movement(measures: Sequence[str], points: Mapping[str, Points]) -> s
     return max(ranges, key=lambda measure: sum(value.number for value in points[measure].values()))
 
 
-def _compared_row(measure: str, first: Points, second: Points) -> list[str]:
-    found = difference_between(first, second)
-    unit = _unit_of(first)
-    means = [number_text(mean, unit) for mean in (found.first_mean, found.second_mean)]
-    people = f"{found.people}, paired" if found.paired else f"{len(first)} and {len(second)}"
-    return [_heading(measure, first), *means, interval_text(found.value, found.low, found.high, unit), people]
+def _compared_row(measure: str, first: Points, second: Points) -> list[object]:
+    return [
+        grids.heading(measure, first),
+        *grids.difference_cells(difference_between(first, second), grids.unit_of(first)),
+    ]

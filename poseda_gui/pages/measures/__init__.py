@@ -1,0 +1,1 @@
+"""The Measures tab: time budgets, angles, repetitions and comparisons."""
