@@ -111,7 +111,7 @@ def fit(
     from poseda.config import FitConfig
     from poseda.learn import fit as fitting
 
-    sources, targets = _listed(labelled), _listed(unlabelled)
+    sources, targets = recordings_in(labelled), recordings_in(unlabelled)
     start = load_model(start) if isinstance(start, str | Path) else start
     model = start.recogniser if start else None
     if unmarked := sorted(
@@ -136,7 +136,7 @@ def evaluate(model: Model, recordings: Recordings, unlabelled_time: str = "auto"
     from poseda.runs import scoring
 
     return scoring.evaluate(
-        model.recogniser, _listed(recordings), InputSettings(unlabelled_time=unlabelled_time).unlabelled_time
+        model.recogniser, recordings_in(recordings), InputSettings(unlabelled_time=unlabelled_time).unlabelled_time
     )
 
 
@@ -153,7 +153,7 @@ def load_model(path: str | Path) -> Model:
     return Model(read_model(model_file(Path(path))))
 
 
-def _listed(recordings: Recordings) -> list[Recording]:
+def recordings_in(recordings: Recordings) -> list[Recording]:
     if isinstance(recordings, Recording):
         return [recordings]
     if isinstance(recordings, Lab):

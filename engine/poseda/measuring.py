@@ -9,7 +9,7 @@ import numpy as np
 
 from poseda.analysis.angles import joint_angles
 from poseda.analysis.measures import BANDS, Measurements, checked_bands, labelled_timeline, measure_timelines
-from poseda.api import Model, Recordings, _listed, load, load_model
+from poseda.api import Model, Recordings, load, load_model, recordings_in
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording
 from poseda.errors import DataError
@@ -94,7 +94,7 @@ def _open(first: ModelOrPath | Data, second: Data | None, bands: Sequence[float]
         data = load(data, like=_loaded(model) if model else None)
         for problem in data.problems:
             warnings.warn(f"Left out {problem}", stacklevel=3)
-    lab = data if isinstance(data, Lab) else Lab("the given recordings", "", tuple(_listed(data)))
+    lab = data if isinstance(data, Lab) else Lab("the given recordings", "", tuple(recordings_in(data)))
     return measure_lab(lab, model, bands), lab.title
 
 

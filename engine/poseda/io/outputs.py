@@ -21,8 +21,8 @@ _SEGMENTS = re.compile(r"(file,subject,)?start,end,action,confidence")
 _RESULTS = re.compile(
     r"(file,subject,)?start,end,action,confidence,p\(.*"
     r"|file,subject,action,seconds,share,bouts(,.*)?"
-    r"|file,subject,action,measure,value,unit(,.*)?"
-    r"|time,trunk_inclination,.*"
+    r"|((file|subject|group|session),)*action,measure,(value|first),.*"
+    r"|time,trunk_inclination(_projected)?,.*"
     r"|(subject,recording|row),.*,conditions"
 )
 
