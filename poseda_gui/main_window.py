@@ -234,7 +234,6 @@ class MainWindow(QMainWindow):
             preferences.setValue(f"splitters/{part.objectName()}", part.saveState())
         preferences.sync()
         self.session.clock.set_playing(False)
-        self.label.video.shut_down()
         self.trainer.interrupt()
         self.session.jobs.shut_down()
         event.accept()

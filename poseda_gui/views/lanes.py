@@ -1,5 +1,6 @@
 """A lane of bouts, drawn in a time that depends on its width and not on their number."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 
@@ -7,20 +8,22 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
+from poseda.core.palette import OTHER_COLOUR
 from poseda.core.timeline import Interval, Origin
 from poseda_gui import theme
 from poseda_gui.views.figure import write
 
-# In pixels: the least width of a bout that gets a border, and of one whose name is shortened to fit.
-_BORDERED, _SHORTENED = 5, 70
-
+# The least width in pixels of a bout that gets a border, and of one whose name is shortened to fit.
+_BORDERED_WIDTH = 5
+_SHORTENED_WIDTH = 36
 
 Bout = Interval
 
 
 class Lane:
+    """Bouts that are in order and do not overlap."""
+
     def __init__(self, bouts: Sequence[Interval]) -> None:
-        """The bouts are in order, and do not overlap."""
         self.bouts = bouts
         self._starts = np.array([bout.start for bout in bouts], float)
         self._ends = np.array([bout.end for bout in bouts], float)
@@ -42,13 +45,13 @@ class Lane:
             return []
         edges = np.linspace(start, end, columns + 1)
         middles = (edges[:-1] + edges[1:]) / 2
-        owners = self._touching(middles, middles)
+        places = self._touching(middles, middles)
         if keep_slivers:
-            owners = np.where(owners < 0, self._touching(edges[:-1], np.nextafter(edges[1:], -np.inf)), owners)
-        firsts = np.flatnonzero(np.diff(owners, prepend=-2))
-        runs = zip(owners[firsts].tolist(), firsts.tolist(), np.diff(firsts, append=columns).tolist(), strict=True)
+            places = np.where(places < 0, self._touching(edges[:-1], np.nextafter(edges[1:], -np.inf)), places)
+        firsts = np.flatnonzero(np.diff(places, prepend=-2))
+        runs = zip(places[firsts].tolist(), firsts.tolist(), np.diff(firsts, append=columns).tolist(), strict=True)
         left, top, height = box.x(), box.y(), box.height()
-        return [(self.bouts[owner], QRectF(left + x, top, width, height)) for owner, x, width in runs if owner >= 0]
+        return [(self.bouts[place], QRectF(left + x, top, width, height)) for place, x, width in runs if place >= 0]
 
     def _touching(self, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
         places = np.minimum(np.searchsorted(self._ends, starts, "right"), len(self.bouts) - 1)
@@ -56,34 +59,68 @@ class Lane:
 
 
 def draw_bouts(
-    painter: QPainter, boxes: Sequence[tuple[Interval, QRectF]], colour_of: Callable[[str], str], show_origins: bool
+    painter: QPainter,
+    boxes: Sequence[tuple[Interval, QRectF]],
+    colour_of: Callable[[str], str],
+    show_origins: bool,
+    with_names: bool = True,
 ) -> None:
-    """With `show_origins`, accepted labels are hatched and those that came with the data are narrower."""
-    by_action, accepted, wide = defaultdict(list), [], []
+    """With `show_origins`, imported labels are narrow, accepted ones hatched, and those not yet accepted pale."""
+    by_action = defaultdict(list)
+    by_origin = defaultdict(list)
     for bout, box in boxes:
         if show_origins and bout.origin == Origin.IMPORTED:
             box.adjust(0, box.height() / 5, 0, -box.height() / 5)
-        if show_origins and bout.origin == Origin.ACCEPTED:
-            accepted.append(box)
-        if box.width() >= _BORDERED:
-            wide.append((bout, box))
         by_action[bout.action].append(box)
-    painter.setPen(Qt.PenStyle.NoPen)
-    for action, own in by_action.items():
-        painter.setBrush(QColor(colour_of(action)))
-        painter.drawRects(own)
-    if accepted:
-        painter.setBrush(QBrush(theme.faded(theme.colours.card, 0.6), Qt.BrushStyle.BDiagPattern))
-        painter.drawRects(accepted)
-    painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.setPen(QPen(QColor(theme.colours.card), 1))
+        by_origin[bout.origin].append(box)
+    for action, parts in by_action.items():
+        _fill(painter, parts, QBrush(QColor(colour_of(action))))
+    if show_origins:
+        veil = theme.faded(theme.colours.card, 0.55)
+        _fill(painter, by_origin[Origin.ACCEPTED], QBrush(veil, Qt.BrushStyle.BDiagPattern))
+        _fill(painter, by_origin[Origin.PREDICTED], QBrush(veil))
+
+    wide = [(bout, box) for bout, box in boxes if box.width() >= _BORDERED_WIDTH]
     if wide:
+        painter.setPen(QPen(QColor(theme.colours.card), 1))
         painter.drawLines([QLineF(box.topRight(), box.bottomRight()).translated(-1, 0) for _, box in wide])
     for bout, box in wide:
-        if box.width() > min(_SHORTENED, painter.fontMetrics().horizontalAdvance(bout.action) + 7):
-            write(painter, box.adjusted(4, 0, -3, 0), bout.action, _ink_on(QColor(colour_of(bout.action))))
+        if with_names and box.width() > min(_SHORTENED_WIDTH, painter.fontMetrics().horizontalAdvance(bout.action) + 7):
+            is_pale = show_origins and bout.origin == Origin.PREDICTED
+            ink = theme.colours.text if is_pale else ink_on(QColor(colour_of(bout.action)))
+            _write_name(painter, box.adjusted(3, 0, -2, 0), bout.action, ink)
 
 
-def _ink_on(colour: QColor) -> str:
+def _write_name(painter: QPainter, box: QRectF, name: str, ink: str) -> None:
+    """A tall box takes a long name on two lines, parted between the words nearest its middle."""
+    metrics = painter.fontMetrics()
+    breaks = [match.start() for match in re.finditer(r"(?<=\w)[ _-](?=\w)", name)]
+    if not breaks or metrics.horizontalAdvance(name) <= box.width() or box.height() < 2 * metrics.ascent():
+        write(painter, box, name, ink)
+        return
+    cut = min(breaks, key=lambda place: abs(2 * place - len(name)))
+    upper = QRectF(box.x(), box.center().y() - metrics.height(), box.width(), metrics.height())
+    write(painter, upper, name[:cut], ink)
+    write(painter, upper.translated(0, metrics.height() - 1), name[cut + 1 :], ink)
+
+
+def draw_reviewed(painter: QPainter, boxes: Sequence[tuple[Interval, QRectF]]) -> None:
+    """Time that was looked through has the colour of `other`. Where that is only assumed, it is cross-hatched."""
+    assumed = [box for span, box in boxes if span.origin == Origin.ASSUMED]
+    confirmed = [box for span, box in boxes if span.origin != Origin.ASSUMED]
+    _fill(painter, assumed, QBrush(QColor(OTHER_COLOUR), Qt.BrushStyle.DiagCrossPattern))
+    _fill(painter, confirmed, QBrush(theme.faded(OTHER_COLOUR, 0.75)))
+
+
+def _fill(painter: QPainter, boxes: list[QRectF], brush: QBrush) -> None:
+    if boxes:
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(brush)
+        painter.drawRects(boxes)
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+
+
+def ink_on(colour: QColor) -> str:
+    """Black or white, whichever can be read on a colour."""
     brightness = 0.3 * colour.redF() + 0.59 * colour.greenF() + 0.11 * colour.blueF()
     return "black" if brightness > 0.55 else "white"

@@ -7,116 +7,156 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QToolTip
 
 from poseda.core.text import timestamp
-from poseda.core.timeline import Interval, Origin
-from poseda.runs.summary import SOURCE_ONLY
+from poseda.core.timeline import Interval, Origin, overlaid
+from poseda.figures import Plot
+from poseda.figures.bouts import ethogram_plot
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, write
-from poseda_gui.views.lanes import Lane, draw_bouts
+from poseda_gui.views.lanes import Lane, draw_bouts, draw_reviewed
 from poseda_gui.widgets import tip
 
-LABELS, CHECKS, BASELINE, PREDICTED = "labels", "checks", SOURCE_ONLY, "predicted"
-ORIGIN_WORDS = {
+LABELS, CHECKS, BEFORE, PREDICTED = "labels", "checks", "before", "predicted"
+_ORIGIN_WORDS = {
     Origin.TYPED: "typed",
     Origin.IMPORTED: "imported with the data",
     Origin.ACCEPTED: "accepted from a model",
     Origin.ASSUMED: "assumed",
     Origin.CHECK: "a random check",
 }
-_NAME_WIDTH, _RULER_HEIGHT, _SCROLLER_HEIGHT, _TICK_SPACING = 78, 17, 8, 80
+
+# In pixels.
+NAME_WIDTH = 84
+_RULER_HEIGHT = 17
+_TICK_SPACING = 80
+_REVIEWED_STRIP = 5
+
 _TICK_SECONDS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200)
-_LEAST_SECONDS, _ZOOM_PER_NOTCH, _NOTCH = 0.5, 1.3, 120
+_MIN_VIEW_SECONDS = 0.5
+_ZOOM_PER_NOTCH = 1.3
+_WHEEL_NOTCH = 120
 # The share of the view that stays behind the playhead when the view turns over.
 _LEAD_IN = 0.1
 
 
 def describe(bout: Interval) -> str:
-    facts = [bout.action, f"{timestamp(bout.start, 2)} to {timestamp(bout.end, 2)}"]
-    if bout.origin == Origin.PREDICTED:
-        facts.append(f"predicted, {bout.confidence:.0%} sure")
-    else:
-        facts.append(ORIGIN_WORDS[bout.origin])
-    return "  ·  ".join(facts)
+    """Its action, times and origin, in one line."""
+    origin = f"predicted, {bout.confidence:.0%} sure" if bout.origin == Origin.PREDICTED else _ORIGIN_WORDS[bout.origin]
+    return f"{bout.action}  ·  {timestamp(bout.start, 2)} to {timestamp(bout.end, 2)}  ·  {origin}"
 
 
 class TimelineView(Canvas):
+    """A ruler, a lane for the labels and for each model, and an overview that scrolls.
+
+    Args:
+        with_baseline: Whether the result that is compared with has a lane too.
+
+    Attributes:
+        start, end: The seconds in view.
+    """
+
     lane_height = 17
+    overview_height = 8
     shows_origins = False
 
     def __init__(self, session: Session, with_baseline: bool = True) -> None:
         super().__init__()
-        self.session, self.clock, self.with_baseline = session, session.clock, with_baseline
+        self.session = session
+        self.clock = session.clock
+        self.with_baseline = with_baseline
+        self.start = 0.0
+        self.end = 1.0
         self._lanes: dict[str, Lane] | None = None
         self._predictions: dict[str, Lane] | None = None
         self._gaps = Lane([])
-        # The seconds in view.
-        self.start, self.end = 0.0, 1.0
-        self._last_playhead, self._grabbed, self._scrolling = 0.0, 0.0, False
+        self._reviewed = Lane([])
+        self._last_playhead = 0.0
         self._last_loop: tuple[float, float] | None = None
+        self._grabbed_seconds = 0.0
+        self._is_scrolling = False
         self._backdrop = QPixmap()
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        session.recording_changed.connect(self.show_all)
+        session.recording_changed.connect(self.show_beginning)
         for signal in (session.timelines_changed, session.actions_changed, session.recording_changed):
             signal.connect(self._forget_predictions)
         for signal in (session.labels_changed, session.theme_changed):
-            signal.connect(self._forget_lanes)
+            signal.connect(self.forget_lanes)
+        session.filter_changed.connect(self.redraw)
         self.clock.moved.connect(self._follow)
-        self._forget_lanes()
+        self.forget_lanes()
 
     @property
     def lanes(self) -> dict[str, Lane]:
-        """Made when first needed, so that a hidden timeline costs nothing."""
+        """From top to bottom. They are made when first needed, so that a hidden timeline costs nothing."""
         if self._lanes is None:
-            self._lanes = self._label_lanes() | self._predicted_lanes()
+            self._lanes = self.label_lanes() | self.predicted_lanes()
         return self._lanes
 
-    def _label_lanes(self) -> dict[str, Lane]:
+    def title_of(self, lane: str) -> str:
+        return self.session.before_name if lane == BEFORE else lane
+
+    def label_lanes(self) -> dict[str, Lane]:
         if (recording := self.session.recording) is None:
             return {LABELS: Lane([])}
         self._gaps = Lane(recording.in_seconds((start, end, "") for start, end in recording.poses.gaps))
-        lanes = {LABELS: Lane(recording.standing_labels.bouts)}
+        self._reviewed = Lane(recording.standing_labels.reviewed)
+        lanes = {LABELS: Lane(self.shown_labels())}
         if recording.checks:
             lanes[CHECKS] = Lane(recording.checks)
         return lanes
 
-    def _predicted_lanes(self) -> dict[str, Lane]:
+    def shown_labels(self) -> tuple[Interval, ...]:
+        return self.session.bouts
+
+    def predicted_lanes(self) -> dict[str, Lane]:
         if self._predictions is None:
-            self._predictions, recording, made = {}, self.session.recording, self.session.predictions
-            for name in self._models_shown():
-                timeline = recording and (made.baseline(recording) if name == BASELINE else made.shown(recording))
-                bouts = timeline.bouts if timeline else ()
-                self._predictions[name] = Lane([bout._replace(origin=Origin.PREDICTED) for bout in bouts])
+            self._predictions = {name: self._predicted_lane(name) for name in self._models_shown()}
         return self._predictions
+
+    def _predicted_lane(self, name: str) -> Lane:
+        if (recording := self.session.recording) is None:
+            return Lane([])
+        timeline = self.session.timeline_before(recording) if name == BEFORE else self.session.timeline
+        return Lane(timeline.bouts if timeline else ())
 
     def _models_shown(self) -> list[str]:
         """An open run's lanes are there while its predictions are worked out, so that nothing jumps."""
         if self.session.run is None:
             return []
-        return [BASELINE, PREDICTED] if self.with_baseline else [PREDICTED]
+        return [BEFORE, PREDICTED] if self.with_baseline else [PREDICTED]
 
     def _forget_predictions(self) -> None:
         self._predictions = None
-        self._forget_lanes()
+        self.forget_lanes()
 
-    def _forget_lanes(self) -> None:
-        self._lanes, count = None, 1 + len(self._models_shown())
-        recording = self.session.recording
-        if recording and recording.checks:
-            count += 1
-        self.setFixedHeight(_RULER_HEIGHT + count * self.lane_height + _SCROLLER_HEIGHT)
-        self._redraw()
+    def forget_lanes(self) -> None:
+        self._lanes = None
+        self.setFixedHeight(self.lanes_bottom + self.height_under_lanes() + self.overview_height)
+        self.redraw()
 
-    def _redraw(self) -> None:
+    @property
+    def lanes_bottom(self) -> int:
+        has_checks = bool(self.session.recording and self.session.recording.checks)
+        return _RULER_HEIGHT + (1 + has_checks + len(self._models_shown())) * self.lane_height
+
+    def height_under_lanes(self) -> int:
+        return 0
+
+    def redraw(self) -> None:
         self._backdrop = QPixmap()
         self.update()
 
+    def show_beginning(self) -> None:
+        """The view that a recording opens with."""
+        self.show_all()
+
     def show_span(self, start: float, seconds: float) -> None:
         whole = self.clock.duration or 1.0
-        seconds = min(max(seconds, _LEAST_SECONDS), whole)
+        seconds = min(max(seconds, _MIN_VIEW_SECONDS), whole)
         self.start = min(max(start, 0.0), whole - seconds)
         self.end = self.start + seconds
-        self._redraw()
+        self.redraw()
 
     def show_all(self) -> None:
         self.show_span(0, math.inf)
@@ -125,12 +165,13 @@ class TimelineView(Canvas):
         """Keeps `around`, or else the playhead, where it is on the screen."""
         if around is None:
             around = min(max(self.clock.seconds, self.start), self.end)
-        seconds = max((self.end - self.start) / factor, _LEAST_SECONDS)
+        seconds = max((self.end - self.start) / factor, _MIN_VIEW_SECONDS)
         self.show_span(around - (around - self.start) * seconds / (self.end - self.start), seconds)
 
     def _follow(self) -> None:
         """Turns over when the playhead leaves, unless the user has panned away from it during playback."""
-        now, last = self.clock.seconds, self._last_playhead
+        now = self.clock.seconds
+        last = self._last_playhead
         self._last_playhead = now
         jumped = not self.clock.playing or abs(now - last) > self.clock.speed
         if not self.start <= now <= self.end and (jumped or self.start <= last <= self.end):
@@ -144,17 +185,17 @@ class TimelineView(Canvas):
 
     @property
     def _track_width(self) -> int:
-        return max(1, self.width() - _NAME_WIDTH - 2)
+        return max(1, self.width() - NAME_WIDTH - 2)
 
     def x_of(self, seconds: float) -> float:
-        return _NAME_WIDTH + self._track_width * (seconds - self.start) / (self.end - self.start)
+        return NAME_WIDTH + self._track_width * (seconds - self.start) / (self.end - self.start)
 
     def seconds_at(self, x: float) -> float:
-        return self.start + (x - _NAME_WIDTH) / self._track_width * (self.end - self.start)
+        return self.start + (x - NAME_WIDTH) / self._track_width * (self.end - self.start)
 
     def lane_box(self, name: str) -> QRectF:
         top = _RULER_HEIGHT + list(self.lanes).index(name) * self.lane_height
-        return QRectF(_NAME_WIDTH, top, self._track_width, self.lane_height - 2)
+        return QRectF(NAME_WIDTH, top, self._track_width, self.lane_height - 2)
 
     def lane_at(self, point: QPointF) -> str | None:
         return next((name for name in self.lanes if self.lane_box(name).adjusted(0, 0, 2, 2).contains(point)), None)
@@ -162,33 +203,48 @@ class TimelineView(Canvas):
     def span_box(self, start: float, end: float) -> QRectF:
         """Over all lanes. An edge that is out of view lies just outside the widget."""
         left, right = (min(max(self.x_of(edge), 0), self.width() + 4) for edge in (start, end))
-        return QRectF(left, _RULER_HEIGHT - 1, right - left, len(self.lanes) * self.lane_height)
+        return QRectF(left, _RULER_HEIGHT - 1, right - left, self.lanes_bottom - _RULER_HEIGHT)
 
     def draw(self, painter: QPainter) -> None:
-        colours = theme.colours
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         set_text_size(painter, 11)
         self._draw_ruler(painter)
-        for name, lane in self.lanes.items():
-            box = self.lane_box(name)
-            write(painter, QRectF(0, box.y(), _NAME_WIDTH - 4, box.height()), name, colours.muted)
-            painter.fillRect(box, QColor(colours.line))
-            draw_bouts(painter, lane.boxes(box, self.start, self.end), self.session.styles.colour, self.shows_origins)
-            for _, gap in self._gaps.boxes(box, self.start, self.end, keep_slivers=False):
-                painter.fillRect(gap, QColor(colours.card))
-        whole = self.clock.duration or 1.0
-        if self.end - self.start < whole:
-            track = QRectF(_NAME_WIDTH, self.height() - _SCROLLER_HEIGHT + 2, self._track_width, _SCROLLER_HEIGHT - 3)
-            painter.fillRect(track, QColor(colours.line))
-            width = max(6.0, track.width() * (self.end - self.start) / whole)
-            left = min(track.x() + track.width() * self.start / whole, track.right() - width)
-            painter.fillRect(QRectF(left, track.y(), width, track.height()), QColor(colours.muted))
+        for name in self.lanes:
+            self._draw_lane(painter, name)
+        if self.end - self.start < self.clock.duration:
+            top = self.height() - self.overview_height + 2
+            self.draw_overview(painter, QRectF(NAME_WIDTH, top, self._track_width, self.overview_height - 3))
+
+    def _draw_lane(self, painter: QPainter, name: str) -> None:
+        colours = theme.colours
+        box = self.lane_box(name)
+        write(painter, QRectF(0, box.y(), NAME_WIDTH - 4, box.height()), self.title_of(name), colours.muted)
+        painter.fillRect(box, QColor(colours.line))
+        shows_origins = self.shows_origins and name == LABELS
+        if name == LABELS:
+            draw_reviewed(painter, self._reviewed.boxes(box, self.start, self.end))
+        # A strip stays free, so that it also shows under the labels what has been looked through.
+        bouts_box = box.adjusted(0, 0, 0, -_REVIEWED_STRIP) if shows_origins else box
+        draw_bouts(painter, self.lanes[name].boxes(bouts_box, self.start, self.end), self.session.shade, shows_origins)
+        for _, gap in self._gaps.boxes(box, self.start, self.end, keep_slivers=False):
+            painter.fillRect(gap, QColor(colours.card))
+
+    def draw_overview(self, painter: QPainter, track: QRectF) -> None:
+        painter.fillRect(track, QColor(theme.colours.line))
+        painter.fillRect(self.view_within(track), QColor(theme.colours.muted))
+
+    def view_within(self, track: QRectF) -> QRectF:
+        """The part in view, of a box that stands for the whole recording."""
+        width = max(6.0, track.width() * (self.end - self.start) / self.clock.duration)
+        left = min(track.x() + track.width() * self.start / self.clock.duration, track.right() - width)
+        return QRectF(left, track.y(), width, track.height())
 
     def _draw_ruler(self, painter: QPainter) -> None:
         least = _TICK_SPACING * (self.end - self.start) / self._track_width
         step = next((step for step in _TICK_SECONDS if step >= least), least)
         for tick in range(math.ceil(self.start / step), math.floor(self.end / step) + 1):
-            x, text = self.x_of(tick * step), timestamp(tick * step, int(step < 1), self.clock.duration >= 3600)
+            x = self.x_of(tick * step)
+            text = timestamp(tick * step, int(step < 1), self.clock.duration >= 3600)
             painter.setPen(QColor(theme.colours.muted))
             painter.drawLine(QLineF(x, _RULER_HEIGHT - 7, x, _RULER_HEIGHT - 2))
             if x + painter.fontMetrics().horizontalAdvance(text) + 3 < self.width():
@@ -204,7 +260,7 @@ class TimelineView(Canvas):
                 self.draw(painter)
         with QPainter(self) as painter:
             painter.drawPixmap(0, 0, self._backdrop)
-            painter.setClipRect(_NAME_WIDTH - 1, 0, self.width(), self.height())
+            painter.setClipRect(NAME_WIDTH - 1, 0, self.width(), self.height())
             self.draw_marks(painter)
 
     def draw_marks(self, painter: QPainter) -> None:
@@ -213,28 +269,29 @@ class TimelineView(Canvas):
             painter.drawRect(self.span_box(*self.clock.loop))
         painter.setPen(QPen(QColor(theme.colours.text), 2))
         x = round(self.span_box(self.clock.seconds, self.clock.seconds).x())
-        painter.drawLine(QLineF(x, 2, x, self.height() - _SCROLLER_HEIGHT))
+        painter.drawLine(QLineF(x, 2, x, self.height() - self.overview_height))
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        across, along = event.angleDelta().x() / _NOTCH, event.angleDelta().y() / _NOTCH
+        across, along = event.angleDelta().x() / _WHEEL_NOTCH, event.angleDelta().y() / _WHEEL_NOTCH
         seconds = self.end - self.start
         if event.modifiers() & Qt.KeyboardModifier.ShiftModifier or abs(across) > abs(along):
             self.show_span(self.start - (across or along) * seconds / 8, seconds)
         else:
-            self.zoom(_ZOOM_PER_NOTCH**along, self.seconds_at(max(event.position().x(), _NAME_WIDTH)))
+            self.zoom(_ZOOM_PER_NOTCH**along, self.seconds_at(max(event.position().x(), NAME_WIDTH)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._grabbed = self.seconds_at(event.position().x())
+        self._grabbed_seconds = self.seconds_at(event.position().x())
         is_zoomed = self.end - self.start < self.clock.duration
-        self._scrolling = is_zoomed and event.position().y() >= self.height() - _SCROLLER_HEIGHT
+        self._is_scrolling = is_zoomed and event.position().y() >= self.height() - self.overview_height
         TimelineView.mouseMoveEvent(self, event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        x, seconds = event.position().x(), self.end - self.start
+        x = event.position().x()
+        seconds = self.end - self.start
         if event.buttons() & (Qt.MouseButton.RightButton | Qt.MouseButton.MiddleButton):
-            self.show_span(self.start + self._grabbed - self.seconds_at(x), seconds)
-        elif event.buttons() and self._scrolling:
-            self.show_span((x - _NAME_WIDTH) / self._track_width * self.clock.duration - seconds / 2, seconds)
+            self.show_span(self.start + self._grabbed_seconds - self.seconds_at(x), seconds)
+        elif event.buttons() and self._is_scrolling:
+            self.show_span((x - NAME_WIDTH) / self._track_width * self.clock.duration - seconds / 2, seconds)
         elif event.buttons():
             self.clock.seek(min(max(self.seconds_at(x), self.start), self.end))
 
@@ -243,10 +300,39 @@ class TimelineView(Canvas):
 
     def event(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent):
-            seconds = self.seconds_at(event.x())
-            found = [f"{name}: {describe(bout)}" for name, lane in self.lanes.items() if (bout := lane.at(seconds))]
-            if self._gaps.at(seconds):
-                found.append("Tracking was lost here.")
-            QToolTip.showText(event.globalPos(), tip("\n".join(found)), self)
+            QToolTip.showText(event.globalPos(), tip("\n".join(self.facts_at(self.seconds_at(event.x())))), self)
             return True
         return super().event(event)
+
+    def facts_at(self, seconds: float) -> list[str]:
+        """The lines of the tool tip."""
+        bouts = {name: lane.at(seconds) for name, lane in self.lanes.items()}
+        facts = [f"{self.title_of(name)}: {describe(bout)}" for name, bout in bouts.items() if bout]
+        if self._gaps.at(seconds):
+            facts.append("Tracking was lost here.")
+        elif bouts[LABELS] is None:
+            facts.append(_unlabelled_time(self._reviewed.at(seconds)))
+        return facts
+
+    def paper_plot(self) -> Plot | None:
+        """The time in view as a figure, blank where tracking was lost."""
+        styles = self.session.styles
+        rows = []
+        for name, lane in self.lanes.items():
+            title = f"{name}: {self.session.result}" if name == PREDICTED else self.title_of(name)
+            bouts = [bout._replace(action=styles.name(bout.action)) for bout in lane.bouts]
+            if bouts:
+                rows.append((title, overlaid(bouts, self._gaps.bouts)))
+        if not rows or self.session.recording is None:
+            return None
+        colours = styles.legend([*styles.actions, *(bout.action for _, bouts in rows for bout in bouts)])
+        plot = ethogram_plot(rows, colours, (self.start, self.end), "timeline")
+        return plot._replace(title=f"Timeline: {self.session.recording.name}")
+
+
+def _unlabelled_time(reviewed: Interval | None) -> str:
+    if reviewed is None:
+        return "No label, and nobody has looked here: the action is unknown."
+    if reviewed.origin == Origin.ASSUMED:
+        return "No label. poseda assumes that the labels are complete, so this is other."
+    return "No label, and it has been looked through, so this is other."

@@ -5,7 +5,6 @@ import pytest
 from poseda import load, load_model
 from poseda.core.timeline import Origin
 from poseda.runs.experiment import train
-from poseda_gui.pages.label.review import GUESS
 from tests.support import same_weights, tiny, write_lab
 
 
@@ -40,27 +39,6 @@ def stored(user):
         for item in load(user.session.lab.location).recordings
         for answer in (*item.answers.bouts, *item.checks)
     }
-
-
-def test_the_queue_loops_agrees_corrects_skips_and_undoes(user, page):
-    labelling, clock = user.window.labelling, user.session.clock
-    first, second, third, fourth, *_ = questions = review(user)
-    assert clock.playing and clock.loop == first.span[:2]
-    assert user.session.recording.name == first.file
-    user.press("Return", "0", "Down")
-    user.wait()
-    assert labelling.question == fourth and page.review.questions == questions
-    assert [page.review.list.topLevelItem(row).text(2) for row in range(4)] == ["✓", "other", "skipped", ""]
-    assert page.review.list.columnWidth(GUESS) > page.review.list.viewport().width() / 3
-    agreed = (first.file, *first.span, Origin.ACCEPTED)
-    assert stored(user) == {agreed, (second.file, *second.span[:2], "other", Origin.TYPED)}
-    user.press("Up")
-    assert labelling.question == third
-    user.press("Ctrl+Z")
-    assert labelling.question == second and stored(user) == {agreed}
-    user.press("Esc")
-    user.wait()
-    assert labelling.question is None and first not in page.review.questions
 
 
 def test_updates_learn_a_new_action_and_take_each_others_place(user, page, original):
@@ -135,7 +113,7 @@ def test_checks_hide_the_prediction_and_are_scored_but_never_learned(user, page)
     assert labelling.question.is_check and not page.timeline.lanes["predicted"].bouts and len(stored(user)) == 1
     assert not page.review.isVisible() and not any(action in page.status.text() for action in ("walking", "waving"))
     for agrees in (True, True, True, False):
-        predicted = session.timeline.bout_at(labelling.question.span.start + 0.02).action
+        predicted = session.timeline.bout_at(labelling.question.start + 0.02).action
         user.name_it(predicted if agrees else {"walking": "waving"}.get(predicted, "walking"))
     # Wilson's interval for 3 of 4.
     assert "Right at 3 of 4 random checks: 75% (95% interval 30% to 95%)." in page.checks.accuracy.text()

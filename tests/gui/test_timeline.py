@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from matplotlib.figure import Figure
 from PySide6.QtCore import QPoint, QPointF, QRectF, Qt
@@ -5,11 +6,12 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from poseda.core.palette import OTHER_COLOUR
+from poseda.core.poses import Point, Space
 from poseda.core.text import timestamp
 from poseda.core.timeline import Interval
 from poseda_gui import theme
 from poseda_gui.views.lanes import Lane
-from poseda_gui.views.player_plots import timeline_plot
+from poseda_gui.views.scene import Actor, Camera, Projection, Scene
 from tests.support import write_lab
 
 
@@ -61,8 +63,8 @@ def test_gaps_are_blank_and_other_is_neutral(user, small):
     image, y = timeline.grab().toImage(), int(timeline.lane_box("labels").top()) + 1
     seen = [image.pixelColor(int(timeline.x_of(seconds)), y).name() for seconds in (3, 5, 11, 14)]
     assert seen == [user.session.styles.colour("walking"), theme.colours.card, OTHER_COLOUR, theme.colours.line]
-    timeline_plot(timeline).draw(figure := Figure())
-    saved = [tuple(path.get_extents().intervalx) for own in figure.axes[0].collections for path in own.get_paths()]
+    timeline.paper_plot().draw(figure := Figure())
+    saved = [tuple(path.get_extents().intervalx) for bars in figure.axes[0].collections for path in bars.get_paths()]
     assert saved == [(0, 4), (6, 8), (8, 12)]
 
 
@@ -75,3 +77,34 @@ def test_an_action_keeps_its_colour_whatever_is_open(user, stored_run, tmp_path)
     colours = user.window.playback.legend.entries
     assert first.items() < colours.items() and len(set(colours.values())) == len(colours)
     assert user.window.explore.embedding.legend.entries["waving"] == first["waving"]
+
+
+def colours_drawn(qtbot, recording, seconds):
+    qtbot.addWidget(scene := Scene())
+    scene.resize(200, 200)
+    scene.show_cast([(Actor(recording), seconds)])
+    image = scene.grab().toImage()
+    return {image.pixelColor(x, y).name() for x in range(200) for y in range(200)}
+
+
+def test_missing_joints_are_not_drawn(qtbot, small):
+    recording = small.recordings[0]
+    states = np.zeros(recording.positions.shape[:2], np.uint8)
+    states[100:, np.array(recording.skeleton.sides) == "left"] = Point.MISSING
+    recording = recording.with_poses(states=states, gaps=((200, 250),))
+    left, right = theme.colours.left, theme.colours.right
+    drawn = [colours_drawn(qtbot, recording, seconds) & {left, right} for seconds in (1, 6, 9)]
+    assert drawn == [{left, right}, {right}, set()]
+
+
+@pytest.mark.parametrize("pixels_a_metre", [40, 900])
+def test_2d_poses_are_played_flat_and_fill_the_view(small, pixels_a_metre):
+    metres = small.recordings[0].positions
+    flat = small.recordings[0].with_poses(
+        positions=metres * (pixels_a_metre, 0, pixels_a_metre) - (0, 0, 2000), space=Space.PIXELS
+    )
+    actor = Actor(flat)
+    points = Projection(QRectF(0, 0, 300, 300), actor, 2, Camera(yaw=2, pitch=1))(actor.pose(2))
+    scale = np.ptp(points[:, 1]) / np.ptp(metres[50, :, 2])
+    assert points - points[0] == pytest.approx(scale * (metres[50] - metres[50, 0])[:, ::2] * (1, -1), abs=0.1)
+    assert points.min() > 0 and points.max() < 300 and np.ptp(points[:, 1]) > 180

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QIcon, QKeyEvent, QPixmap, QShowEvent
+from PySide6.QtGui import QColor, QIcon, QKeyEvent, QPixmap
 from PySide6.QtWidgets import (
     QColorDialog,
+    QCompleter,
     QDialog,
     QFormLayout,
     QHeaderView,
@@ -19,11 +20,12 @@ from PySide6.QtWidgets import (
 )
 
 from poseda import labels
-from poseda.core.recording import Recording
+from poseda.core.recording import Recording, actions_of
+from poseda.core.spelling import clean, name_key
 from poseda.core.timeline import OTHER
 from poseda_gui.pages.label.state import ACTION_KEYS, Labelling
 from poseda_gui.times import rough_duration
-from poseda_gui.widgets import button, column, combo, label, row, tip
+from poseda_gui.widgets import button, column, combo, label, row, tip, when_shown
 
 KEY, NAME, TIME = range(3)
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
@@ -37,8 +39,11 @@ def swatch(colour: str) -> QIcon:
     return icon
 
 
-def _seconds_by_action(recording: Recording) -> dict[str, float]:
-    return {share.action: share.seconds for share in recording.standing_labels.budget()}
+def _seconds_by_action(recording: Recording) -> Counter[str]:
+    """As the lane shows it, with the time that was looked through as `other`."""
+    return Counter(
+        {name_key(share.action): share.seconds for share in recording.standing_labels.with_idle_time().budget()}
+    )
 
 
 class ActionList(QTreeWidget):
@@ -46,8 +51,9 @@ class ActionList(QTreeWidget):
 
     def __init__(self, labelling: Labelling) -> None:
         super().__init__()
-        self.labelling, self.session = labelling, labelling.session
-        self._seconds: dict[Recording, dict[str, float]] = {}
+        self.labelling = labelling
+        self.session = session = labelling.session
+        self._seconds: dict[Recording, Counter[str]] = {}
         self.setHeaderLabels(["Key", "Action", "Labelled"])
         self.setRootIsDecorated(False)
         self.setUniformRowHeights(True)
@@ -59,22 +65,15 @@ class ActionList(QTreeWidget):
         self.header().resizeSection(TIME, 64)
         self.itemClicked.connect(self._clicked)
         self.itemDoubleClicked.connect(lambda item: labelling.apply(item.text(NAME)))
-        for signal in (self.session.actions_changed, self.session.labels_changed, self.session.dataset_changed):
-            signal.connect(self._list)
+        when_shown(self, self._list, session.actions_changed, session.labels_changed, session.dataset_changed)
 
     @property
     def current(self) -> str:
         item = self.currentItem()
         return item.text(NAME) if item else ""
 
-    def is_used(self, action: str) -> bool:
-        return any(action in seconds for seconds in self._seconds.values())
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._list()
-
     def event(self, event: QEvent) -> bool:
-        # While it has the focus, these keys are its own and not the timeline's.
+        # While it has the focus, these keys work the list and not the timeline.
         if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride and event.key() in _LIST_KEYS:
             event.accept()
             return True
@@ -93,14 +92,14 @@ class ActionList(QTreeWidget):
             self.labelling.apply(item.text(NAME))
 
     def _list(self) -> None:
-        if not self.isVisible() or self.session.lab is None:
+        if self.session.lab is None:
             return
         known = self._seconds
         self._seconds = {item: known.get(item) or _seconds_by_action(item) for item in self.session.lab.recordings}
-        total = Counter[str]()
-        for seconds in self._seconds.values():
-            total.update({action.casefold(): value for action, value in seconds.items()})
-        styles, keys, current = self.session.styles, self.labelling.keys, self.current
+        total = sum(self._seconds.values(), Counter[str]())
+        styles = self.session.styles
+        keys = self.labelling.keys
+        current = self.current
         # Items are reused, so that the list keeps its place.
         while self.topLevelItemCount() > len(styles.actions):
             self.takeTopLevelItem(self.topLevelItemCount() - 1)
@@ -108,7 +107,7 @@ class ActionList(QTreeWidget):
             item = self.topLevelItem(place) or QTreeWidgetItem(self)
             item.setText(KEY, keys.get(action, ""))
             item.setText(NAME, action)
-            labelled = total[action.casefold()]
+            labelled = total[name_key(action)]
             item.setText(TIME, rough_duration(labelled) if labelled else "")
             item.setIcon(NAME, swatch(styles.colour(action)))
             item.setToolTip(NAME, tip("None of the actions" if action == OTHER else action))
@@ -120,9 +119,11 @@ class ActionList(QTreeWidget):
 class ActionDialog(QDialog):
     """Adds an action, or changes one. Giving it another's name merges the two."""
 
-    def __init__(self, labelling: Labelling, parent: QWidget, action: str = "", removable: bool = False) -> None:
+    def __init__(self, labelling: Labelling, parent: QWidget, action: str = "") -> None:
         super().__init__(parent)
-        self.labelling, self.styles, self.action = labelling, labelling.session.styles, action
+        self.labelling = labelling
+        self.styles = labelling.session.styles
+        self.action = action
         self.setWindowTitle("Edit the action" if action else "New action")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(360)
@@ -130,12 +131,13 @@ class ActionDialog(QDialog):
         self.name.selectAll()
         self.name.setReadOnly(action == OTHER)
         self.key = combo(["", *ACTION_KEYS], help="An action that has this key gets another.")
-        self.key.setCurrentText((labelling.keys.get(action) if action else labelling.free_key()) or "")
+        self.key.setCurrentText(labelling.keys.get(action, "") if action else labelling.free_key())
         self.colour_button = button("Choose…", self._ask_colour)
         self.set_colour(QColor(self.styles.colour(action) if action else self.styles.unused_colour()))
         self.remark = label(kind="muted", wrap=True)
         self.remark.setMinimumHeight(2 * self.fontMetrics().lineSpacing())
-        self.save, cancel = button("Save", self._save, primary=True), button("Cancel", self.reject)
+        self.save = button("Save", self._save, primary=True)
+        cancel = button("Cancel", self.reject)
         self.remove = button("Remove", self._remove, "Take it off the list. No label uses it.")
         self.save.setDefault(True)
         form = QFormLayout()
@@ -143,10 +145,15 @@ class ActionDialog(QDialog):
             form.addRow(title, field)
         self.setLayout(layout := column(form, self.remark, row(self.remove, None, cancel, self.save)))
         layout.setContentsMargins(12, 12, 12, 12)
-        self.remove.setVisible(removable)
+        self.remove.setVisible(self._is_removable())
         self.name.textChanged.connect(self._advise)
         self.name.setFocus()
         self._advise()
+
+    def _is_removable(self) -> bool:
+        recordings = self.labelling.book.lab.recordings
+        used = {bout.action for recording in recordings for bout in (*recording.answers.bouts, *recording.checks)}
+        return self.styles.catalogue.lists(self.action) and self.action not in {OTHER, *used, *actions_of(recordings)}
 
     def set_colour(self, colour: QColor) -> None:
         self.colour = colour.name()
@@ -160,22 +167,23 @@ class ActionDialog(QDialog):
 
     @property
     def _typed(self) -> str:
-        return " ".join(self.name.text().split())
+        return clean(self.name.text())
 
     @property
     def _namesake(self) -> str | None:
         """The other action that the typed name stands for."""
-        wanted = self.styles.name(self._typed).casefold()
-        return next((name for name in self.styles.actions if name.casefold() == wanted and name != self.action), None)
+        action = self.labelling.listed_action(self._typed)
+        return None if action == self.action else action
 
     def _advise(self) -> None:
-        namesake, remark = self._namesake, ""
+        namesake = self._namesake
+        remark = ""
         if namesake and self.action:
             remark = f"Every label of {self.action} becomes {namesake}."
         elif namesake:
             remark = f"That is the action {namesake} already."
         elif self.action and self._typed != self.action:
-            remark = "The data's own labels and a model's predictions take the new name too."
+            remark = "The data's labels and a model's predictions take the new name too."
         self.remark.setText(remark)
         self.save.setText("Merge" if namesake and self.action else "Save")
         self.save.setEnabled(bool(self._typed) and (bool(self.action) or not namesake))
@@ -199,17 +207,29 @@ class ActionDialog(QDialog):
 
 def ask_name(labelling: Labelling, parent: QWidget, cancelled: Callable[[], None] = lambda: None) -> None:
     """Label what is marked with a typed name, new or known."""
-    if not (labelling.windows or labelling.marked or labelling.mark_in is not None):
-        labelling.told.emit("Mark a span or draw a lasso first.")
+    if not labelling.has_marks:
+        labelling.told.emit("Mark a bout or draw a lasso first.")
         return
     labelling.session.clock.set_playing(False)
     dialog = QInputDialog(parent)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     dialog.setWindowTitle("Label as")
-    dialog.setLabelText("Type a new action, or choose one:")
-    dialog.setComboBoxEditable(True)
-    dialog.setComboBoxItems(["", *labelling.session.styles.actions])
+    dialog.setLabelText("The action, new or known:")
     dialog.setOkButtonText("Label")
-    dialog.textValueSelected.connect(labelling.apply_named)
+    dialog.setInputMode(QInputDialog.InputMode.TextInput)
+    # A list of matches, since completing in line would turn a new "walk" into the known "walking".
+    completer = QCompleter(labelling.session.styles.actions, dialog)
+    completer.setCaseSensitivity(Qt.CaseSensitivity.CaseInsensitive)
+    completer.setFilterMode(Qt.MatchFlag.MatchContains)
+    for field in dialog.findChildren(QLineEdit):
+        field.setCompleter(completer)
+
+    def named(text: str) -> None:
+        if clean(text):
+            labelling.apply(clean(text))
+        else:
+            cancelled()
+
+    dialog.textValueSelected.connect(named)
     dialog.rejected.connect(cancelled)
     dialog.open()

@@ -1,161 +1,337 @@
-"""The timeline on which spans are marked and edges are dragged."""
+"""The timeline on which bouts are marked and edges are dragged, over traces of the motion."""
 
+import math
 from dataclasses import dataclass
 
-from PySide6.QtCore import QLineF, QPointF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
-from poseda.core.timeline import Interval, interval_at
+from poseda.core.timeline import OTHER, Interval, Origin, touching
 from poseda_gui import theme
 from poseda_gui.pages.label.commands import Commands
 from poseda_gui.pages.label.state import Labelling, Span
-from poseda_gui.views.lanes import Lane
-from poseda_gui.views.timeline import CHECKS, LABELS, PREDICTED, TimelineView
+from poseda_gui.pages.label.traces import Traces, draw_trace
+from poseda_gui.views.figure import Canvas, set_text_size, write
+from poseda_gui.views.lanes import Lane, draw_bouts, draw_reviewed
+from poseda_gui.views.timeline import CHECKS, LABELS, NAME_WIDTH, PREDICTED, TimelineView
+from poseda_gui.widgets import when_shown
 
-# In pixels: how near the pointer must be to grab or snap to an edge, and how far it moves before a click is a drag.
-_REACH, _DRAG = 5, 4
-# A question fills at least this share of the view.
-_LEAST_QUESTION_SHARE = 1 / 20
+# In pixels: how near the pointer must be to grab an edge or snap to it, and how far it moves before a click is a drag.
+_REACH = 5
+_DRAG_DISTANCE = 4
+_TRACE_HEIGHT = 28
+_TRACES = "traces"
+
+# A recording opens with this much in view, so that a bout of a second can be marked.
+_FIRST_VIEW_SECONDS = 30.0
+_MIN_QUESTION_VIEW_SECONDS = 8.0
+# However far the view is zoomed out, a change in the motion pulls an edge no further than this.
+_MAX_PULL_SECONDS = 0.15
+# Past this share of the view, a new label's end is scrolled back to the other, to make room for the next.
+_LATE_IN_VIEW = 0.8
+_EARLY_IN_VIEW = 0.15
 
 
 @dataclass
 class _Drag:
+    """A press of the mouse, until it is released.
+
+    Attributes:
+        anchor: The time at which it started, after snapping.
+        holds_edge: Whether that is a label's edge, and the lane is the labels'.
+        moves_chosen: Whether the edge is the chosen label's.
+        reached: The time that it has got to; None while it is still a click.
+    """
+
     pressed: QPointF
     lane: str
-    # The frame that stays put, and the label whose other edge is held.
     anchor: float
-    bout: Interval | None
-    moved: bool = False
+    holds_edge: bool
+    moves_chosen: bool
+    reached: float | None = None
 
 
 class LabelTimeline(TimelineView):
-    lane_height = 30
+    """Every drag marks the time that it sweeps, so an action's key after it always makes a new bout of that time.
+
+    A drag from a label's edge also moves the edge, except out into unlabelled time, where the next bout usually
+    follows. To grow a label there, the user chooses it first.
+    """
+
+    lane_height = 34
+    overview_height = 13
     shows_origins = True
 
+    edge_held = Signal(object)  # the seconds under the pointer during a drag, and None after it
+
     def __init__(self, labelling: Labelling) -> None:
+        self.labelling = labelling
+        self.traces = Traces(labelling.session, labelling)
         super().__init__(labelling.session, with_baseline=False)
-        self.labelling, self.commands = labelling, Commands(labelling, self)
+        self.commands = Commands(labelling)
         self._drag: _Drag | None = None
         self._windows = Lane([])
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         for signal in (labelling.marks_changed, self.session.recording_changed):
             signal.connect(self._show_marks)
+        for signal in (labelling.draft_changed, self.traces.changed):
+            signal.connect(self.forget_lanes)
         labelling.question_changed.connect(self._show_question)
+        when_shown(self, self.traces.follow_recording, self.session.recording_changed)
 
-    def _predicted_lanes(self) -> dict[str, Lane]:
-        lanes, question = super()._predicted_lanes(), self.labelling.question
+    def shown_labels(self) -> tuple[Interval, ...]:
+        return self.labelling.bouts
+
+    def predicted_lanes(self) -> dict[str, Lane]:
+        """A check is answered without seeing the prediction."""
+        lanes = super().predicted_lanes()
+        question = self.labelling.question
         return {PREDICTED: Lane([])} if lanes and question and question.is_check else lanes
 
+    def height_under_lanes(self) -> int:
+        return self.traces.rows * _TRACE_HEIGHT
+
+    def show_beginning(self) -> None:
+        self.show_span(0, _FIRST_VIEW_SECONDS)
+
     def _show_question(self) -> None:
-        self._forget_lanes()
-        if self.labelling.question and (loop := self.clock.loop):
-            length = loop[1] - loop[0]
-            seconds = max(min(self.end - self.start, length / _LEAST_QUESTION_SHARE), 2 * length)
-            self.show_span((sum(loop) - seconds) / 2, seconds)
+        self.forget_lanes()
+        if question := self.labelling.question:
+            seconds = max(1.5 * (question.end - question.start), _MIN_QUESTION_VIEW_SECONDS)
+            self.show_span((question.start + question.end - seconds) / 2, seconds)
 
     def _show_marks(self) -> None:
-        own = self.labelling.windows.get(self.labelling.name, []) if self.session.recording else []
-        windows = Lane([Interval(start, end, "") for start, end in own])
-        if windows.bouts or self._windows.bouts:
-            self._windows = windows
-            self._redraw()
+        labelling = self.labelling
+        spans = labelling.windows.get(labelling.recording.name, []) if self.session.recording else []
+        if spans or self._windows.bouts:
+            self._windows = Lane([Interval(start, end, "") for start, end in spans])
+            self.redraw()
+        seconds = self.end - self.start
+        is_late = labelling.mark_in is not None and self.start + _LATE_IN_VIEW * seconds < labelling.mark_in <= self.end
+        if is_late and not self.clock.playing:
+            self.show_span(labelling.now - _EARLY_IN_VIEW * seconds, seconds)
         self.update()
 
-    def _frame_at(self, x: float) -> float:
-        return self.labelling.on_frame(min(max(self.seconds_at(x), self.start), self.end))
+    # The mouse
 
-    def _edge_near(self, x: float) -> tuple[Interval, float] | None:
-        """A label and its edge within reach. Of two that meet, the marked one, or else the one under the pointer."""
-        frame = self.seconds_at(x)
-        reach = self.seconds_at(x + _REACH) - frame
-        bouts, marked = self.labelling.bouts, self.labelling.bout
-        nearby = [marked, *(interval_at(bouts, place) for place in (frame, frame - reach, frame + reach))]
-        for bout in filter(None, nearby):
-            edge = bout.start if abs(bout.start - frame) < abs(bout.end - frame) else bout.end
-            # A sliver would be all edge, and could never be clicked.
-            if abs(edge - frame) <= reach and (bout == marked or bout.end - bout.start > 3 * reach):
-                return bout, edge
-        return None
+    def _row_at(self, point: QPointF) -> str | None:
+        is_on_traces = point.x() >= NAME_WIDTH and 0 <= point.y() - self.lanes_bottom < self.height_under_lanes()
+        return _TRACES if is_on_traces else self.lane_at(point)
+
+    @property
+    def _reach_seconds(self) -> float:
+        return self.seconds_at(NAME_WIDTH + _REACH) - self.start
+
+    def _edge_near(self, seconds: float, to_grab: bool = False) -> float | None:
+        """The nearest edge of a label within reach. A sliver would be all edge, so it must be chosen to be grabbed."""
+        reach = self._reach_seconds
+        bouts = self.lanes[LABELS].between(seconds - reach, seconds + reach)
+        if to_grab:
+            bouts = [bout for bout in bouts if bout.seconds > 3 * reach or bout == self.labelling.chosen]
+        edges = [edge for bout in bouts for edge in (bout.start, bout.end) if abs(edge - seconds) <= reach]
+        return self.labelling.on_frame(min(edges, key=lambda edge: abs(edge - seconds))) if edges else None
+
+    def _snapped(self, event: QMouseEvent, leaving: float | None = None) -> float:
+        """The pointer's time: at a label's edge other than `leaving`, or a change in the motion. Shift frees it."""
+        seconds = self.seconds_at(event.position().x())
+        if not event.modifiers() & Qt.KeyboardModifier.ShiftModifier:
+            if (edge := self._edge_near(seconds)) not in (None, leaving):
+                seconds = edge
+            elif (change := self.traces.change_near(seconds, min(self._reach_seconds, _MAX_PULL_SECONDS))) is not None:
+                seconds = change
+        return self.labelling.on_frame(seconds)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        point, lane = event.position(), self.lane_at(event.position())
-        if event.button() != Qt.MouseButton.LeftButton or lane is None:
+        point = event.position()
+        row = self._row_at(point)
+        if event.button() != Qt.MouseButton.LeftButton or row is None or self.session.recording is None:
             super().mousePressEvent(event)
-        elif lane == LABELS and (held := self._edge_near(point.x())):
-            bout, edge = held
-            self._drag = _Drag(point, lane, bout.end if edge == bout.start else bout.start, bout)
-        else:
-            self._drag = _Drag(point, lane, self._frame_at(point.x()), None)
+            return
+        edge = self._edge_near(self.seconds_at(point.x()), to_grab=True) if row == LABELS else None
+        anchor = self._snapped(event) if edge is None else edge
+        chosen = self.labelling.chosen
+        self._drag = _Drag(
+            point, row, anchor, edge is not None, bool(chosen and edge in self.labelling.span_of(chosen))
+        )
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        point, drag = event.position(), self._drag
+        point = event.position()
+        drag = self._drag
         if drag is None:
             self._point_at(point)
             super().mouseMoveEvent(event)
             return
-        drag.moved = drag.moved or abs(point.x() - drag.pressed.x()) >= _DRAG
-        if not drag.moved:
+        if drag.reached is None and abs(point.x() - drag.pressed.x()) < _DRAG_DISTANCE:
             return
-        frame = self._frame_at(point.x())
-        if (near := self._edge_near(point.x())) and drag.anchor not in near[0][:2]:
-            frame = near[1]
+        drag.reached = self._snapped(event, leaving=drag.anchor)
+        # Past either side the view moves along, by as much as the pointer is outside.
+        if beyond := min(drag.reached - self.start, 0) + max(drag.reached - self.end, 0):
+            self.show_span(self.start + beyond, self.end - self.start)
         self.clock.set_playing(False)
-        self.clock.seek(min(max(frame, self.start), self.end))
-        if frame != drag.anchor:
-            self.labelling.mark(Span(min(drag.anchor, frame), max(drag.anchor, frame)))
+        self.clock.seek(min(max(drag.reached, self.start), self.end))
+        start, end = sorted((drag.anchor, drag.reached))
+        self.labelling.mark(Span(start, end) if start < end else None)
+        self.edge_held.emit(drag.reached)
+
+    def _moves_edge(self, drag: _Drag) -> bool:
+        if not drag.holds_edge or drag.reached is None or drag.reached == drag.anchor:
+            return False
+        ahead = self.labelling.bout_after if drag.reached > drag.anchor else self.labelling.bout_before
+        return drag.moves_chosen or ahead(drag.anchor) is not None
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        drag, self._drag = self._drag, None
-        if drag is None:
+        if (drag := self._drag) is None:
             return
-        marked, bout = self.labelling.marked, drag.bout
-        if drag.moved and bout and marked:
-            self.commands.run(lambda: self.commands.move_edges(bout, marked.start, marked.end))
-        elif not drag.moved:
-            seconds = self.seconds_at(drag.pressed.x())
-            self.clock.seek(seconds)
-            # A start that awaits its end outlasts a click.
-            if self.labelling.mark_in is None:
-                clicked = self.lanes[drag.lane].at(seconds) if drag.lane != CHECKS else None
-                self.labelling.mark(self.commands.span_of(clicked) if clicked else None)
+        self._drag = None
+        if drag.reached is None:
+            self._click(drag)
+            return
+        self.edge_held.emit(None)
+        if self._moves_edge(drag) and self.commands.move_edge(drag.anchor, drag.reached):
+            self.labelling.told.emit("The edge has moved. An action's key makes the swept time a bout instead.")
+
+    def _click(self, drag: _Drag) -> None:
+        """It says where a label that has started ends, or else chooses a bout."""
+        labelling = self.labelling
+        if labelling.mark_in is not None and labelling.mark_in < drag.anchor <= labelling.open_limit:
+            self.clock.seek(drag.anchor)
+            return
+        seconds = self.seconds_at(drag.pressed.x())
+        self.clock.seek(seconds)
+        if drag.lane == PREDICTED and not labelling.stretch:
+            bout = self.lanes[PREDICTED].at(seconds)
+            labelling.mark(self.commands.predicted_span(bout) if bout else None)
+        elif drag.lane != CHECKS:
+            bout = self.lanes[LABELS].at(seconds)
+            labelling.mark(labelling.span_of(bout) if bout else None)
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
-        if self.lane_at(event.position()) and self.labelling.marked:
-            self.commands.run(self.commands.loop)
-        else:
+        if self._row_at(event.position()) is None:
             super().mouseDoubleClickEvent(event)
+        elif self.labelling.marked:
+            self.commands.run(self.commands.loop)
 
     def _point_at(self, point: QPointF) -> None:
-        lane = self.lane_at(point)
-        if lane == LABELS and self._edge_near(point.x()):
+        row = self._row_at(point)
+        if row == LABELS and self._edge_near(self.seconds_at(point.x()), to_grab=True) is not None:
             self.setCursor(Qt.CursorShape.SizeHorCursor)
         else:
-            self.setCursor(Qt.CursorShape.IBeamCursor if lane else Qt.CursorShape.PointingHandCursor)
+            self.setCursor(Qt.CursorShape.IBeamCursor if row else Qt.CursorShape.PointingHandCursor)
+
+    # Drawing
+
+    def facts_at(self, seconds: float) -> list[str]:
+        facts = super().facts_at(seconds)
+        for trace in self.traces.shown:
+            if math.isfinite(value := trace.at(seconds)):
+                facts.append(f"{trace.name}: {value:,.{2 if trace.unit.startswith('m') else 0}f} {trace.unit}")
+        return facts
 
     def draw(self, painter: QPainter) -> None:
         super().draw(painter)
-        for _, box in self._windows.boxes(self.lane_box(LABELS), self.start, self.end):
-            painter.fillRect(box, theme.faded(theme.colours.accent, 0.3))
-            painter.fillRect(box.adjusted(0, box.height() - 3, 0, 0), QColor(theme.colours.text))
+        colours = theme.colours
+        lane = self.lane_box(LABELS)
+        for _, box in self._windows.boxes(lane, self.start, self.end):
+            painter.fillRect(box, theme.faded(colours.accent, 0.3))
+            painter.fillRect(box.adjusted(0, box.height() - 3, 0, 0), QColor(colours.text))
+        for place, trace in enumerate(self.traces.shown):
+            box = QRectF(lane.x(), self.lanes_bottom + place * _TRACE_HEIGHT, lane.width(), _TRACE_HEIGHT - 2)
+            write(painter, QRectF(0, box.y(), NAME_WIDTH - 4, box.height()), trace.name, colours.muted)
+            draw_trace(painter, box, trace, self.x_of, self.start, self.end)
+        self._tint_traces(painter)
+
+    def _tint_traces(self, painter: QPainter) -> None:
+        """The labels' colours run down over the traces, so that one sees where their edges fall."""
+        lane = self.lane_box(LABELS)
+        area = QRectF(lane.x(), self.lanes_bottom, lane.width(), self.height_under_lanes() - 2)
+        in_view = touching(self.lanes[LABELS].bouts, self.start, self.end)
+        if self.traces.rows and in_view.stop - in_view.start <= lane.width() / _REACH:
+            for bout, box in self.lanes[LABELS].boxes(area, self.start, self.end):
+                painter.fillRect(box.adjusted(0, 0, -1, 0), theme.faded(self.session.shade(bout.action), 0.16))
+
+    def draw_overview(self, painter: QPainter, track: QRectF) -> None:
+        """The whole recording's labels, with a frame around the part in view."""
+        write(painter, QRectF(0, track.y(), NAME_WIDTH - 4, track.height()), "overview", theme.colours.muted)
+        painter.fillRect(track, QColor(theme.colours.line))
+        boxes = self.lanes[LABELS].boxes(track.adjusted(0, 2, 0, -2), 0, self.clock.duration)
+        draw_bouts(painter, boxes, self.session.shade, show_origins=False, with_names=False)
+        painter.setPen(QPen(QColor(theme.colours.text), 1))
+        painter.drawRect(self.view_within(track))
 
     def draw_marks(self, painter: QPainter) -> None:
-        marked, mark_in, colours = self.labelling.marked, self.labelling.mark_in, theme.colours
-        if marked:
-            box = self.span_box(marked.start, marked.end)
-            if marked.predicted:
-                box.setTop(box.bottom() - self.lane_height)
-            else:
-                box.setHeight(self.lane_height)
-            if not marked.predicted and self.labelling.bout is None:
-                painter.fillRect(box, theme.faded(colours.accent, 0.35))
-            painter.setPen(QPen(QColor(colours.text), 2))
-            painter.drawRect(box)
-        elif mark_in is not None:
-            box = self.span_box(*sorted((mark_in, self.clock.seconds)))
-            box.setHeight(self.lane_height)
-            painter.fillRect(box, theme.faded(colours.accent, 0.35))
-            x = self.span_box(mark_in, mark_in).x()
-            painter.setPen(QPen(QColor(colours.accent), 2))
-            painter.drawLine(QLineF(x, 2, x, box.bottom()))
+        labelling = self.labelling
+        if (drag := self._drag) and drag.reached is not None and self._moves_edge(drag):
+            stroke = self.commands.edge_stroke(drag.anchor, drag.reached)
+            colour = self.session.shade(stroke.action) if stroke.action else theme.colours.line
+            painter.fillRect(self._box_in(LABELS, *sorted((drag.anchor, drag.reached))), QColor(colour))
+        elif labelling.marked:
+            self._draw_marked(painter, labelling.marked)
+        elif labelling.mark_in is not None:
+            span = labelling.open_span or Span(labelling.mark_in, labelling.mark_in)
+            box = self._box_in(LABELS, span.start, span.end)
+            painter.fillRect(box, theme.faded(theme.colours.accent, 0.35))
+            painter.setPen(QPen(QColor(theme.colours.accent), 2))
+            painter.drawLine(QLineF(box.x(), 2, box.x(), box.bottom()))
         super().draw_marks(painter)
+
+    def _box_in(self, lane: str, start: float, end: float) -> QRectF:
+        box = self.span_box(start, end)
+        return QRectF(box.x(), self.lane_box(lane).y(), box.width(), self.lane_height - 2)
+
+    def _draw_marked(self, painter: QPainter, marked: Span) -> None:
+        is_predicted = bool(marked.predicted) and PREDICTED in self.lanes
+        box = self._box_in(PREDICTED if is_predicted else LABELS, marked.start, marked.end)
+        if not is_predicted and self.labelling.chosen is None:
+            painter.fillRect(box, theme.faded(theme.colours.accent, 0.35))
+        painter.setPen(QPen(QColor(theme.colours.text), 2))
+        painter.drawRect(box)
+
+
+class LaneKey(Canvas):
+    """What the patterns in the labels' lane mean. It lists only those that the open recording has."""
+
+    _BOUTS = ((Origin.TYPED, "typed"), (Origin.ACCEPTED, "accepted"), (Origin.IMPORTED, "imported"))
+    _SWATCH_WIDTH = 16
+
+    def __init__(self, labelling: Labelling) -> None:
+        super().__init__()
+        self.labelling = labelling
+        self.entries: dict[str, Interval | None] = {}
+        set_text_size(self, 11)
+        session = labelling.session
+        when_shown(self, self._list, session.labels_changed, session.recording_changed, labelling.question_changed)
+
+    def _list(self) -> None:
+        if (recording := self.labelling.session.recording) is None:
+            return
+        origins = {bout.origin for bout in recording.standing_labels.bouts}
+        self.entries = {text: Interval(0, 1, "label", origin) for origin, text in self._BOUTS if origin in origins}
+        if self.labelling.stretch:
+            self.entries["proposed"] = Interval(0, 1, "label", Origin.PREDICTED)
+        for span in recording.standing_labels.reviewed:
+            self.entries["assumed other" if span.origin == Origin.ASSUMED else "looked through"] = span
+        self.entries["unknown"] = None
+        self.updateGeometry()
+        self.update()
+
+    def _width_of(self, text: str) -> int:
+        return self._SWATCH_WIDTH + self.fontMetrics().horizontalAdvance(text) + 14
+
+    def sizeHint(self) -> QSize:
+        return QSize(sum(map(self._width_of, self.entries)), 16)
+
+    def draw(self, painter: QPainter) -> None:
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
+        left = 0
+        for text, sample in self.entries.items():
+            box = QRectF(left + 6, self.height() / 2 - 6, self._SWATCH_WIDTH, 12)
+            write(painter, QRectF(box.right() + 4, 0, self._width_of(text), self.height()), text, theme.colours.muted)
+            painter.fillRect(box, QColor(theme.colours.line))
+            if sample and sample.action == OTHER:
+                draw_reviewed(painter, [(sample, box)])
+            elif sample:
+                draw_bouts(
+                    painter, [(sample, box)], lambda _: theme.colours.accent, show_origins=True, with_names=False
+                )
+            left += self._width_of(text)

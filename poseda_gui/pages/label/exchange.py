@@ -1,13 +1,14 @@
-"""Label files from other programs, and for them."""
+"""Labels from outside the open recordings: other programs' files, and stored labels that fit no recording."""
 
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QInputDialog, QWidget
+from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QFrame, QInputDialog, QWidget
 
 from poseda import labels
-from poseda.core.text import counted
+from poseda.core.lab import StrayLabels
+from poseda.core.text import counted, timestamp
 from poseda.core.timeline import Interval, Origin
 from poseda.errors import DataError
 from poseda.io.labels.exchange import manifest_rows, read_label_file, write_elan
@@ -17,13 +18,16 @@ from poseda.report.tables import write_table
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.session import Session
+from poseda_gui.widgets import ElidedLabel, button, column, combo, label, row, tip
 
 Found = dict[str, tuple[Interval, ...]]
 
 
 def import_labels(labelling: Labelling, parent: QWidget, path: Path, tier: str = "") -> None:
     """As one edit that can be undone."""
-    session, book, notes = labelling.session, labelling.book, list[str]()
+    session = labelling.session
+    book = labelling.book
+    notes: list[str] = []
     lab = book.lab
 
     def work(job: Job) -> Found | TierQuestion:
@@ -46,7 +50,7 @@ def import_labels(labelling: Labelling, parent: QWidget, path: Path, tier: str =
             dialog.textValueSelected.connect(partial(import_labels, labelling, parent, path))
             dialog.open()
             return
-        strokes = {name: [bout._replace(origin=Origin.IMPORTED) for bout in own] for name, own in found.items()}
+        strokes = {name: [bout._replace(origin=Origin.IMPORTED) for bout in bouts] for name, bouts in found.items()}
         if labelling.do(labels.label(strokes, f"import {path.name}")):
             amount = f"{counted(sum(map(len, found.values())), 'label')} for {counted(len(found), 'recording')}"
             session.notice.emit(" ".join([f"Imported {amount}.", *notes]))
@@ -74,3 +78,100 @@ def export_elan(session: Session, path: Path, predicted: bool) -> str:
     check_output(path, confirmed=True)
     write_elan(path, recording, bouts)
     return f"{counted(len(bouts), 'bout')} of {recording.name}"
+
+
+def _in_words(stray: StrayLabels) -> str:
+    return f"{stray.file} has {counted(len(stray.labels), 'label')} that cannot be used: {stray.cause}."
+
+
+class StrayNotice(QFrame):
+    """It stays above the page for as long as any stored label fits no recording."""
+
+    def __init__(self, labelling: Labelling) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.labelling = labelling
+        self.text = ElidedLabel()
+        self.attach = button("Attach…", lambda: StrayDialog(labelling, self).open())
+        self.setLayout(layout := row(self.text, self.attach, grow=self.text))
+        layout.setContentsMargins(10, 4, 6, 4)
+        for signal in (labelling.session.dataset_changed, labelling.session.labels_changed):
+            signal.connect(self._refresh)
+        self.hide()
+
+    def _refresh(self) -> None:
+        strays = self.labelling.book.lab.strays
+        self.setVisible(bool(strays))
+        if strays:
+            more = f" So do {counted(len(strays) - 1, 'more file')}." if len(strays) > 1 else ""
+            self.text.setText(_in_words(strays[0]) + more)
+
+
+class StrayDialog(QDialog):
+    """Attaches stray labels to a recording, or discards them. Either can be undone."""
+
+    def __init__(self, labelling: Labelling, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.labelling = labelling
+        self.strays = labelling.book.lab.strays
+        self.setWindowTitle("Labels that fit no recording")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.setMinimumWidth(520)
+        self.stray = combo([stray.file for stray in self.strays], self._propose)
+        self.recording = combo([recording.name for recording in labelling.book.lab.recordings], self._explain)
+        self.shift = QDoubleSpinBox(suffix=" s", decimals=2, minimum=-24 * 3600, maximum=24 * 3600)
+        self.shift.setToolTip(tip("If the first 5 s were cut from the file, give -5."))
+        self.shift.valueChanged.connect(self._explain)
+        self.facts = label(wrap=True)
+        self.attach = button("Attach", self._attach, primary=True)
+        self.attach.setDefault(True)
+        self.discard = button("Discard them", self._discard)
+        form = QFormLayout()
+        for title, field in (("&Made on", self.stray), ("Attach &to", self.recording), ("Move them &by", self.shift)):
+            form.addRow(title, field)
+        buttons = row(self.discard, None, button("Cancel", self.reject), self.attach)
+        self.setLayout(layout := column(form, self.facts, buttons))
+        layout.setContentsMargins(12, 12, 12, 12)
+        self._propose()
+
+    @property
+    def _chosen(self) -> StrayLabels:
+        return self.strays[self.stray.currentIndex()]
+
+    def _propose(self) -> None:
+        """The file of the same name, or else one of the same person, or else one as long."""
+        stray = self._chosen
+        likeliest = min(
+            self.labelling.book.lab.recordings,
+            key=lambda item: (
+                item.name != stray.file,
+                item.subject != stray.subject,
+                abs(item.seconds - stray.seconds),
+            ),
+        )
+        self.recording.setCurrentText(likeliest.name)
+        self.shift.setValue(0)
+        self._explain()
+
+    def _explain(self) -> None:
+        stray = self._chosen
+        recording = self.labelling.book.recording(self.recording.currentText())
+        sentences = [_in_words(stray)]
+        if stray.seconds:
+            sentences.append(
+                f"It lasted {timestamp(stray.seconds, 2)}, and this one lasts {timestamp(recording.seconds, 2)}."
+            )
+        shift = self.shift.value()
+        if outside := sum(bout.end + shift <= 0 or bout.start + shift >= recording.seconds for bout in stray.labels):
+            sentences.append(f"{counted(outside, 'label')} would fall outside it.")
+        self.facts.setText(" ".join(sentences))
+
+    def _attach(self) -> None:
+        name = self.recording.currentText()
+        if self.labelling.do(labels.attach_strays(self._chosen, name, self.shift.value())):
+            self.labelling.session.show_recording(self.labelling.book.recording(name))
+        self.accept()
+
+    def _discard(self) -> None:
+        self.labelling.do(labels.discard_strays(self._chosen))
+        self.accept()

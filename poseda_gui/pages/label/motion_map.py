@@ -16,15 +16,17 @@ from poseda_gui.scatters import Scatter, scatter
 from poseda_gui.views.lasso import LassoView, brushes_for
 from poseda_gui.widgets import ElidedLabel, button, combo, row
 
-SCOPES = EVERYONE, SUBJECT, RECORDING = ("Everyone", "This subject", "This recording")
+SCOPES = WHOLE_LAB, PERSON, RECORDING = ("Whole lab", "This person", "This recording")
 # How many windows the first "select similar" takes, and by how much each further one grows them.
-_FIRST_SIMILAR, _GROWTH = 8, 1.5
+_FIRST_SIMILAR = 8
+_GROWTH = 1.5
 
 
 class MotionMapView(LassoView):
     def __init__(self, labelling: Labelling) -> None:
         super().__init__()
-        self.labelling, self.session = labelling, labelling.session
+        self.labelling = labelling
+        self.session = labelling.session
         self.map: MotionMap | None = None
         self.selection = np.zeros(0, int)
         self._scatter: Scatter | None = None
@@ -32,6 +34,7 @@ class MotionMapView(LassoView):
         self._actions: dict[Recording, list[str]] = {}
         self._nearest = Nearest(np.zeros(0))
         self._centre: int | None = None
+        self._selects_when_ready = False
         self.scope = combo(SCOPES, self._compute, "Whose motion is mapped")
         self.projection = combo(("PCA", "t-SNE"), self._compute, "t-SNE parts clusters better, and takes a while.")
         self.name = button("Name…", lambda: ask_name(labelling, self), "Label the windows in the lasso (Ctrl+L)")
@@ -68,11 +71,13 @@ class MotionMapView(LassoView):
         self._index_recording()
 
     def _compute(self) -> None:
-        lab, playing = self.session.lab, self.session.recording
+        lab = self.session.lab
+        playing = self.session.recording
         if not self.isVisible() or lab is None or playing is None:
             return
-        scopes = {EVERYONE: list(lab.recordings), SUBJECT: lab.of(playing.subject), RECORDING: [playing]}
-        recordings, kind = scopes[self.scope.currentText()], self.projection.currentText()
+        scopes = {WHOLE_LAB: list(lab.recordings), PERSON: lab.of(playing.subject), RECORDING: [playing]}
+        recordings = scopes[self.scope.currentText()]
+        kind = self.projection.currentText()
         if (wanted := (tuple(recording.name for recording in recordings), kind)) == self._wanted:
             return
         self._wanted = wanted
@@ -91,10 +96,15 @@ class MotionMapView(LassoView):
     def _show(self, found: MotionMap | None, placed: Scatter | None) -> None:
         if len(self.selection):
             self.labelling.mark()
-        self.map, self._scatter, self._actions = found, placed, {}
+        self.map = found
+        self._scatter = placed
+        self._actions = {}
         self.status.setText(placed.description if placed else "")
         self._index_recording()
         self.redraw()
+        if found and self._selects_when_ready:
+            self.select_similar()
+        self._selects_when_ready = False
 
     def _index_recording(self) -> None:
         rows = np.zeros(0, int)
@@ -105,7 +115,8 @@ class MotionMapView(LassoView):
 
     def _window_actions(self, found: MotionMap) -> list[str]:
         """The label at the middle of each window. Only the recordings that were edited are looked at again."""
-        known, self._actions = self._actions, {}
+        known = self._actions
+        self._actions = {}
         middles = (found.start + found.end) / 2
         for index in np.unique(found.recording).tolist():
             recording = self.labelling.book.recording(found.names[index])
@@ -115,7 +126,7 @@ class MotionMapView(LassoView):
                 ]
                 known[recording] = [answer.action if answer else "" for answer in answers]
             self._actions[recording] = known[recording]
-        return [action for own in self._actions.values() for action in own]
+        return [action for actions in self._actions.values() for action in actions]
 
     def draw_dots(self, placed: Scatter) -> None:
         assert self.map is not None
@@ -137,10 +148,12 @@ class MotionMapView(LassoView):
     def select_similar(self) -> None:
         """The windows most like the one at the playhead; each further call takes more."""
         if self.map is None:
+            self._selects_when_ready = True
             return
         count = round(_GROWTH * len(self.selection))
         if self._centre is None:
-            self._centre, count = self._nearest.at(self.labelling.now), _FIRST_SIMILAR
+            self._centre = self._nearest.at(self.labelling.now)
+            count = _FIRST_SIMILAR
         if self._centre is not None:
             self._select(rows := self.map.most_like(self._centre, count))
             # The least alike tells whether the selection has grown too far.
@@ -164,14 +177,14 @@ class MotionMapView(LassoView):
     def _follow_marks(self) -> None:
         self.name.setEnabled(bool(self.labelling.windows))
         if len(self.selection) and not self.labelling.windows:
-            self.selection, self._centre = np.zeros(0, int), None
+            self.selection = np.zeros(0, int)
+            self._centre = None
             self.redraw()
 
     def _follow_playhead(self) -> None:
-        recording, clock = self.session.recording, self.session.clock
-        if not self.isVisible() or self.map is None or self._scatter is None or recording is None:
+        if not self.isVisible() or self.map is None or self._scatter is None or self.session.recording is None:
             return
-        seconds = sum(clock.loop) / 2 if clock.loop else clock.seconds
+        seconds = self.session.clock.moment
         playing = self._nearest.at(seconds)
         if playing is not None and not self.map.start[playing] <= seconds <= self.map.end[playing]:
             playing = None

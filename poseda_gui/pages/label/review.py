@@ -1,146 +1,190 @@
-"""The review queue: the bouts whose answers teach the model most, one after another."""
+"""The questions that poseda asks: stretches to mend, which teach the model, and random checks, which measure it."""
 
-from dataclasses import replace
-from math import isclose
+from collections.abc import Sequence
 from pathlib import PurePath
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from poseda.analysis.review import suggest
-from poseda.core.text import timestamp
-from poseda.core.timeline import named, within
+from poseda.analysis.checks import verdicts
+from poseda.analysis.review import draw_checks, suggest
+from poseda.core.recording import Recording
+from poseda.core.text import counted, timestamp
+from poseda.core.timeline import Interval, Origin, within
 from poseda.runs.applying import to_review
+from poseda.runs.summary import Scores
 from poseda_gui.jobs import Job
-from poseda_gui.pages.label.actions import swatch
-from poseda_gui.pages.label.state import Labelling, Question, Span
-from poseda_gui.widgets import ElidedLabel, button, column, row, tip
+from poseda_gui.pages.label.state import Labelling, Question
+from poseda_gui.session import Session
+from poseda_gui.widgets import ElidedLabel, button, column, combo, label, row, tip, when_shown
 
-WHERE, GUESS, ANSWER = range(3)
-QUESTIONS = 10
+WHERE, BOUTS, STATE = range(3)
+WHOLE_LAB, THIS_PERSON = "Whole lab", "This person"
+STRETCHES_PER_ROUND = 10
 _JOB = "suggestions"
-_WIDEST_COLUMN = 110
+_FIRST_STEPS = (
+    "1.  Drag along the labels' lane over the first bout, press Ctrl+L and type its action.\n\n"
+    "2.  Label the first bout of every other action. If it follows straight on, just click where it ends. A known "
+    "action takes one key, and 0 stands for none of them.\n\n"
+    "3.  Press First model. poseda then proposes short stretches here, for you to mend and accept."
+)
+_ABOUT_CHECKS = (
+    "A moment is drawn at random from the time that you have not labelled, and you name its action without seeing "
+    "the prediction. Checks are never learned from. Thirty give about ±15 points, and a hundred about ±8."
+)
+
+
+def _in_scope(session: Session, scope: str) -> list[Recording]:
+    if session.lab is None or session.recording is None:
+        return []
+    return list(session.lab.recordings) if scope == WHOLE_LAB else session.lab.of(session.recording.subject)
 
 
 class ReviewQueue(QWidget):
-    """About the person on screen. The list follows the timelines, but holds still while it is being worked through."""
+    """A round of stretches. The list follows the timelines, but holds still while it is being worked through."""
 
     def __init__(self, labelling: Labelling) -> None:
         super().__init__()
-        self.labelling, self.session = labelling, labelling.session
+        self.labelling = labelling
+        self.session = labelling.session
         self.questions: list[Question] = []
         self._skipped: set[Question] = set()
-        # Whether the list is of the open run, and whether its first question is to be asked when it comes.
-        self._current, self._starting = False, False
-        self.list, self.status = QTreeWidget(), ElidedLabel("muted")
-        self.list.setHeaderLabels(["Where", "Predicted", "Answer"])
+        self._is_of_open_run = False
+        self._asks_when_ready = False
+
+        self.start_button = button("Review", self.start, "Mend and accept the stretches that teach most (F5)")
+        self.scope = combo((WHOLE_LAB, THIS_PERSON), self._outdate, "Whose stretches are asked about")
+        self.skip_button = button("Skip", self._skip, "Leave this stretch as it was (Page Down)")
+        self.accept_button = button("Accept", labelling.accept_stretch, "Its names and edges are right (Enter)", True)
+        self.status = ElidedLabel("muted")
+        self.advice = label(_FIRST_STEPS, wrap=True)
+        self.advice.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.list = QTreeWidget(columnCount=3)
         self.list.setRootIsDecorated(False)
-        self.list.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.list.setHeaderHidden(True)
         self.list.header().setStretchLastSection(False)
-        self.list.header().setSectionResizeMode(GUESS, QHeaderView.ResizeMode.Stretch)
-        self.list.itemClicked.connect(lambda item: labelling.ask(self.questions[self.list.indexOfTopLevelItem(item)]))
-        self.start_button = button("Review", self.start, "Loop the first bout that has no answer (F5)")
-        for part in (self.list, self.start_button):
+        self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.list.header().setSectionResizeMode(BOUTS, QHeaderView.ResizeMode.Stretch)
+        self.list.itemClicked.connect(lambda item: self._show_stretch(self.list.indexOfTopLevelItem(item)))
+        controls = (self.start_button, self.scope, self.status, self.skip_button, self.accept_button)
+        for part in (self.list, *controls):
             part.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setLayout(column(row(self.start_button, self.status, grow=self.status), self.list))
+        self.setLayout(column(row(*controls, grow=self.status), self.advice, self.list, grow=self.list))
+
+        # Several of these signals come at once.
         self._soon = QTimer(self, singleShot=True, interval=0)
         self._soon.timeout.connect(self._refresh)
-        for signal in (self.session.timelines_changed, self.session.recording_changed, labelling.question_changed):
-            signal.connect(self._soon.start)
-        for signal in (self.session.run_changed, self.session.dataset_changed):
+        session = self.session
+        signals = (session.timelines_changed, session.recording_changed, labelling.question_changed)
+        when_shown(self, self._soon.start, *signals, labelling.draft_changed)
+        for signal in (session.run_changed, session.dataset_changed):
             signal.connect(self._outdate)
         labelling.answered.connect(self._answered)
         labelling.passed.connect(self._pass)
 
-    @property
-    def _in_hand(self) -> Question | None:
-        question = self.labelling.question
-        return question if question and not question.is_check else None
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._soon.start()
-
     def start(self) -> None:
-        self._starting = True
-        self.labelling.mark()
+        self._asks_when_ready = True
+        self.labelling.clear()
         self._refresh()
 
     def _outdate(self) -> None:
         self.session.jobs.cancel(_JOB)
-        self._current, self._skipped = False, set()
+        self._is_of_open_run = False
         self._soon.start()
 
     def _refresh(self) -> None:
-        session, predictions = self.session, self.session.predictions
-        if not self.isVisible() or session.lab is None or session.recording is None:
+        session = self.session
+        predictions = session.predictions
+        if not self.isVisible() or session.lab is None:
             return
         session.jobs.cancel(_JOB)
-        if self._in_hand and self._current:
-            self._show(self.questions)
-            return
-        if session.run is None or predictions.unusable:
-            self._starting = False
-            self._show([], predictions.unusable or "Label a few bouts of each action, then train a model.")
-            return
-        lab, person = session.lab, session.recording.subject
-        predictions.prepare_review(lab.of(person))
+        if self.labelling.stretch and self._is_of_open_run:
+            self._list(self.questions)
+        elif session.run is None or predictions.unusable:
+            self._asks_when_ready = False
+            self._list([], predictions.unusable or _FIRST_STEPS)
+        else:
+            self._suggest()
+
+    def _suggest(self) -> None:
+        session = self.session
+        predictions = session.predictions
+        recordings = _in_scope(session, self.scope.currentText())
+        predictions.prepare_review(recordings)
         if predictions.busy:
             self.status.setText("Working out the timelines…")
             return
-        timelines = {item.name: timeline for item in lab.of(person) if (timeline := predictions.shown(item))}
-        model, count = predictions.models[session.result], QUESTIONS + len(self._skipped)
+        timelines = {item.name: timeline for item in recordings if (timeline := predictions.shown(item))}
+        skipped = set(self._skipped)
+        model = predictions.models[session.result]
+        lab = self.labelling.book.lab
 
         def work(job: Job) -> list[Question]:
-            asked = to_review(model, replace(lab, recordings=tuple(lab.of(person))), person)
-            rates = {item.name: item.rate for item in asked}
-            found = suggest([(item, timelines[item.name]) for item in asked if item.name in timelines], count)
-            return [
-                Question(
-                    file, Span(round(start * rates[file]) / rates[file], round(end * rates[file]) / rates[file], action)
-                )
-                for file, start, end, action in found
-            ]
+            asked = {
+                item.name: item
+                for person in lab.subjects
+                for item in to_review(model, lab, person)
+                if item.name in timelines
+            }
+            pairs = [(recording, timelines[name]) for name, recording in asked.items()]
+            stretches = suggest(pairs, STRETCHES_PER_ROUND + len(skipped))
+            questions = [_question(asked[stretch.file], [Interval(*stretch[1:])]) for stretch in stretches]
+            return [question for question in questions if question and question not in skipped][:STRETCHES_PER_ROUND]
 
         session.jobs.start(_JOB, work, self._take, in_turn=True)
 
     def _take(self, questions: list[Question]) -> None:
-        self._current = True
-        self._show(questions, "" if questions else "Nothing is left to ask about.")
-        if self._starting:
-            self._starting = False
+        self._is_of_open_run = True
+        self._list(questions, "Nothing is left to ask about.")
+        if self._asks_when_ready:
+            self._asks_when_ready = False
             self._ask_from(0)
 
-    def _show(self, questions: list[Question], status: str = "") -> None:
-        # A question stays until it is answered, whatever the list has become.
-        if (in_hand := self._in_hand) and in_hand not in questions:
+    def _list(self, questions: list[Question], instead: str = "") -> None:
+        in_hand = self.labelling.stretch
+        # A stretch stays until it is answered, whatever the list has become.
+        if in_hand and in_hand not in questions:
             questions = [in_hand, *questions]
-        self.questions, styles = questions, self.session.styles
+        self.questions = questions
         self.list.clear()
         for question in questions:
-            guess = question.span.predicted
-            where, answer = timestamp(question.span.start), self._answer_to(question)
-            if len({own.file for own in questions}) > 1:
-                where = f"{PurePath(question.file).stem}  {where}"
-            shown = "✓" if answer == guess else answer
-            item = QTreeWidgetItem(self.list, [where, guess, shown or ("skipped" if question in self._skipped else "")])
-            item.setIcon(GUESS, swatch(styles.colour(guess)))
-            for place, text in enumerate((question.file, guess, answer)):
-                item.setToolTip(place, tip(text))
+            names = " → ".join(bout.action for bout in self.labelling.draft_of(question))
+            item = QTreeWidgetItem(self.list, [self._where(question), names, self._state_of(question)])
+            item.setToolTip(WHERE, tip(question.file))
+            item.setToolTip(BOUTS, tip(names))
             if question == in_hand:
                 self.list.setCurrentItem(item)
-        for place in (WHERE, ANSWER):
-            # The prediction is what has to be read, so it gets the rest of the width.
-            self.list.resizeColumnToContents(place)
-            self.list.setColumnWidth(place, min(self.list.columnWidth(place), _WIDEST_COLUMN))
+        self.advice.setText(instead)
+        self.advice.setVisible(not questions)
+        self.list.setVisible(bool(questions))
+        for control in (self.scope, self.status):
+            control.setVisible(self.session.run is not None)
+        self.start_button.setVisible(self.session.run is not None and not in_hand)
         self.start_button.setEnabled(bool(questions))
-        self.status.setText(status or ("Enter agrees, a key corrects, ↓ skips." if in_hand else "Least sure first."))
+        for answer in (self.skip_button, self.accept_button):
+            answer.setVisible(in_hand is not None)
+        self.status.setText(f"{questions.index(in_hand) + 1} of {len(questions)}" if in_hand else "")
 
-    def _answer_to(self, question: Question) -> str:
-        layer = self.labelling.book.recording(question.file).answers.bouts
-        parts = named(within(layer, question.span.start, question.span.end))
-        is_whole = isclose(sum(part.seconds for part in parts), question.span.end - question.span.start)
-        return parts[0].action if parts and is_whole else ""
+    def _where(self, question: Question) -> str:
+        lab = self.labelling.book.lab
+        person = self.labelling.book.recording(question.file).subject
+        take = f" {PurePath(question.file).stem[-14:]}" if len(lab.of(person)) > 1 else ""
+        return f"{person[-14:]}{take}  {timestamp(question.start)}"
+
+    def _is_answered(self, question: Question) -> bool:
+        """By the labels themselves, so that it follows Undo. Mending may have moved the ends."""
+        answers = self.labelling.book.recording(question.file).answers.bouts
+        draft = self.labelling.draft_of(question)
+        labelled = sum(part.seconds for bout in draft for part in within(answers, bout.start, bout.end))
+        return labelled > 0.99 * sum(bout.seconds for bout in draft)
+
+    def _state_of(self, question: Question) -> str:
+        if self._is_answered(question):
+            return "✓"
+        return "skipped" if question in self._skipped else ""
+
+    def _show_stretch(self, place: int) -> None:
+        self.labelling.ask(self.questions[place])
 
     def _place(self, question: Question) -> int:
         return self.questions.index(question) if question in self.questions else -1
@@ -149,6 +193,10 @@ class ReviewQueue(QWidget):
         if not question.is_check:
             self._ask_from(self._place(question) + 1)
 
+    def _skip(self) -> None:
+        if self.labelling.stretch:
+            self._pass(self.labelling.stretch, 1)
+
     def _pass(self, question: Question, direction: int) -> None:
         if question.is_check:
             return
@@ -156,13 +204,70 @@ class ReviewQueue(QWidget):
             self._skipped.add(question)
             self._ask_from(self._place(question) + 1)
         elif self._place(question) > 0:
-            self.labelling.ask(self.questions[self._place(question) - 1])
+            self._show_stretch(self._place(question) - 1)
 
     def _ask_from(self, place: int) -> None:
         for question in (*self.questions[place:], *self.questions[:place]):
-            if question not in self._skipped and not self._answer_to(question):
+            if not self._state_of(question):
                 self.labelling.ask(question)
                 return
-        self.labelling.mark()
-        self.session.clock.set_playing(False)
-        self.labelling.told.emit("That was the last. Ctrl+U updates the model from your answers; F5 asks more.")
+        self.labelling.stop()
+        self.labelling.told.emit("That was the last stretch. Update to learn from them, or press F5 for more.")
+
+
+def _question(recording: Recording, bouts: Sequence[Interval]) -> Question | None:
+    """With its edges on frames, where labels have theirs. None if that leaves nothing."""
+    snapped = recording.in_seconds(recording.in_frames(bouts), Origin.PREDICTED)
+    proposal = tuple(
+        part._replace(confidence=bout.confidence) for part, bout in zip(snapped, bouts, strict=True) if part.seconds > 0
+    )
+    return Question(recording.name, proposal[0].start, proposal[-1].end, proposal) if proposal else None
+
+
+def check_scores(session: Session, recordings: Sequence[Recording]) -> Scores:
+    """`checks` and `checks_right` of these recordings' timelines as they are now, as far as those are worked out."""
+    timelines = ((item, session.predictions.shown(item)) for item in recordings if item.checks)
+    right = verdicts((item, timeline) for item, timeline in timelines if timeline)
+    return Scores(checks=len(right), checks_right=sum(right))
+
+
+class RandomChecks(QWidget):
+    """Of the whole lab, pooled, or of the person on screen."""
+
+    def __init__(self, labelling: Labelling) -> None:
+        super().__init__()
+        self.labelling = labelling
+        self.session = session = labelling.session
+        self.start_button = button("Check random moments", self.start, "F6. Each answer draws the next; Esc stops.")
+        self.scope = combo((WHOLE_LAB, THIS_PERSON), self._refresh, "Whose time the moments are drawn from")
+        for control in (self.start_button, self.scope):
+            control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.accuracy = label(kind="figure", wrap=True)
+        about = label(_ABOUT_CHECKS, "muted", wrap=True)
+        self.setLayout(column(row(self.start_button, self.scope, None), self.accuracy, about, None))
+        when_shown(self, self._refresh, session.timelines_changed, session.recording_changed, session.labels_changed)
+        labelling.answered.connect(self._go_on)
+        labelling.passed.connect(self._go_on)
+
+    def start(self) -> None:
+        if drawn := draw_checks(_in_scope(self.session, self.scope.currentText()), 1):
+            (check,) = drawn
+            rate = self.labelling.book.recording(check.file).rate
+            self.labelling.ask(Question(check.file, check.frame / rate, (check.frame + 1) / rate))
+        else:
+            self.labelling.stop()
+            self.labelling.told.emit("Every moment has a label, so there is nothing to check.")
+
+    def _go_on(self, question: Question, *_: object) -> None:
+        if question.is_check:
+            self.start()
+
+    def _refresh(self) -> None:
+        if self.session.recording is None:
+            return
+        scope = self.scope.currentText()
+        checked = [recording for recording in _in_scope(self.session, scope) if recording.checks]
+        self.session.predictions.prepare_review(checked)
+        whose = scope if scope == WHOLE_LAB else self.session.recording.subject
+        made = counted(sum(len(recording.checks) for recording in checked), "check")
+        self.accuracy.setText(f"{whose}: {check_scores(self.session, checked).checked() or made + ' so far.'}")

@@ -1,14 +1,16 @@
-"""What is true and what is predicted at the playhead."""
+"""The label and the prediction at the playhead."""
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from poseda.core.spelling import name_key
+from poseda.core.timeline import Interval, Prediction, interval_at
 from poseda.runs.run import Role
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Bar, Bars
-from poseda_gui.widgets import ElidedLabel, column, label
+from poseda_gui.widgets import ElidedLabel, column, label, tip, when_shown
 
 _LIKELIEST = 5
+_BAR_HEIGHT = 24
 # Nobody reads words that change more often.
 _READABLE_SECONDS = 0.2
 _USE = {
@@ -19,71 +21,75 @@ _USE = {
 
 
 class Verdict(QWidget):
+    """Its two headlines are what the lanes show under the playhead. Only the bars are of a single window."""
+
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.true, self.predicted, self.before = ElidedLabel("headline"), ElidedLabel("headline"), ElidedLabel("muted")
-        self.bars, self.use = Bars(), label(kind="muted", wrap=True)
-        self.bars_title = label("This window alone", "muted")
-        self.bars.setFixedHeight(_LIKELIEST * 24)
+        self.true = ElidedLabel("headline")
+        self.predicted = ElidedLabel("headline")
+        self.before = ElidedLabel("muted")
+        self.bars_title = label("This window alone, before smoothing", "muted", wrap=True)
+        self.bars_title.setToolTip(tip("The timeline also weighs the windows around it, so it can say otherwise."))
+        self.bars = Bars()
+        self.bars.setFixedHeight(_LIKELIEST * _BAR_HEIGHT)
+        self.use = label(kind="muted", wrap=True)
         self._shown_at = 0.0
-        self.setLayout(
-            column(
-                label("True", "muted"),
-                self.true,
-                label("Predicted", "muted"),
-                self.predicted,
-                self.before,
-                self.bars_title,
-                self.bars,
-                self.use,
-            )
-        )
-        for signal in (
+        headlines = (label("Label", "muted"), self.true, label("Predicted timeline", "muted"), self.predicted)
+        self.setLayout(column(*headlines, self.before, self.bars_title, self.bars, self.use))
+        when_shown(
+            self,
+            self._refresh,
             session.recording_changed,
             session.clock.state_changed,
             session.labels_changed,
             session.actions_changed,
             session.timelines_changed,
-        ):
-            signal.connect(self._refresh)
-        session.clock.moved.connect(self._follow)
+        )
+        when_shown(self, self._follow, session.clock.moved)
 
     def _follow(self) -> None:
         clock = self.session.clock
         if not clock.playing or abs(clock.seconds - self._shown_at) >= _READABLE_SECONDS * clock.speed:
             self._refresh()
 
-    def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
-
     def _refresh(self) -> None:
-        session, recording = self.session, self.session.recording
-        if not self.isVisible() or recording is None:
+        session = self.session
+        if (recording := session.recording) is None:
             return
         self._shown_at = session.clock.seconds
-        seconds = sum(session.clock.loop) / 2 if session.clock.loop else session.clock.seconds
-        self.bars_title.setVisible(session.run is not None)
-        true = recording.standing_labels.bout_at(min(seconds, recording.seconds - 0.5 / recording.rate))
+        seconds = min(session.clock.seconds, recording.seconds - 0.5 / recording.rate)
+        labels = recording.standing_labels
+        true = labels.bout_at(seconds) or interval_at(labels.reviewed, seconds)
         self.true.setText(true.action if true else "unlabelled")
+        self.bars_title.setVisible(session.run is not None)
         if (timeline := session.timeline) is None or session.run is None:
             self.predicted.setText("–")
             self.before.setText("")
             self.use.setText("" if session.run else "Train a model, or open a run, to see its predictions.")
             self.bars.show_bars([])
             return
-        bout, baseline = timeline.bout_at(seconds), session.predictions.baseline(recording)
-        predicted = bout.action if bout else "–"
-        if true and true in recording.answers.bouts:
-            predicted += "  (yours)"
-        elif true and bout:
-            predicted += "  ✓" if true.action.casefold() == predicted.casefold() else "  ✗"
-        self.predicted.setText(predicted)
-        before = baseline and baseline.bout_at(seconds)
-        self.before.setText(f"source only: {before.action}" if before else "")
-        row = timeline.probabilities[timeline.nearest(seconds)].tolist()
-        chances = sorted(zip(timeline.classes, row, strict=True), key=lambda pair: -pair[1])[:_LIKELIEST]
-        colour = session.styles.colour
-        self.bars.show_bars([Bar(action, 0, chance, colour(action), f"{chance:.0%}") for action, chance in chances])
+        is_answer = true in (recording.answers.bout_at(seconds), interval_at(recording.answers.reviewed, seconds))
+        self.predicted.setText(_judged(timeline.bout_at(seconds), true, is_answer))
+        earlier = session.timeline_before(recording)
+        before = earlier.bout_at(seconds) if earlier else None
+        self.before.setText(f"{session.before_name}: {before.action}" if before else "")
+        self._show_chances(timeline)
         playing = session.row_at_playhead()
         self.use.setText("Not part of the run." if playing is None else _USE[Role(session.run.windows.role[playing])])
+
+    def _show_chances(self, timeline: Prediction) -> None:
+        row = timeline.probabilities[timeline.nearest(self.session.clock.moment)].tolist()
+        chances = sorted(zip(timeline.classes, row, strict=True), key=lambda pair: -pair[1])[:_LIKELIEST]
+        colour = self.session.styles.colour
+        self.bars.show_bars([Bar(action, 0, chance, colour(action), f"{chance:.0%}") for action, chance in chances])
+
+
+def _judged(predicted: Interval | None, true: Interval | None, is_answer: bool) -> str:
+    if predicted is None:
+        return "–"
+    if true and is_answer:
+        return f"{predicted.action}  (yours)"
+    if true is None:
+        return predicted.action
+    return f"{predicted.action}  {'✓' if name_key(true.action) == name_key(predicted.action) else '✗'}"

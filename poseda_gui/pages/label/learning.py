@@ -4,16 +4,68 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QWidget
+
+from poseda import labels
 from poseda.catalog import METHODS
 from poseda.core.lab import Lab
 from poseda.errors import ConfigError
 from poseda.runs.run import Run
 from poseda.runs.summary import CORRECTED
+from poseda_gui.pages.label.state import Labelling
 from poseda_gui.trainer import Order, Trainer
+from poseda_gui.widgets import button, row, tip, when_shown
 
 # The side bar's settings and saved model, for a given target.
 FirstRun = Callable[[str], tuple[dict[str, Any], Path | None]]
 _UPDATES = "updates"
+
+
+class LearningBar(QWidget):
+    """The buttons that teach the model, and the box that declares a person's result final."""
+
+    def __init__(self, labelling: Labelling, trainer: Trainer, first_run: FirstRun) -> None:
+        super().__init__()
+        self.labelling = labelling
+        self.session = session = labelling.session
+        self.trainer = trainer
+        self.first_run = first_run
+        self.update_button = button("First model", self.update_model, "Learn from your labels (Ctrl+U)", primary=True)
+        self.finished = QCheckBox()
+        self.finished.setToolTip(tip("The review asks no more about this person, and no update changes their result."))
+        self.finished.clicked.connect(self._set_finished)
+        for control in (self.update_button, self.finished):
+            control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setLayout(row(self.update_button, None, self.finished))
+        signals = (session.run_changed, session.labels_changed, session.recording_changed, trainer.state_changed)
+        when_shown(self, self._refresh, *signals)
+        trainer.finished.connect(self._learned)
+
+    def update_model(self) -> None:
+        try:
+            update(self.trainer, self.first_run)
+        except ConfigError as error:
+            self.session.notice.emit(str(error))
+
+    def _set_finished(self, finished: bool) -> None:
+        self.labelling.do(labels.mark_finished(self.labelling.book, self.labelling.recording.subject, finished))
+        self._refresh()
+
+    def _refresh(self) -> None:
+        if (recording := self.session.recording) is None:
+            return
+        busy = any(order.is_update for order in self.trainer.queue)
+        self.update_button.setEnabled(not busy)
+        self.update_button.setText("Learning…" if busy else "Update" if self.session.run else "First model")
+        self.finished.setText(f"{recording.subject[-14:].replace('&', '&&')} is finished")
+        self.finished.setChecked(recording.subject in self.labelling.book.lab.finished)
+
+    def _learned(self, order: Order) -> None:
+        if order.is_update:
+            self.labelling.told.emit(
+                "The model has learned from your labels. F5 reviews the stretches that teach most."
+            )
 
 
 def update(trainer: Trainer, first_run: FirstRun) -> None:
