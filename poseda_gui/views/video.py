@@ -17,6 +17,7 @@ from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas
 
 if TYPE_CHECKING:
+    from poseda.io.video.overlay import Figure
     from poseda.io.video.reader import VideoReader
 
 
@@ -41,6 +42,7 @@ class _Decoder:
 
     def __init__(self) -> None:
         self._reader: VideoReader | None = None
+        self._figure: Figure | None = None
         self._poses: Poses | None = None
 
     def close(self) -> None:
@@ -50,17 +52,20 @@ class _Decoder:
 
     def picture(self, request: _Request) -> QImage | str:
         """The picture, or why there is none at that time."""
-
+        from poseda.io.video.overlay import draw_overlay, figure_of
         from poseda.io.video.reader import VideoReader
 
         if self._reader is None or self._reader.path != request.video or self._poses is not request.poses:
             self.close()
             self._reader = VideoReader(request.video)
+            self._figure = figure_of(request.recording, request.file, self._reader.size)
             self._poses = request.poses
         time = request.offset + request.seconds
         if (frame := self._reader.frame_at(time)) is None:
             return "The video has not started yet." if time < self._reader.start else "The video has ended."
         picture = frame.picture(request.longest_side)
+        figure = self._figure if request.shows_skeleton else None
+        draw_overlay(picture, figure, request.seconds, request.action, request.colour)
         width, height = picture.size
         return QImage(picture.tobytes(), width, height, 3 * width, QImage.Format.Format_RGB888).copy()
 

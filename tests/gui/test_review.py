@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from poseda import load, load_model
-from poseda.core.timeline import Origin
 from poseda.runs.experiment import train
 from tests.support import same_weights, tiny, write_lab
 
@@ -47,11 +46,12 @@ def test_updates_learn_a_new_action_and_take_each_others_place(user, page, origi
     assert "no new answer" in user.window.banner.message.text() and not user.window.trainer.queue
     first, second, *_ = review(user)
     user.name_it("fidgeting")
+    user.press("Return")
     user.press("Ctrl+U")
     user.wait()
     assert page.isVisible() and user.window.labelling.question == second == page.review.questions[0]
     assert session.result == "corrected" and "fidgeting" in load_model(session.run.folder).classes
-    user.press("Ctrl+Z", "0", "Ctrl+U")
+    user.press("Ctrl+Z", "0", "Return", "Ctrl+U")
     user.wait()
     assert list(runs.iterdir()) == [session.run.folder] and original.folder.exists()
     assert set(load_model(session.run.folder).classes) == {"walking", "waving", "other"}
@@ -68,7 +68,7 @@ def test_an_update_needs_no_sources(user, page, original, tmp_path, person):
     shutil.copytree(original.folder.with_name("lab") / "S9", tmp_path / "clinic" / person)
     user.open(tmp_path / "clinic")
     review(user)
-    user.press("0", "Ctrl+U")
+    user.press("0", "Return", "Ctrl+U")
     user.wait()
     summary = user.session.run.summary
     assert (summary.target, summary.kept, summary.adapted_from) == (person, "corrected", str(original.folder))
@@ -91,6 +91,7 @@ def test_an_update_without_sources_keeps_a_model_that_needed_them(user, original
 def test_the_next_person_keeps_what_the_last_ones_answers_taught(user, page, original, tmp_path):
     review(user)
     user.name_it("fidgeting")
+    user.press("Return")
     user.press("Ctrl+U")
     user.wait()
     user.open(write_lab(tmp_path / "clinic", subjects=["S7"]))
@@ -123,6 +124,6 @@ def test_checks_hide_the_prediction_and_are_scored_but_never_learned(user, page)
     user.press("Esc", "Ctrl+U")
     user.wait()
     model = load_model(session.run.folder)
-    assert "juggling" not in model.classes and [len(own.answers) for own in model.spec.answered] == [1]
+    assert "juggling" not in model.classes and [len(own.answers) for own in model.recogniser.spec.answered] == [1]
     assert session.run.summary.final.checks == 4 and session.run.summary.final.checked() in page.checks.accuracy.text()
     assert page.timeline.lanes["predicted"].bouts
