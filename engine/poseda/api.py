@@ -13,7 +13,7 @@ from poseda.core.lab import Lab
 from poseda.core.recording import Recording
 from poseda.core.timeline import Prediction
 from poseda.errors import ConfigError, DataError
-from poseda.io.lab.opening import open_lab
+from poseda.io.lab.load import open_lab
 from poseda.io.labels.completeness import with_assumed_review
 from poseda.io.labels.given import segments_from
 from poseda.io.motion.motions import from_array

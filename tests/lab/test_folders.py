@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from poseda.errors import DataError
-from poseda.io.lab.load import load_lab
+from poseda.io.lab.load import OnlyVideos, load_lab
 from poseda.io.motion.settings import FILE_NAME, ImportSettings, TypeSettings, save_settings
 from tests.support import NAMES, motion, wide_csv, write
 
@@ -123,3 +123,15 @@ def test_a_text_file_of_positions_is_a_recording_and_notes_are_not(tmp_path):
     write(tmp_path / "P1/walk_1.txt", "Event\tStart\t1\t0.0\n" + wide_csv(motion()).replace(",", "\t"))
     write(tmp_path / "P1/notes.txt", "Walked, then sat.")
     assert identities(tmp_path) == [("P1", "walk")] and load_lab(tmp_path).problems == ()
+
+
+def test_videos_without_poses_are_listed(tmp_path):
+    videos = [write(tmp_path / name, "") for name in ("P1/walk_1.mp4", "P1/walk_2.MOV")]
+    for path, waiting in ((tmp_path, videos), (videos[0], videos[:1])):
+        with pytest.raises(OnlyVideos, match="poseda pose") as raised:
+            load_lab(path)
+        assert list(raised.value.videos) == waiting
+    np.savez(tmp_path / "P1/walk_1.npz", positions=motion(), joint_names=NAMES, rate=25)
+    lab = load_lab(tmp_path)
+    assert (lab.only_recording().video.path, lab.videos_without_poses) == (videos[0], (videos[1],))
+    assert load_lab(videos[0]).only_recording().name == "walk_1.npz"

@@ -16,8 +16,7 @@ from poseda.errors import DataError, PosedaError
 from poseda.io import files
 from poseda.io.lab import tables
 from poseda.io.lab.book import LabelBook
-from poseda.io.lab.load import load_lab
-from poseda.io.lab.opening import open_lab, renames_for, with_answers
+from poseda.io.lab.load import load_lab, open_lab, renames_for, with_answers
 from poseda.io.motion.settings import ImportSettings, TypeSettings, save_settings
 from tests.support import motion, trc, wide_csv, write
 
@@ -33,6 +32,7 @@ def lab(tmp_path, monkeypatch):
     for subject in ("S1", "S5"):
         for action in ("walking", "waving"):
             write(tmp_path / "all/lab" / subject / f"{action}_1.csv", wide_csv(motion(action, subject)))
+    write(tmp_path / "all/lab/poseda-names.csv", "file,action\n*,as named\n")
     return tmp_path / "all/lab"
 
 
@@ -460,6 +460,18 @@ def test_a_videos_offset_is_kept(lab):
     assert open_lab(lab).recordings[0].video == (video, -1.5)
     edit.undo(book)
     assert book.recording(WALK).video.offset == 30.0
+
+
+def test_labels_that_were_made_on_the_video_move_with_its_offset(lab):
+    write(lab / "S1/walking_1.mp4", "")
+    write(lab / "S1/walking_1.txt", "2.0\t3.0\tsit\n4.2\t4.6\tlie\n")
+    book = book_of(lab)
+    labels.set_video_offset(WALK, 1.0).do(book)
+    assert book.recording(WALK).segments == ((25, 50, "sit"),)
+    book = book_of(lab)
+    assert book.recording(WALK).segments == ((25, 50, "sit"), (80, 90, "lie"))
+    labels.set_video_offset(WALK, 0.8).do(book)
+    assert book.recording(WALK).segments == ((30, 55, "sit"), (85, 95, "lie"))
 
 
 def test_a_person_stays_finished_under_a_new_name(lab):

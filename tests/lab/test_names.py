@@ -2,11 +2,15 @@ import unicodedata
 
 import pytest
 
+from poseda import labels
 from poseda.cli import main
-from poseda.io.lab.layout import find_layout, find_recordings
-from poseda.io.lab.load import load_lab
+from poseda.core.timeline import Interval
+from poseda.io.lab.book import LabelBook
+from poseda.io.lab.corrections import AS_NAMED, FILE_NAME, Correction, save_corrections
+from poseda.io.lab.layout import find_every_recording, find_layout
+from poseda.io.lab.load import load_lab, open_lab
+from poseda.io.lab.names import read_path
 from poseda.io.motion.settings import ImportSettings, save_settings
-from poseda.io.names.corrections import FILE_NAME, Correction, read_corrections, save_corrections
 from tests.lab.test_folders import folder_of
 from tests.support import write
 
@@ -40,12 +44,10 @@ def unlabelled(*names):
 
 LAYOUTS = {
     "run is an action": for_two(run_1="run", run_2="run", walk_1="walk", sit_1="sit"),
-    "run alone is doubtful": for_two(run_1="?", run_2="?"),
     "run ends an action": for_two(treadmill_run_1="treadmill_run", treadmill_walk_1="treadmill_walk"),
     "two kinds of run": for_two(treadmill_run_1="treadmill_run", outdoor_run_1="outdoor_run"),
     "run counts takes": for_two(walk_run_1="walk", walk_run_2="walk", sit_run1="sit", run_run_1="run"),
     "run counts takes in folders": for_two(walk__run_1="walk", sit__run_1="sit", run__run_1="run"),
-    "a target's runs": for_two(walk_1="walk", sit_1="sit") | {"P7/run_1": "P7:?", "P7/run_2": "P7:?"},
     "a target that only runs": for_two(walk_1="walk", run_1="run") | {"P7/run_1": "P7:run"},
     "numbered exercises": for_two(exercise_1_take_1="exercise_1", exercise_3_take_1="exercise_3"),
     "exercises and bare takes": for_two(
@@ -53,15 +55,12 @@ LAYOUTS = {
     ),
     "exercises in folders": for_two(exercise_1__1="exercise_1", exercise_2__take1="exercise_2"),
     "exercises or takes": for_two(exercise_1="?", exercise_2="?"),
-    "joined numbers": for_two(ex1="ex1", ex2="ex2", A3_1="A3"),
+    "joined numbers": for_two(ex1="?", A3="?", A3_1="A3"),
     "angles": for_two(jump_90_1="jump_90", jump_180_1="jump_180", jump_180_2="jump_180", walk_1="walk"),
-    "angles without takes": for_two(turn_90="turn_90", turn_180="turn_180"),
     "one angle": for_two(jump_90_1="jump_90", jump_1="jump"),
     "speeds": {"P1/walk_0.8_1": "P1:walk_0.8", "P1/walk_1.25_1": "P1:walk_1.25"},
-    "sessions and takes": for_two(walk_1_1="walk", walk_1_2="walk", walk_2_1="walk", sit_1_1="sit"),
     "ten takes": for_two(**{f"walk_{take}": "walk" for take in range(1, 12)}),
     "joined takes": for_two(walking1="walking", walking2="walking", Squat01="Squat", STS1="STS"),
-    "the person's number": {"P1/walk_01_take1": "P1:walk", "P2/walk_02_take1": "P2:walk"},
     "occasions": unlabelled("2026-03-02_morning", "monday", "shift1", "recording_1h", "shift_2", "day1_am", "pre"),
     "devices' names": unlabelled("Take 2026-03-02 10.15.32 AM", "IMG_0042", "Trial01", "20260302T101532", "Cal 01"),
     "occasions beside actions": for_two(walk_1="walk", sit_1="sit", monday="", shift1="", recording_30min=""),
@@ -69,7 +68,7 @@ LAYOUTS = {
         "P1/2026-03-02_walk_1": "P1:walk",
         "P1/walk_20260303_101500": "P1:walk",
         "P1/monday/sit (2)": "P1:sit",
-        "P1/03_sit_morning": "P1:sit",
+        "P1/03_sit": "P1:sit",
         "P2/session2/trial3_walk_filtered": "P2:walk",
         "P2/sit_post_cam1": "P2:sit",
     },
@@ -78,52 +77,141 @@ LAYOUTS = {
     ),
     "clinical tests": {"P1/6min_walk_1": "P1:6min_walk", "P1/sit_to_stand_1": "P1:sit_to_stand", "P1/TUG_1": "P1:TUG"},
     "numbers in front": for_two(**{"90_turn_1": "90_turn", "180_turn_1": "180_turn", "10_m_walk_1": "10_m_walk"}),
-    "lettered occasions": unlabelled("shiftA", "session_b", "Montag"),
-    "places and dated names": for_two(warehouse_1="?", mixed="?", walk_1="walk") | {"P1/2026-03-02_bay3": "P1:?"},
-    "poses or sessions": for_two(warrior_1_1="?", warrior_2_1="?"),
+    "lettered occasions": unlabelled("shiftA", "session_b"),
     "actions that end like categories": for_two(tree_pose_1="tree_pose", dual_task_2="dual_task", a_1="a"),
     "no separators": {"P01walk01": "P01:walk", "P02squat01": "P02:squat", "P02T1": "P02:"},
     "any language": for_two(gehen_1="gehen", 走る_1="走る", चलना_1="चलना"),
     "words of one person each": {"P1/gehen_1": "P1:gehen", "P2/sitzen_1": "P2:sitzen"},
-    "a name nobody shares": for_two(walk_1="walk", sit_1="sit") | {"P7/bay_1": "P7:?"},
     "an action of one's own": for_two(walk_1="walk") | {"P2/tadasana_1": "P2:tadasana"},
     "files named after people": {"P1/anna": "P1:?", "P2/bob": "P2:?"},
     "a place above the actions": for_two(gym__walk_1="walk", gym__sit_1="sit"),
     "a folder for each take": for_two(walk_1__data="walk", walk_2__data="walk", sit_1__data="sit"),
     "groups above people": {"patients/P1/rec_1": "P1:", "patients/P2/rec_1": "P2:", "controls/P3/rec_1": "P3:"},
-    "groups above names": {
-        "north/anna/walk_1": "anna:walk",
-        "north/bob/sit_1": "bob:sit",
-        "south/cy/walk_1": "cy:walk",
-    },
+    "groups above names": {"patients/anna/walk_1": "anna:walk", "group_B/cy/walk_1": "cy:walk"},
+    "any word before a take": for_two(floor_1="floor", walk_1="walk", sit_1="sit"),
+    "last numbers are takes": for_two(lift_5="lift", lift_10="lift", lift_5_1="lift_5") | {"P3/lift_12": "P3:lift"},
+    "no take, and no common action": for_two(午前="?", with_exo="?", line_A="?", warehouse="?", walk="walk"),
+    "days above people": {f"Tag{day}/Proband{n}/gehen_1": f"Proband{n}:gehen" for day in (1, 2) for n in (1, 2)},
+    "sessions below people": {f"{name}/S{n}/take_1": f"{name}:" for name in ("Anna", "bob") for n in (1, 2)},
+    "unknown actions above subjects": {"gehen/S1/2": "S1:gehen", "sitzen/S1_1": "S1:sitzen"},
+    "groups or actions": {"north/P1/rec_1": "P1:?", "south/P2/rec_1": "P2:?"},
+    "a wrapper above subjects": {"mine/S1/walk_1": "S1:walk", "mine/S2/walk_1": "S2:walk"},
+    "a tracker's endings": for_two(walk_1DLC_resnet50_labJan1shuffle1_1000="walk", sit_2_keypoints="sit"),
     "splits above names": {"train/anna/walk_1": "anna:walk", "test/bob/walk_1": "bob:walk"},
     "dates above names": {"2026-03-02/anna/walk_1": "anna:walk", "2026-03-03/anna/sit_1": "anna:sit"},
     "actions above names": {"walk/anna/1": "anna:walk", "sit/anna/1": "anna:sit", "sit/bob/1": "bob:sit"},
     "actions above named files": {"walk/anna_1": "anna:walk", "sit/anna_2": "anna:sit", "sit/bob1": "bob:sit"},
     "actions and nobody": {"walk/001": "lab:walk", "sit/001": "lab:sit"},
     "unknown actions above people": {"gehen/P1_1": "P1:gehen", "sitzen/P1_1": "P1:sitzen", "gehen/P2_1": "P2:gehen"},
-    "actions or groups": {"gehen/P1_1": "P1:?", "sitzen/P2_1": "P2:?"},
     "a wrapper": {"gait_lab/P1/rec_1": "P1:", "gait_lab/P2/rec_1": "P2:"},
     "a wrapper above names": {"mine/anna/walk_1": "anna:walk", "mine/bob/walk_1": "bob:walk"},
     "one person's folders": {"anna/walk/1": "anna:walk", "anna/sit/1": "anna:sit"},
     "people named like actions": {"walker/walk_1": "walker:walk", "rowan/walk_1": "rowan:walk", "may/sit": "may:sit"},
     "numbered folders": {"01/walk_1": "01:walk", "02/walk_1": "02:walk"},
     "flat with names": {"anna_sit_down_1": "anna:sit_down", "bob_walk_1": "bob:walk"},
-    "flat with names and takes only": {"anna_1": "lab:?", "bob_1": "lab:?"},
     "flat with one person": {"sit_down_1": "lab:sit_down", "stand_up_1": "lab:stand_up"},
-    "flat with names last": dict.fromkeys(("walk_anna_1", "walk_bob_1", "sit_anna_1", "sit_bob_1"), "lab:?"),
     "flat with other separators": {"P01-walk-1": "P01:walk", "walk P02 1": "P02:walk"},
     "BIDS": {"sub-01/ses-01/motion/sub-01_ses-01_task-walk_run-01_motion": "sub-01:walk"}
     | {"sub-02/ses-01/motion/sub-02_ses-01_task-sit_run-01_motion": "sub-02:sit"},
-    "a person's days": {"P1_day1/walk_1": "P1:walk", "P1_day2/sit_1": "P1:sit", "P2_anna/walk_1": "P2_anna:walk"},
+    "a person's days": {"P1_day1/walk_1": "P1:walk", "P1_day2/sit_1": "P1:sit", "P2_anna/walk_1": "P2:walk"},
     "sessions above people": {"S1/P1/walk_1": "P1:walk", "S1/P2/walk_1": "P2:walk"},
 }
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_names_are_read_from_the_whole_folder(tmp_path, layout):
+def test_what_names_mean(tmp_path, layout):
     expected = {f"{name}.trc": meaning for name, meaning in LAYOUTS[layout].items()}
     assert reading(touch(tmp_path / "lab", expected)) == expected
+
+
+def test_no_other_file_changes_what_a_name_means(tmp_path):
+    layouts = [names for title, names in LAYOUTS.items() if "wrapper" not in title and "one person's" not in title]
+    expected = {f"{name}.trc": meaning for names in layouts for name, meaning in names.items()}
+    assert reading(touch(tmp_path / "lab", expected)) == expected
+
+
+@pytest.mark.parametrize(
+    ("path", "facts"),
+    [
+        ("Tag1/Proband1/gehen_1", ("Proband1", "gehen", "Tag1", "")),
+        ("Anna/S2/walk_1", ("Anna", "walk", "S2", "")),
+        ("Anna/S2_walk_1", ("Anna", "walk", "S2", "")),
+        ("S2/P1/walk_1", ("P1", "walk", "S2", "")),
+        ("patients/P1/day2/sit_down_3", ("P1", "sit_down", "day2", "patients")),
+        ("north/P1/gym/walk/2", ("P1", "walk", "gym", "north")),
+        ("P1_pre/walk_1", ("P1", "walk", "pre", "")),
+        ("P1/2026-03-02_101500_walk", ("P1", "walk", "2026-03-02", "")),
+        ("sub-01/ses-02/motion/sub-01_ses-02_task-walk_run-01_motion", ("sub-01", "walk", "ses-02", "")),
+        ("gehen/P1_1", ("P1", "gehen", "", "")),
+    ],
+)
+def test_sessions_and_groups_are_facts_of_their_own(path, facts):
+    assert read_path(tuple(path.split("/")))[:4] == facts
+
+
+def test_a_pattern_settles_who_the_person_is(tmp_path):
+    folder_of(tmp_path, ["Dzien1/Osoba1/chod_1.csv", "Dzien2/Osoba1/chod_1.csv", "Dzien2/Osoba2/take_1.csv"])
+    assert "Dzien1 or Osoba1" in load_lab(tmp_path).questions[0]
+    save_settings(tmp_path, ImportSettings("{session}/{subject}/{action}_*"))
+    lab = load_lab(tmp_path)
+    facts = [(r.subject, r.session, *r.actions) for r in lab.recordings]
+    assert facts == [("Osoba1", "Dzien1", "chod"), ("Osoba1", "Dzien2", "chod"), ("Osoba2", "Dzien2")]
+    assert lab.questions == ()
+
+
+@pytest.mark.parametrize("pattern", ["{person}/*", "{subject}/{subject}", "*"])
+def test_a_pattern_that_makes_no_sense_is_named(tmp_path, pattern):
+    (problem,) = find_layout(touch(tmp_path, ["P1/walk_1.trc"]), pattern).problems
+    assert "needs some of {subject}, {session}, {group}, {action}" in problem
+
+
+def test_a_manifest_and_corrections_give_sessions_and_groups(tmp_path):
+    folder_of(tmp_path, ["day1/a.csv", "day1/b.csv"])
+    write(tmp_path / "manifest.csv", "file,subject,session,group\nday1/a.csv,A,pre,exo\nday1/b.csv,B,,exo\n")
+    write(tmp_path / FILE_NAME, "file,person,group\nday1/b.csv,C,none\n")
+    facts = [(r.subject, r.session, r.group) for r in load_lab(tmp_path).recordings]
+    assert facts == [("A", "pre", "exo"), ("C", "day1", "")]
+
+
+SHIFTS = ["P1/Frühschicht_1.csv", "P1/Spätschicht_1.csv", "P2/turno_1.csv", "P2/Spätschicht_1.csv"]
+
+
+def test_beside_timed_labels_names_label_nothing_until_they_are_confirmed(tmp_path):
+    write(folder_of(tmp_path, SHIFTS) / "P1/Frühschicht_1.txt", "0\t1\theben\n1\t4\ttragen\n")
+    lab = load_lab(tmp_path)
+    assert lab.actions == ["heben", "tragen"] and "3 recordings will have no label" in lab.questions[0]
+    write(tmp_path / FILE_NAME, "file,action\n*,unlabelled\nP2/turno*,As named\n")
+    lab = load_lab(tmp_path)
+    assert (lab.actions, lab.questions) == (["heben", "tragen", "turno"], ())
+
+
+CLIPS = ["P1/gehen_1.csv", "P1/sitzen_1.csv", "P1/winken_1.csv", "P7/take_1.csv"]
+ENGLISH = ["P1/walk_1.csv", "P1/sit_1.csv", "P2/walk_1.csv", "P7/take_1.csv"]
+
+
+@pytest.mark.parametrize(
+    ("names", "labelled", "typed", "standing"),
+    [
+        (SHIFTS, 0, ["heben"], []),
+        ([*SHIFTS, "P2/walk_1.csv"], 0, ["walk", "heben"], ["walk"]),
+        (["P1/lifting_1.csv", "P2/lifting_1.csv"], 0, ["reach", "grasp"], []),
+        (CLIPS, 3, ["gehen", "other"], ["gehen", "sitzen", "winken"]),
+        (CLIPS, 0, ["other"], ["gehen", "sitzen", "winken"]),
+        (ENGLISH, 3, ["jump", "kneel"], ["sit", "walk"]),
+        (ENGLISH, 0, ["stand"], ["sit", "walk"]),
+    ],
+)
+def test_labelling_other_things_stops_names_but_correcting_bouts_does_not(tmp_path, names, labelled, typed, standing):
+    book = LabelBook(load_lab(folder_of(tmp_path, names)))
+    before = book.lab.actions
+    edit = labels.label({names[labelled]: [Interval(at, at + 1, action) for at, action in enumerate(typed)]})
+    edit.do(book)
+    for lab in (book.lab, open_lab(tmp_path)):
+        assert lab.actions == standing and len(lab.questions) == (standing != before)
+    save_corrections(tmp_path, [Correction("*", action=AS_NAMED)])
+    assert open_lab(tmp_path).actions == before
+    edit.undo(book)
+    assert (book.lab.actions, book.lab.questions) == (before, ())
 
 
 @pytest.mark.parametrize(
@@ -133,11 +221,12 @@ def test_names_are_read_from_the_whole_folder(tmp_path, layout):
         ("P1/walk/2", "P1:walk"),
         ("x/P3_tadasana_2", "P3:tadasana"),
         ("x/sit_down_2", "x:sit_down"),
-        ("x/pose2sim", "x:"),
-        ("x/long", "x:"),
+        ("x/pose2sim", "x:?"),
+        ("x/long", "x:?"),
         ("x/02_01", "x:"),
-        ("x/anna_kitchen", "x:"),
-        ("P1/kitchen", "P1:"),
+        ("x/anna_kitchen", "x:?"),
+        ("P1/kitchen", "P1:?"),
+        ("P1/S2/walk_1", "P1:walk"),
     ],
 )
 def test_one_file_needs_evidence_for_a_label(tmp_path, name, meaning):
@@ -216,9 +305,14 @@ def test_a_doubtful_name_is_asked_about_until_it_is_answered(tmp_path, capsys):
 
 
 def test_saved_corrections_join_the_earlier_ones(tmp_path):
-    save_corrections(tmp_path, [Correction("a.csv", "P1"), Correction("b.csv", action="+up")])
+    write(tmp_path / FILE_NAME, "file,subject,age\na.csv,P1,+60\n")
+    save_corrections(tmp_path, [Correction("b.csv", action="+up")])
     save_corrections(tmp_path, [Correction("a.csv", action="walk")])
-    assert read_corrections(tmp_path / FILE_NAME) == [("b.csv", "", "+up", ""), ("a.csv", "P1", "walk", "")]
+    assert (tmp_path / FILE_NAME).read_text(encoding="utf-8-sig").splitlines() == [
+        "file,subject,action,tier,session,group,complete,age",
+        "b.csv,,'+up,,,,,",
+        "a.csv,P1,walk,,,,,+60",
+    ]
 
 
 def test_damaged_corrections_let_no_name_become_a_label(tmp_path):
@@ -236,6 +330,7 @@ def test_a_subfolders_pattern_holds_when_the_parent_is_opened(tmp_path):
 @pytest.mark.parametrize(("rows", "first"), [("P1/a.trc,Anna\n", "Anna"), ("P1/a.trc,\n", "P1")])
 def test_every_recording_is_found_whatever_the_manifest_says(tmp_path, rows, first):
     write(touch(tmp_path, ["P1/a.trc", "P2/b.trc"]) / "manifest.csv", "file,subject\n" + rows)
-    root, subjects, problems = find_recordings(tmp_path)
-    assert (root, subjects) == (tmp_path, {tmp_path / "P1/a.trc": first, tmp_path / "P2/b.trc": "P2"})
-    assert len(problems) == (first == "P1")
+    layout = find_every_recording(tmp_path)
+    subjects = {file: identity.subject for file, identity in layout.files.items()}
+    assert (layout.root, subjects) == (tmp_path, {tmp_path / "P1/a.trc": first, tmp_path / "P2/b.trc": "P2"})
+    assert len(layout.problems) == (first == "P1")

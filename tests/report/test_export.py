@@ -11,7 +11,7 @@ from poseda import load_model
 from poseda.catalog import BACKBONES
 from poseda.core.timeline import Interval, Timeline
 from poseda.errors import PosedaError
-from poseda.io.lab.manifest import is_manifest
+from poseda.io.lab.contents import is_manifest
 from poseda.learn.backbones import resnet
 from poseda.report import export_run, onnx_model, tables
 from poseda.runs.experiment import train

@@ -13,7 +13,7 @@ from poseda.config import RunConfig
 from poseda.core.timeline import Interval
 from poseda.errors import Cancelled, ConfigError, RunError
 from poseda.io.lab.book import LabelBook
-from poseda.io.lab.opening import open_lab
+from poseda.io.lab.load import open_lab
 from poseda.runs.experiment import train
 from poseda.runs.store import read_run
 from poseda.runs.study import cost, folders

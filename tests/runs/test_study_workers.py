@@ -13,7 +13,7 @@ from filelock import FileLock
 
 from poseda import catalog
 from poseda.errors import PosedaError
-from poseda.io.lab.opening import open_lab
+from poseda.io.lab.load import open_lab
 from poseda.runs.store import is_run, read_run
 from poseda.runs.study import pools
 from poseda.runs.study.design import design_study, grid

@@ -18,7 +18,7 @@ from poseda.core.reading import Reading
 from poseda.core.text import counted
 from poseda.errors import DataError, MissingPlugin
 from poseda.io.files import print_csv
-from poseda.io.lab.opening import open_lab, renames_for
+from poseda.io.lab.load import open_lab, renames_for
 from poseda.io.labels.formats import is_label_file
 from poseda.io.outputs import check_output
 from poseda.report import export_run, tables

@@ -41,6 +41,7 @@ class Recording:
         proposed_action: What its name says that it shows, until the user confirms or refuses that. Whether the
             proposal is in use meanwhile shows in `labels`.
         source_id: Identifies the video that the poses were estimated from, and outlasts estimating them again.
+        labelled_at_offset: If the data's labels were made on its video, the offset by which they were placed.
         session, group: When the person was recorded, and which part of the study they are in; empty if unknown.
         reading: How its file was read; None if it came from no file.
     """
@@ -60,6 +61,7 @@ class Recording:
     repetitions: tuple[Interval, ...] = ()
     proposed_action: str = ""
     source_id: str = ""
+    labelled_at_offset: float | None = None
 
     def __len__(self) -> int:
         return len(self.poses)

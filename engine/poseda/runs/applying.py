@@ -13,12 +13,10 @@ from poseda.core.lab import Lab
 from poseda.core.recording import Recording
 from poseda.core.timeline import Prediction, joined, overlaid
 from poseda.errors import DataError
-from poseda.io.lab.labelling import label_recordings
-from poseda.io.lab.layout import find_recordings
-from poseda.io.lab.opening import renames_for, with_answers
-from poseda.io.lab.survey import Layout
+from poseda.io.lab.layout import Layout, find_recordings
+from poseda.io.lab.load import label_recordings, renames_for, with_answers
+from poseda.io.lab.names import Identity
 from poseda.io.motion.motions import read_motions
-from poseda.io.names.identity import Identity
 from poseda.io.paths import absolute
 from poseda.runs.run import RecordingRef, Run
 

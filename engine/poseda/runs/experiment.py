@@ -16,7 +16,7 @@ from poseda.core.spelling import natural_key
 from poseda.core.timeline import Timeline
 from poseda.errors import Cancelled, ConfigError, TrainingError
 from poseda.io.files import write_bytes
-from poseda.io.lab.opening import renames_for
+from poseda.io.lab.load import renames_for
 from poseda.io.labels.exchange import read_label_file
 from poseda.learn.checkpoint import read_model, save_model
 from poseda.learn.curves import Point

@@ -11,7 +11,7 @@ from PySide6.QtCore import QSignalBlocker, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from poseda.io.lab.opening import open_lab
+from poseda.io.lab.load import open_lab
 from poseda.runs.study.design import Cell, Study, up_to_date
 from poseda.runs.study.folders import read_study, runs_folder
 from poseda.runs.study.label_curve import label_curve

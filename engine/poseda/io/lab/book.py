@@ -13,6 +13,7 @@ from poseda.core.text import counted
 from poseda.core.timeline import OTHER, Interval, Origin, Timeline, named, painted
 from poseda.errors import DataError
 from poseda.io.lab.catalogue import ActionTables, Catalogue, Entry
+from poseda.io.lab.names import names_in_doubt, question_about_names
 from poseda.io.lab.store import (
     ANSWER,
     FINISHED,
@@ -48,9 +49,9 @@ class LabelBook:
         self._store = LabelStore(dict(self._recordings), self.files, self._folder)
         self._actions = ActionTables(self._folder, self.files.values())
         self._spellings = {name_key(action): action for action in (*lab.actions, OTHER)}
-        # The facts that each of `_recordings` was made with.
+        # The facts that each of `_recordings` was made with, and those whose names do not label them for now.
         self._attached: dict[str, tuple[Fact, ...]] = {}
-        self._shown = dict(self._recordings)
+        self._doubted: set[str] = set()
         self.refresh()
 
     @property
@@ -69,7 +70,7 @@ class LabelBook:
         return self._store.in_use
 
     def recording(self, name: str) -> Recording:
-        return self._shown[name]
+        return self._recordings[name]
 
     def facts(self, owner: Owner) -> tuple[Fact, ...]:
         """As the table spells them, before any rename."""
@@ -124,26 +125,43 @@ class LabelBook:
         if catalogue != self.catalogue:
             self.catalogue = catalogue
             self._attached = {}
+        doubted = self._names_in_doubt()
         for loaded in self._loaded.recordings:
-            facts = self.facts(loaded.name)
-            if self._attached.get(loaded.name) is not facts:
-                self._attached[loaded.name] = facts
-                self._recordings[loaded.name] = self._renamed(_with_facts(loaded, facts))
-        recordings = list(self._recordings.values())
-        questions = self._loaded.questions
-        for recording in recordings:
-            if _said_about(recording) != _said_about(self._shown[recording.name]):
-                self._shown[recording.name] = recording
+            name = loaded.name
+            facts = self.facts(name)
+            if self._attached.get(name) is not facts or (name in doubted) != (name in self._doubted):
+                self._attached[name] = facts
+                recording = self._renamed(_with_facts(loaded.without_labels() if name in doubted else loaded, facts))
+                if _said_about(recording) != _said_about(self._recordings[name]):
+                    self._recordings[name] = recording
+        self._doubted = doubted
         strays = self._strays()
         changes = {
-            "recordings": tuple(self._shown.values()),
+            "recordings": tuple(self._recordings.values()),
             "finished": self._loaded.finished | self._finished(),
             "strays": strays,
             "problems": tuple(dict.fromkeys([*self._loaded.problems, *map(_describe, strays)])),
-            "questions": questions,
+            "questions": self._questions(),
         }
         if any(getattr(self.lab, name) != value for name, value in changes.items()):
             self.lab = replace(self._loaded, **changes)  # type: ignore[arg-type]
+
+    def _names_in_doubt(self) -> set[str]:
+        in_use = [recording for recording in self._loaded.recordings if recording.proposed_action and recording.labels]
+        if not in_use:
+            return set()
+        proposals = {recording.name: self.spelled(recording.proposed_action) for recording in in_use}
+        actions = {name: {fact.action for fact in in_layer(self.facts(name), ANSWER)} for name in self._recordings}
+        return names_in_doubt(proposals, {name: map(self.spelled, actions[name]) for name in actions})
+
+    def _questions(self) -> tuple[str, ...]:
+        """Which names are asked about depends on the labels made in poseda."""
+        before = question_about_names(self._loaded.recordings)
+        now = question_about_names(self._recordings.values())
+        if now == before:
+            return self._loaded.questions
+        others = [question for question in self._loaded.questions if question != before]
+        return (*others, now) if now else tuple(others)
 
     def _renamed(self, recording: Recording) -> Recording:
         """With every action under its current name, and in one spelling."""
@@ -189,6 +207,7 @@ class LabelBook:
 
 
 def _with_facts(recording: Recording, facts: Sequence[Fact]) -> Recording:
+    recording = _with_video_offset(recording, in_layer(facts, VIDEO))
     if not facts:
         return recording
     looked_at = [
@@ -201,17 +220,26 @@ def _with_facts(recording: Recording, facts: Sequence[Fact]) -> Recording:
         labels = replace(labels, reviewed=named(painted(labels.reviewed, looked_at)))
     else:
         answers = replace(answers, reviewed=named(looked_at))
-    video = recording.video
-    if video and (offsets := in_layer(facts, VIDEO)):
-        video = video._replace(offset=offsets[-1].start)
     return replace(
         recording,
         labels=labels,
         answers=answers,
         checks=_intervals(in_layer(facts, Origin.CHECK)),
         repetitions=tuple(Interval(fact.start, fact.end, fact.action) for fact in in_layer(facts, REPETITION)),
-        video=video,
     )
+
+
+def _with_video_offset(recording: Recording, offsets: Sequence[Fact]) -> Recording:
+    """Labels that were made on the video move with it."""
+    if recording.video is None:
+        return recording
+    offset = offsets[-1].start if offsets else recording.video.offset
+    recording = replace(recording, video=recording.video._replace(offset=offset))
+    if recording.labelled_at_offset is None or recording.labelled_at_offset == offset:
+        return recording
+    delay = round((offset - recording.labelled_at_offset) * recording.rate) / recording.rate
+    labels = recording.labels.excerpt(delay, delay + recording.seconds)
+    return replace(recording, labels=labels, labelled_at_offset=offset)
 
 
 def _intervals(facts: Iterable[Fact]) -> tuple[Interval, ...]:

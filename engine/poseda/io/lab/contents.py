@@ -1,4 +1,4 @@
-"""Sorting the files under a folder into recordings, label files and the rest."""
+"""Sorting the files under a folder into recordings, label files, videos and the rest."""
 
 import os
 import re
@@ -7,23 +7,23 @@ from pathlib import Path
 
 from poseda.core.spelling import natural_key
 from poseda.errors import DataError
+from poseda.io.lab.conventions import h36m_identity
 from poseda.io.labels import formats, workbooks
+from poseda.io.labels.columns import find_columns, is_label_header
 from poseda.io.labels.elan import is_own_elan
-from poseda.io.motion.csv_table import is_motion_table
-from poseda.io.motion.readers import MSR_ENDING, READERS
-from poseda.io.names.identity import h36m_identity
+from poseda.io.motion.readers import is_recording
 from poseda.io.outputs import is_output_table
 from poseda.io.paths import is_file
-from poseda.io.table import first_lines
+from poseda.io.table import find_header, first_lines
+from poseda.io.video.reader import is_video, video_beside
 
 MAX_FILES = 200_000
 _NEVER_DATA = (".", "_all", "~$", "poseda-")
 # The official release keeps 2D, angle and per-camera features beside the world positions.
 _H36M_OTHER_FEATURES = re.compile(r"(D2|2D)_.*|.*_(mono|universal)|(D3|3D)_angles|RawAngles|MySegmentsMat", re.I)
-# OpenPose writes a file for every frame.
 _SKIPPED_FOLDER = re.compile(r"[._].*|.*\.unfinished|.*_json", re.S)
 _ROW_OF_NUMBERS = re.compile(r'[ "]*([-+.\deE]+[,; \t"]+){50}')
-_OTHER_LABEL_SUFFIXES = (".boris", ".textgrid", ".anvil", ".srt", ".vtt")
+_UNREAD_LABEL_SUFFIXES = (".textgrid", ".anvil", ".srt", ".vtt")
 _LIKE_LABELS = re.compile(r"label|annotat|manifest|event|boris|elan|segment", re.I)
 
 
@@ -31,21 +31,24 @@ _LIKE_LABELS = re.compile(r"label|annotat|manifest|event|boris|elan|segment", re
 class Contents:
     recordings: list[Path] = field(default_factory=list)
     label_files: list[Path] = field(default_factory=list)
-    outputs: list[Path] = field(default_factory=list)  # poseda's own tables and ELAN files
-    others: list[Path] = field(default_factory=list)
+    videos: list[Path] = field(default_factory=list)
+    outputs: list[Path] = field(default_factory=list)  # the tables and ELAN files that poseda wrote
+    others: list[Path] = field(default_factory=list)  # of a type that can hold labels
 
     def add(self, file: Path) -> None:
         if file.name.lower().startswith(_NEVER_DATA):
             return
-        if _is_rows_of_numbers(file):
+        if is_video(file):
+            self.videos.append(file)
+        elif _is_rows_of_numbers(file):
             self.recordings.append(file)
-        elif is_output(file):
+        elif _is_output(file):
             self.outputs.append(file)
         elif formats.is_label_file(file):
             self.label_files.append(file)
-        elif _is_recording(file):
+        elif is_recording(file) or (file.suffix.lower() == ".txt" and h36m_identity(file)):
             self.recordings.append(file)
-        elif file.suffix.lower() in (*formats.SUFFIXES, *_OTHER_LABEL_SUFFIXES):
+        elif file.suffix.lower() in (*formats.SUFFIXES, *_UNREAD_LABEL_SUFFIXES):
             self.others.append(file)
 
     def unread_labels(self) -> list[Path]:
@@ -54,28 +57,17 @@ class Contents:
         return [
             file
             for file in self.others
-            if file.suffix.lower() in (*_OTHER_LABEL_SUFFIXES, *workbooks.SUFFIXES)
+            if file.suffix.lower() in (*_UNREAD_LABEL_SUFFIXES, *workbooks.SUFFIXES)
             or file.with_suffix("") in stems
             or _LIKE_LABELS.search(f"{file.parent.name} {file.stem}")
         ]
 
 
-def is_output(file: Path) -> bool:
-    """An output is read only when asked for: by opening it, or by naming it "manifest"."""
-    if file.suffix.lower() == ".eaf":
-        return is_own_elan(file)
-    return (
-        file.suffix.lower() in formats.TEXT_SUFFIXES and not formats.is_named_manifest(file) and is_output_table(file)
-    )
-
-
 def contents_of(root: Path) -> Contents:
+    """All that lies under a folder, but for hidden folders and poseda's runs."""
     files: list[Path] = []
-    visited, count = set(), 0
+    visited = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
-        count += len(names) + 1
-        if count > MAX_FILES:
-            raise DataError(f"{root} holds over {MAX_FILES:,} files; open the folder of recordings itself.")
         real = os.path.realpath(folder)
         if real in visited or (_holds_models(Path(folder), names) and Path(folder) != root):
             subfolders.clear()
@@ -85,39 +77,54 @@ def contents_of(root: Path) -> Contents:
             name for name in subfolders if not (_SKIPPED_FOLDER.fullmatch(name) or _H36M_OTHER_FEATURES.fullmatch(name))
         )
         files += [Path(folder, name) for name in names]
+        if len(files) + len(visited) > MAX_FILES:
+            raise DataError(f"{root} holds over {MAX_FILES:,} files; open the folder of recordings itself.")
     contents = Contents()
     for file in sorted(files, key=lambda file: natural_key(str(file))):
         contents.add(file)
     return contents
 
 
-def contents_beside(recording: Path) -> Contents:
-    """One recording, and the label files that are named after it."""
-    contents = Contents()
-    for suffix in (*formats.SUFFIXES, *_OTHER_LABEL_SUFFIXES):
+def contents_beside(file: Path) -> Contents:
+    """One recording, with its video and the label files that are named after it. A video stands for its poses."""
+    if is_video(file) and not is_file(file.with_suffix(".npz")):
+        return Contents(videos=[file])
+    recording = file.with_suffix(".npz") if is_video(file) else file
+    beside = Contents()
+    for suffix in (*formats.SUFFIXES, *_UNREAD_LABEL_SUFFIXES):
         for ending in ("", "_labels", "-labels", ".labels"):
-            file = recording.with_name(recording.stem + ending + suffix)
-            if file != recording and is_file(file):
-                contents.add(file)
-    return Contents([recording], contents.label_files, [], contents.others)
+            namesake = recording.with_name(recording.stem + ending + suffix)
+            if namesake != recording and is_file(namesake):
+                beside.add(namesake)
+    video = video_beside(recording)
+    return Contents([recording], beside.label_files, [video] if video else [], others=beside.others)
+
+
+def is_manifest(path: Path) -> bool:
+    """Whether a table in a data folder lists files and their subjects, even if it is too damaged to be read."""
+    if formats.is_named_manifest(path):
+        return path.is_file()
+    if path.suffix.lower() not in (".csv", ".tsv") or _is_output(path):
+        return False
+    header = find_header(first_lines(path), is_label_header)
+    if header is None:
+        return False
+    _, headings, _ = header
+    return {"file", "subject"} <= find_columns(headings).texts.keys()
+
+
+def _is_output(file: Path) -> bool:
+    """An output is read only when asked for: by opening it, or by naming it "manifest"."""
+    if file.suffix.lower() == ".eaf":
+        return is_own_elan(file)
+    is_text = file.suffix.lower() in formats.TEXT_SUFFIXES
+    return is_text and not formats.is_named_manifest(file) and is_output_table(file)
 
 
 def _holds_models(folder: Path, names: list[str]) -> bool:
     """A run's folder, or the one in which a study's runs share their source models."""
     is_shared = folder.name == "shared" and (folder.parent / "study.json").is_file()
     return (is_shared or "run.json" in names) and any(name.endswith(".safetensors") for name in names)
-
-
-def _is_recording(file: Path) -> bool:
-    name = file.name.lower()
-    if not name.endswith(tuple(READERS)):
-        return False
-    if name.endswith(".mat"):
-        return "skel" in name
-    if name.endswith(".txt") and not name.endswith(MSR_ENDING) and not h36m_identity(file):
-        # Most text files are notes.
-        return is_motion_table(file)
-    return True
 
 
 def _is_rows_of_numbers(file: Path) -> bool:

@@ -1,150 +1,274 @@
-"""Which files under a path are recordings, whose they are, and what labels them."""
+"""What is known of a path before any motion is read: which files are recordings, whose they are, and what labels them.
 
-from collections.abc import Callable
+Each source stands over the one before: the files' names, a pattern, manifests, and the user's corrections.
+"""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 
-from poseda.core.spelling import listed, spellings
+from poseda.core.spelling import clean, listed, name_key, spellings
 from poseda.errors import DataError
-from poseda.io.lab import manifest
-from poseda.io.lab.claims import (
-    apply_manifests,
-    attach_label_files,
-    coded_subject,
-    listed_recordings,
-    mention_unread,
-    read_label_files,
-)
-from poseda.io.lab.contents import Contents, contents_beside, contents_of
-from poseda.io.lab.survey import Layout, Survey
-from poseda.io.labels import formats
+from poseda.io.lab.contents import Contents, contents_beside, contents_of, is_manifest
+from poseda.io.lab.conventions import Trials, find_trials, known_identity, one_collection
+from poseda.io.lab.corrections import UNLABELLED, Correction, CorrectionTable
+from poseda.io.lab.names import Identity, Parts, is_person, people_in, read_path, read_pattern
+from poseda.io.lab.tables import with_parents
+from poseda.io.labels import formats, workbooks
+from poseda.io.labels.entries import Entry, LabelFile
+from poseda.io.labels.matching import Matches, Recordings
+from poseda.io.labels.segments import Claim
 from poseda.io.motion.readers import FILE_TYPES
 from poseda.io.motion.settings import load_settings, settings_file_for
-from poseda.io.names import corrections
-from poseda.io.names.collections import known_identity, one_collection
-from poseda.io.names.corrections import Correction
-from poseda.io.names.guess import guess_identities
-from poseda.io.names.identity import Identity, pattern_identity
-from poseda.io.names.pipelines import Trials, find_trials
 from poseda.io.paths import absolute, is_file, joined
 
 # How far above a label file that is opened by itself its recordings may lie.
 _LEVELS_UP = 2
+_CAUSES_SHOWN = 10
+
+
+class OnlyVideos(DataError):
+    """There is nothing to open until the poses of `videos` have been estimated."""
+
+    def __init__(self, path: Path, videos: Collection[Path]) -> None:
+        what = "is a video" if path.is_file() else "holds videos"
+        super().__init__(f'{path} {what}, but no poses yet. Estimate them with: poseda pose "{path}"')
+        self.videos = tuple(videos)
+
+
+@dataclass
+class Layout:
+    """The files at a path.
+
+    Attributes:
+        root: The folder to which the recordings' names are relative.
+        files: The recordings to read.
+        left_out: Other recordings, which are not to be trained on.
+        claims: What manifests and label files say of each recording.
+        videos: The video of each recording that has one of its name.
+        other_videos: The rest, but for those that a pipeline keeps with its trials.
+        fault: Why no file can be trusted to have the right subject, if none can.
+    """
+
+    root: Path
+    files: dict[Path, Identity] = field(default_factory=dict)
+    left_out: dict[Path, Identity] = field(default_factory=dict)
+    claims: dict[Path, list[Claim]] = field(default_factory=dict)
+    corrections: dict[Path, Correction] = field(default_factory=dict)
+    videos: dict[Path, Path] = field(default_factory=dict)
+    other_videos: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)
+    fault: str = ""
+
+    def name_of(self, file: Path) -> str:
+        return Path(os.path.relpath(file, self.root) if file.anchor == self.root.anchor else file).as_posix()
 
 
 def find_layout(path: Path, pattern: str = "") -> Layout:
     """`pattern` is that of the import settings at `path`; subfolders may have their own."""
-    survey = _survey(absolute(path), pattern)
-    if survey.fault:
-        raise DataError(survey.fault)
-    layout = survey.layout
-    layout.problems += [f"{layout.name_of(file)}: {cause}" for file, cause in survey.left_out.items() if cause]
-    unread = survey.left_out.keys() | survey.other_collections
-    layout.files = {file: identity for file, identity in layout.files.items() if file not in unread}
+    layout, causes = _survey(absolute(path), pattern)
+    if layout.fault:
+        raise DataError(layout.fault)
+    for file, cause in causes.items():
+        layout.left_out[file] = layout.files.pop(file)
+        if cause:
+            layout.problems.append(f"{layout.name_of(file)}: {cause}")
     return layout
 
 
 def find_recordings(path: str | Path) -> tuple[Path, dict[Path, str], list[str]]:
     """The root, every motion file with its subject, and problems. No fault of labels or names leaves a file out."""
+    layout = find_every_recording(path)
+    return layout.root, {file: identity.subject for file, identity in layout.files.items()}, layout.problems
+
+
+def find_every_recording(path: str | Path) -> Layout:
+    """Every motion file with its person, and no labels. No fault of labels or names leaves a file out."""
     path = absolute(path)
-    survey = _survey(path, _pattern_at(path))
-    subjects = {file: identity.subject for file, identity in survey.layout.files.items()}
-    if not subjects:
-        raise DataError(survey.fault or "\n".join([f"Nothing could be read in {path}.", *survey.layout.problems[:10]]))
-    spelled = spellings(subjects.values())
-    problems = [*filter(None, [survey.fault]), *survey.layout.problems]
-    return survey.layout.root, {file: spelled[subject] for file, subject in subjects.items()}, problems
+    layout, _ = _survey(path, _pattern_at(path))
+    if not layout.files:
+        causes = [f"Nothing could be read in {path}.", *layout.problems[:_CAUSES_SHOWN]]
+        raise DataError(layout.fault or "\n".join(causes))
+    subjects = spellings(identity.subject for identity in layout.files.values())
+    files = {
+        file: Identity(subjects[identity.subject], session=identity.session, group=identity.group)
+        for file, identity in layout.files.items()
+    }
+    problems = [layout.fault, *layout.problems] if layout.fault else layout.problems
+    return Layout(layout.root, files, videos=layout.videos, problems=problems)
 
 
-def _survey(path: Path, pattern: str) -> Survey:
+def _survey(path: Path, pattern: str) -> tuple[Layout, dict[Path, str]]:
+    """A layout with every recording, and why some are to be left out: a problem, or nothing if a note covers it."""
     if not path.exists():
         raise DataError(f"{path} does not exist.")
     is_label_file = formats.is_label_file(path)
-    if is_label_file:
-        root, contents = _around_label_file(path)
-    elif path.is_dir():
-        contents = contents_of(path)
-        root = _inner_root(path, contents)
-    else:
-        root, contents = path.parent, contents_beside(path)
-    survey = Survey(layout := Layout(root))
-    manifests, label_files = read_label_files(survey, contents)
-    asked_for = [file for labels in manifests for file in listed_recordings(labels, root)]
-    if not contents.recordings and not manifests and not survey.fault:
-        raise DataError(f"{path} holds no recordings. poseda reads {FILE_TYPES}.")
+    is_one_recording = path.is_file() and not is_label_file
+    root, contents = _around_label_file(path) if is_label_file else _at(path)
+    layout = Layout(root)
+    manifests, label_files = _read_label_files(layout, contents)
+    asked_for = [file for manifest in manifests for file in _listed_recordings(manifest, root)]
+    if not contents.recordings and not asked_for:
+        if contents.videos:
+            raise OnlyVideos(path, contents.videos)
+        if not manifests and not layout.fault:
+            raise DataError(f"{path} holds no recordings. poseda reads {FILE_TYPES}.")
     trials = find_trials(root, contents.recordings, asked_for)
     layout.notes += trials.notes
-    if not pattern and not is_label_file and all(labels.path.parent != root for labels in manifests):
-        kept = one_collection(list(trials.paths), layout.notes)
-        survey.other_collections = trials.paths.keys() - set(kept)
-    _read_names(survey, trials, pattern, is_one_file=path.is_file() and not is_label_file)
-    _correct_subjects(layout)
-    apply_manifests(survey, manifests)
-    _correct_subjects(layout)
-    attach_label_files(layout, label_files)
+    chosen = list(trials.paths)
+    if not pattern and not is_label_file and all(manifest.path.parent != root for manifest in manifests):
+        chosen = one_collection(chosen, layout.notes)
+
+    layout.files = _read_names(root, trials, chosen)
+    misfits = _apply_patterns(layout, pattern)
+    _read_corrections(layout, is_one_recording)
+    _apply_corrections(layout)
+    # A corrected subject makes up for a path that does not fit.
+    corrected = {file for file, correction in layout.corrections.items() if correction.subject}
+    causes = {} if is_one_recording else {file: cause for file, cause in misfits.items() if file not in corrected}
+    _apply_manifests(layout, manifests, causes)
+    _apply_corrections(layout)
+    _attach_label_files(layout, label_files)
+    causes |= dict.fromkeys(trials.paths.keys() - set(chosen), "")
     if is_label_file:
         layout.files = {file: identity for file, identity in layout.files.items() if file in layout.claims}
-    for file, identity in layout.files.items():
-        layout.files[file] = identity._replace(subject=identity.subject or coded_subject(layout, file))
-    mention_unread(layout, contents)
-    return survey
+    _name_the_nameless(layout)
+    _ask_about_people(layout, causes)
+    _pair_videos(layout, contents, trials)
+    _mention_unread(layout, contents)
+    return layout, {file: cause for file, cause in causes.items() if file in layout.files}
+
+
+def _at(path: Path) -> tuple[Path, Contents]:
+    """The root and the contents of a folder or a recording. If one manifest's folder holds all, that is the root."""
+    if not path.is_dir():
+        return path.parent, contents_beside(path)
+    contents = contents_of(path)
+    homes = {file.parent for file in contents.label_files if formats.is_named_manifest(file)}
+    if len(homes) == 1 and contents.recordings:
+        (home,) = homes
+        if all(file.is_relative_to(home) for file in (*contents.recordings, *contents.label_files)):
+            return home, contents
+    return path, contents
 
 
 def _around_label_file(path: Path) -> tuple[Path, Contents]:
-    """The data folder of a label file that was opened by itself."""
+    """The root and the contents of the data that a label file belongs to."""
     try:
         labels = formats.read_labels(path)
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
     folders = path.parents[: _LEVELS_UP + 1]
-    root = next((folder for folder in folders if manifest.listed_files(labels, folder)), path.parent)
-    if len(manifest.listed_files(labels, root)) == len({entry.file for entry in labels.entries}) and labels.is_manifest:
-        return root, Contents(label_files=[path])
-    recordings: list[Path] = []
+    root = next((folder for folder in folders if _listed_files(labels, folder)), path.parent)
+    files = _listed_files(labels, root)
+    if labels.is_manifest and len(files) == len({entry.file for entry in labels.entries}):
+        videos = [video for file in files for video in contents_beside(file).videos]
+        return root, Contents(label_files=[path], videos=videos)
+    around = Contents()
     # A folder too large to search holds no recordings of this file's.
     with suppress(DataError):
-        recordings = contents_of(root).recordings
-        if not recordings and not labels.is_exact:
+        around = contents_of(root)
+        if not around.recordings and not labels.is_exact:
             root = root.parent
-            recordings = contents_of(root).recordings
-    return root, Contents(recordings, [path])
+            around = contents_of(root)
+    return root, Contents(around.recordings, [path], around.videos)
 
 
-def _inner_root(path: Path, contents: Contents) -> Path:
-    """The folder of the only manifest, if that holds everything."""
-    homes = {file.parent for file in contents.label_files if formats.is_named_manifest(file)}
-    if len(homes) == 1 and contents.recordings:
-        (home,) = homes
-        if all(file.is_relative_to(home) for file in (*contents.recordings, *contents.label_files)):
-            return home
-    return path
+def _read_label_files(layout: Layout, contents: Contents) -> tuple[list[LabelFile], list[LabelFile]]:
+    """The manifests, and the other label files."""
+    manifests, others = [], []
+    for file in contents.label_files:
+        twin = file.with_suffix(".csv")
+        if file.suffix.lower() in workbooks.SUFFIXES and twin in contents.label_files and is_manifest(twin):
+            layout.notes.append(f"{layout.name_of(file)} is not read, as {twin.name} is.")
+            continue
+        try:
+            labels = formats.read_labels(file)
+        except DataError as error:
+            if is_manifest(file) and file.parent == layout.root:
+                layout.fault = f"{file}: {error}"
+                continue
+            layout.problems.append(f"{layout.name_of(file)}: {error}")
+            # A recording that is named after it gets no label from that name either.
+            labels = LabelFile(file, [Entry(0, "")], is_damaged=True)
+        if labels.is_manifest:
+            manifests.append(labels)
+        else:
+            others.append(labels)
+    return manifests, others
 
 
-def _read_names(survey: Survey, trials: Trials, pattern: str, is_one_file: bool) -> None:
-    layout = survey.layout
+def _listed_files(labels: LabelFile, folder: Path) -> list[Path]:
+    """Those of a table's files that are just where it says, counting from `folder`."""
+    names = dict.fromkeys(entry.file for entry in labels.entries if entry.file)
+    return [path for name in names if is_file(path := joined(folder, name))]
+
+
+def _listed_recordings(manifest: LabelFile, root: Path) -> list[Path]:
+    """A manifest may list files that no search finds: hidden, or outside the folder."""
+    files = _listed_files(manifest, manifest.path.parent) or _listed_files(manifest, root)
+    return [file for file in files if file.suffix.lower() in FILE_TYPES.split()]
+
+
+def _read_names(root: Path, trials: Trials, chosen: Collection[Path]) -> dict[Path, Identity]:
+    wrappers = _wrappers([trials.paths[file] for file in chosen])
+    identities = {}
+    for file, parts in trials.paths.items():
+        top = root
+        if wrappers and parts[: len(wrappers)] == wrappers:
+            top = root.joinpath(*wrappers)
+            parts = parts[len(wrappers) :]
+        identities[file] = known_identity(file) or _read_below(top, parts, trials.subjects.get(file, ""))
+        if not identities[file].subject and top != root:
+            identities[file] = identities[file]._replace(subject=identities[file].group or top.name)
+    return identities
+
+
+def _wrappers(paths: list[Parts]) -> Parts:
+    """The folders that merely hold the lab, as when its parent was opened: all lies in several folders inside them."""
+    shared: list[str] = []
+    for level in zip(*(parts[:-1] for parts in paths), strict=False):
+        if len(set(level)) > 1:
+            return tuple(takewhile(lambda folder: not people_in(folder), shared))
+        shared.append(level[0])
+    return ()
+
+
+def _read_below(top: Path, parts: Parts, subject: str) -> Identity:
+    """Where the path names nobody for sure, the opened folder may be a person's, or lie in one."""
+    identity = read_path(parts, subject)
+    if subject or (is_person(identity.subject) and not identity.subject.upper().startswith("S")):
+        return identity
+    if len(parts) == 1 and is_person(top.parent.name) and not top.parent.name.lower().startswith("user"):
+        return read_path((clean(top.parent.name), clean(top.name), *parts))
+    if is_person(top.name) and not (is_person(identity.subject) and top.name.upper().startswith("S")):
+        return read_path((clean(top.name), *parts))
+    return identity
+
+
+def _apply_patterns(layout: Layout, pattern: str) -> dict[Path, str]:
+    """Returns the files that do not fit theirs, each with the cause."""
     pattern_in = _patterns(layout.root, pattern)
-    known = {file: identity for file in trials.paths if (identity := known_identity(file))}
-    guessed: dict[Path, Identity] = {}
-    for group in (trials.paths.keys() - survey.other_collections, survey.other_collections):
-        paths = {file: parts for file, parts in trials.paths.items() if file in group and file not in known}
-        guessed |= guess_identities(layout.root, paths, trials.subjects)
-    for file in trials.paths:
-        layout.files[file] = known.get(file) or guessed[file]
-        if own_pattern := pattern_in(file.parent):
+    misfits = {}
+    for file, identity in layout.files.items():
+        if wanted := pattern_in(file.parent):
             try:
-                layout.files[file] = pattern_identity(file, own_pattern)
+                layout.files[file] = read_pattern(file, wanted, identity)
             except DataError as error:
-                if not is_one_file:
-                    survey.left_out[file] = str(error)
-    _read_corrections(layout, is_whole=not is_one_file)
-    for file, correction in layout.corrections.items():
-        if correction.subject and survey.left_out.get(file):
-            layout.files[file] = Identity(correction.subject, None)
-            del survey.left_out[file]
+                misfits[file] = str(error)
+    return misfits
 
 
 def _patterns(root: Path, pattern: str) -> Callable[[Path], str]:
+    """Gives the pattern for a folder: that of the nearest import settings below the root that have one."""
+
     @cache
     def pattern_in(folder: Path) -> str:
         settings = settings_file_for(folder)
@@ -163,27 +287,167 @@ def _pattern_at(path: Path) -> str:
         return ""
 
 
-def _read_corrections(layout: Layout, is_whole: bool) -> None:
+def _read_corrections(layout: Layout, is_one_recording: bool) -> None:
     """Every table at or above a file holds for it, the nearest last."""
-    folders = {folder for parent in {file.parent for file in layout.files} for folder in (parent, *parent.parents)}
-    for folder in sorted(folders, key=lambda folder: (len(folder.parts), folder)):
-        table = folder / corrections.FILE_NAME
-        if not is_file(table):
+    for folder in with_parents(file.parent for file in layout.files):
+        table = CorrectionTable(folder)
+        if not table.refresh():
             continue
-        try:
-            unused = corrections.apply_table(table, list(layout.files), layout.corrections)
-        except DataError as error:
-            layout.problems.append(f"{layout.name_of(table)}: {error}; the names that it may correct give no labels")
-            for file in layout.files:
-                if file.is_relative_to(folder):
-                    layout.corrections[file] = Correction("", action=corrections.UNLABELLED)
-            continue
-        unused = [name for name in unused if not is_file(joined(folder, name))]
-        if unused and is_whole and folder.is_relative_to(layout.root):
-            layout.notes.append(f"{layout.name_of(table)} has rows that fit no recording: {listed(unused)}.")
+        name = layout.name_of(table.path)
+        if table.damage:
+            layout.problems.append(f"{name}: {table.damage}; the names that it may correct give no labels")
+            inside = [file for file in layout.files if file.is_relative_to(folder)]
+            layout.corrections |= dict.fromkeys(inside, Correction("", action=UNLABELLED))
+        unused = [row for row in table.apply(layout.files, layout.corrections) if not is_file(joined(folder, row))]
+        if unused and not is_one_recording and folder.is_relative_to(layout.root):
+            layout.notes.append(f"{name} has rows that fit no recording: {listed(unused)}.")
 
 
-def _correct_subjects(layout: Layout) -> None:
+def _apply_corrections(layout: Layout) -> None:
     for file, correction in layout.corrections.items():
-        if correction.subject:
-            layout.files[file] = layout.files[file]._replace(subject=correction.subject)
+        layout.files[file] = correction.applied_to(layout.files[file])
+
+
+def _index(layout: Layout) -> Recordings:
+    return Recordings(layout.root, {file: identity.subject for file, identity in layout.files.items()})
+
+
+def _apply_manifests(layout: Layout, manifests: list[LabelFile], causes: dict[Path, str]) -> None:
+    """A manifest overrides names, and leaves out the files under its folder that no manifest lists."""
+    if not manifests:
+        return
+    recordings = _index(layout)
+    listed_by: dict[Path, str] = {}
+    # The manifest that rules each folder.
+    rulers: dict[Path, str] = {}
+    for manifest in manifests:
+        folder = manifest.path.parent
+        source = layout.name_of(manifest.path)
+        matches = recordings.match(manifest)
+        _ask_which(layout, manifest, matches)
+        if matches.found or formats.is_named_manifest(manifest.path) or not layout.files:
+            rulers.setdefault(folder, source)
+            layout.problems += [f"{name}: {_why_missing(joined(folder, name))}" for name in matches.missing]
+        elif matches.missing:
+            layout.problems.append(f"{source}: none of its files exists")
+        for file, entries in matches.found.items():
+            earlier = listed_by.setdefault(file, source)
+            try:
+                identity = _identity_in(manifest, entries, layout.files[file])
+            except DataError as error:
+                if folder == layout.root:
+                    layout.fault = f"{manifest.path}: {error}"
+                causes[file] = f"in {source}, {error}"
+                continue
+            causes.pop(file, None)
+            if earlier != source and name_key(identity.subject) != name_key(layout.files[file].subject):
+                causes[file] = f"{earlier} and {source} give it to different subjects; open the manifest to use"
+            layout.files[file] = identity
+            layout.claims.setdefault(file, []).append(Claim(manifest, entries))
+    unlisted: Counter[str] = Counter()
+    for file in layout.files.keys() - listed_by.keys():
+        if ruler := next((rulers[folder] for folder in file.parents if folder in rulers), None):
+            causes[file] = ""
+            unlisted[ruler] += 1
+    layout.notes += [f"{count} files are not in {name} and were left out." for name, count in sorted(unlisted.items())]
+
+
+def _identity_in(manifest: LabelFile, entries: list[Entry], named: Identity) -> Identity:
+    """What a manifest's rows say of one file. Its name fills in a person, session or group, but never an action."""
+    first = entries[0]
+    for entry in entries:
+        if manifest.has_subjects and not entry.subject:
+            raise DataError(f"line {entry.line} has no subject")
+        if name_key(entry.subject) != name_key(first.subject):
+            raise DataError(
+                f"line {entry.line} gives {entry.file} to {entry.subject}, "
+                f"but line {first.line} gives it to {first.subject}"
+            )
+    return Identity(
+        first.subject or named.subject,
+        session=next((entry.session for entry in entries if entry.session), named.session),
+        group=next((entry.group for entry in entries if entry.group), named.group),
+    )
+
+
+def _why_missing(path: Path) -> str:
+    return f"its type is not one of {FILE_TYPES}" if is_file(path) else "it does not exist"
+
+
+def _attach_label_files(layout: Layout, label_files: list[LabelFile]) -> None:
+    if not label_files:
+        return
+    recordings = _index(layout)
+    for labels in label_files:
+        matches = recordings.match(labels)
+        if labels.is_damaged and is_manifest(labels.path):
+            matches.found = {file: [] for file in layout.files if file.is_relative_to(labels.path.parent)}
+        for file, entries in matches.found.items():
+            layout.claims.setdefault(file, []).append(Claim(labels, entries))
+        if labels.is_damaged:
+            continue
+        _ask_which(layout, labels, matches)
+        name = layout.name_of(labels.path)
+        if not labels.entries:
+            layout.notes.append(f"{name} holds no labels.")
+        elif list(matches.missing) == [labels.path.name]:
+            layout.problems.append(f"{name}: no recording has its name; name it after the recording that it labels")
+        elif matches.missing:
+            layout.problems.append(f"{name}: its labels of {listed(matches.missing)}, as no recording has that name")
+
+
+def _ask_which(layout: Layout, labels: LabelFile, matches: Matches) -> None:
+    for name, files in matches.ambiguous.items():
+        layout.questions.append(
+            f"Which of {listed(map(layout.name_of, files))} is {name} in {layout.name_of(labels.path)}? Its labels are "
+            "not read. Give its rows the subject, or keep them in a file beside the recording and named after it."
+        )
+
+
+def _name_the_nameless(layout: Layout) -> None:
+    """Where a path shows nobody, it is the one person whom the label files name, or else its group or the folder."""
+    for file, identity in layout.files.items():
+        if not identity.subject:
+            coded = {entry.subject for claim in layout.claims.get(file, []) for entry in claim.entries} - {""}
+            subject = coded.pop() if len(coded) == 1 else identity.group or clean(layout.root.name)
+            layout.files[file] = identity._replace(subject=subject)
+
+
+def _ask_about_people(layout: Layout, left_out: Mapping[Path, str]) -> None:
+    """Where two folders of a path could be the person's, the outer is taken. "S1" under several people is no doubt."""
+    doubted = {file: identity for file, identity in layout.files.items() if identity.rival and file not in left_out}
+    people: dict[str, set[str]] = defaultdict(set)
+    for identity in doubted.values():
+        people[identity.rival].add(identity.subject)
+    if any(is_person(rival) and len(subjects) > 1 for rival, subjects in people.items()):
+        doubted = {file: identity for file, identity in doubted.items() if not is_person(identity.rival)}
+    if doubted:
+        file, identity = next(iter(doubted.items()))
+        layout.questions.append(
+            f"Who is the person in paths such as {layout.name_of(file)}: {identity.subject} or {identity.rival}? "
+            f"Until you say with a pattern, it is {identity.subject}, and {identity.rival} is a session."
+        )
+
+
+def _pair_videos(layout: Layout, contents: Contents, trials: Trials) -> None:
+    by_stem = {video.with_suffix(""): video for video in reversed(contents.videos)}
+    stems = {file: file.with_suffix("") for file in (*contents.recordings, *layout.files)}
+    layout.videos = {file: by_stem[stem] for file, stem in stems.items() if stem in by_stem}
+    taken = set(stems.values())
+    layout.other_videos = [
+        video
+        for video in contents.videos
+        if video.with_suffix("") not in taken and trials.folders.isdisjoint(video.parents)
+    ]
+
+
+def _mention_unread(layout: Layout, contents: Contents) -> None:
+    if unread := contents.unread_labels():
+        layout.notes.append(
+            f"No labels were read from {listed(map(layout.name_of, unread))}. "
+            f"poseda reads {formats.FORMATS}; text must be UTF-8."
+        )
+    if contents.outputs:
+        layout.notes.append(
+            f"poseda's own outputs are not read as labels: {listed(map(layout.name_of, contents.outputs))}."
+        )

@@ -69,6 +69,8 @@ class StoredTable(ABC, Generic[RowType]):
     COLUMNS: ClassVar[tuple[str, ...]]
     REQUIRED: ClassVar[tuple[str, ...]]
     NUMERIC: ClassVar[tuple[str, ...]] = ()
+    # Other headings that are understood, each with the column that it means.
+    SYNONYMS: ClassVar[tuple[tuple[str, str], ...]] = ()
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -164,7 +166,7 @@ class StoredTable(ABC, Generic[RowType]):
 
     def _column(self, table: Table, heading: str) -> list[Any]:
         """Numbers with NaN for an empty cell, or texts. A column that the table lacks is empty."""
-        place = table.find(plain(heading))
+        place = table.find(plain(heading), *(other for other, meaning in self.SYNONYMS if meaning == heading))
         if place is None:
             return [float("nan") if heading in self.NUMERIC else ""] * len(table.rows)
         if heading in self.NUMERIC:
@@ -176,6 +178,7 @@ class StoredTable(ABC, Generic[RowType]):
 
     def _added_columns(self, header: list[str]) -> dict[int, str]:
         known = set(map(plain, self.COLUMNS))
+        known |= {other for other, meaning in self.SYNONYMS if meaning not in map(plain, header)}
         headings: dict[int, str] = {}
         for place, heading in enumerate(header):
             if plain(heading) not in known:

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from poseda.core.spelling import folded, name_key
+from poseda.io.lab.names import is_person, people_in, person_number, without_people
 from poseda.io.labels.entries import Entry, LabelFile, Medium, on_clock_of
 from poseda.io.motion.readers import READERS
-from poseda.io.names.words import is_person, people_in, person_number, without_people
 from poseda.io.paths import is_file, joined
 
 # What a label file, a video or another version of a recording adds to the take's name.

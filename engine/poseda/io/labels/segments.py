@@ -14,9 +14,9 @@ from poseda.core.recording import Recording
 from poseda.core.spelling import folded, name_key
 from poseda.core.timeline import Interval, Origin, erased, painted
 from poseda.errors import DataError
+from poseda.io.lab.names import is_person
 from poseda.io.labels.entries import Entry, LabelFile
 from poseda.io.labels.matching import is_same_person
-from poseda.io.names.words import is_person
 
 # A coder presses the next key a little before releasing the last.
 _SLACK_SECONDS = 0.5

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from poseda.catalog import load_plugin
 from poseda.errors import ConfigError, DataError, Interrupted, PosedaError
-from poseda.io.lab.opening import open_lab
+from poseda.io.lab.load import open_lab
 from poseda.learn.events import Monitor, Progress
 from poseda.runs import store
 from poseda.runs.study.design import Cell, Study, as_scored

@@ -1,18 +1,35 @@
-"""The folders that Pose2Sim, OpenCap and FreeMoCap write: several versions of a trial, among files of other kinds."""
+"""The layouts of public datasets, and of the folders that Pose2Sim, OpenCap and FreeMoCap write."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 from poseda.core.spelling import clean
 from poseda.core.text import counted
-from poseda.io.names.guess import parts_of
-from poseda.io.names.subjects import Parts
-from poseda.io.names.words import is_person, people_in
+from poseda.io.lab.names import Identity, Parts, is_person, people_in
 from poseda.io.table import first_lines
+
+H36M_NAME = "Human3.6M"
+H36M_ACTIONS = (
+    "directions discussion eating greeting phoning posing purchases sitting sittingdown smoking "
+    "takingphoto waiting walking walkingdog walkingtogether"
+).split(" ")
+_H36M_ALIASES = {"photo": "takingphoto", "walkdog": "walkingdog", "walktogether": "walkingtogether"}
+_UTD_ACTIONS = (
+    "swipe left,swipe right,wave,clap,throw,cross arms,basketball shot,draw x,draw circle clockwise,"
+    "draw circle anticlockwise,draw triangle,bowling,boxing,baseball swing,tennis swing,arm curl,"
+    "tennis serve,push,knock,catch,pick up and throw,jog,walk,sit to stand,stand to sit,lunge,squat"
+).split(",")
+_MSR_ACTIONS = (
+    "high wave,horizontal wave,hammer,catch,forward punch,high throw,draw x,draw tick,draw circle,clap,"
+    "two-hand wave,side boxing,bend,forward kick,side kick,jog,tennis swing,tennis serve,golf swing,"
+    "pick up and throw"
+).split(",")
+# In order of preference: positions carry each subject's body and true gravity.
+_H36M_SUFFIXES = (".cdf", ".h5", ".npy", ".txt")
 
 _POSE2SIM_MOTION = "pose-3d"
 _POSE2SIM_OTHERS = re.compile(r"pose(-2d|-sync|-associated(-2d)?)?|videos|kinematics|opensim|(.*_)?calib.*", re.I)
@@ -28,12 +45,68 @@ _FREEMOCAP_FILES = ("mediapipe_body_3d_xyz.csv", "mediapipe_body_3d_xyz.npy", "m
 _CALIBRATION_POSE = re.compile(r"(neutral|static)(trial)?(participant)?[ _-]?\d*", re.I)
 
 
+def h36m_identity(path: PurePath) -> Identity | None:
+    subject = next((part.upper() for part in reversed(path.parts[:-1]) if re.fullmatch(r"[Ss]\d+", part)), None)
+    word = re.sub(r"[ _.]*\d*$", "", path.name.split(".")[0]).lower()
+    action = _H36M_ALIASES.get(word, word)
+    if subject and action in H36M_ACTIONS:
+        return Identity(subject, action, is_confirmed=True, collection=H36M_NAME)
+    return None
+
+
+def known_identity(file: Path) -> Identity | None:
+    """What a file's name says, if it is a public dataset's."""
+    if match := re.match(r"S\d{3}C\d{3}P(\d{3})R\d{3}(A\d{3})", file.name, re.I):
+        return Identity(f"P{match[1]}", match[2].upper(), is_confirmed=True, collection="NTU RGB+D")
+    if match := re.match(r"a(\d+)_s(\d+)_([te])\d+_skeleton", file.name, re.I):
+        collection, actions = ("UTD-MHAD", _UTD_ACTIONS) if match[3] in "tT" else ("MSR Action3D", _MSR_ACTIONS)
+        number = int(match[1])
+        action = actions[number - 1] if 0 < number <= len(actions) else f"a{number}"
+        return Identity(f"S{int(match[2])}", action, is_confirmed=True, collection=collection)
+    return h36m_identity(file) if file.suffix.lower() in _H36M_SUFFIXES else None
+
+
+def one_collection(files: Sequence[Path], notes: list[str]) -> list[Path]:
+    """A folder may hold several public datasets, or Human3.6M in several forms: keep one, and say so."""
+    known = {file: identity for file in files if (identity := known_identity(file))}
+    if not known:
+        return list(files)
+    forms = {file: (identity.collection, file.suffix.lower()) for file, identity in known.items()}
+    counts = Counter(forms.values())
+
+    def rank(form: tuple[str, str]) -> tuple[bool, int, int]:
+        collection, suffix = form
+        preference = _H36M_SUFFIXES.index(suffix) if suffix in _H36M_SUFFIXES else 0
+        return collection == H36M_NAME, counts[form], -preference
+
+    collection, suffix = chosen = max(counts, key=rank)
+    members = {file for file in known if forms[file] == chosen}
+    if collection == H36M_NAME:
+        # Its home is the folder above the subjects, where a lab may add its own people.
+        homes = {
+            next(folder for folder in file.parents if folder.name.upper() == known[file].subject).parent
+            for file in members
+        }
+    elif len(known) < len(files) / 2:
+        return list(files)
+    else:
+        homes = {file.parent for file in members}
+    kept = [file for file in files if file in members or (file not in known and not homes.isdisjoint(file.parents))]
+    if len(kept) < len(files):
+        notes.append(
+            f"Using the {collection} {suffix} files; {len(files) - len(kept)} files of other forms or "
+            "datasets were left out. Open their own folder to use them."
+        )
+    return kept
+
+
 @dataclass
 class Trials:
     """The files to read, with the path that each would have in a plain folder."""
 
     paths: dict[Path, Parts] = field(default_factory=dict)
     subjects: dict[Path, str] = field(default_factory=dict)  # where the pipeline says
+    folders: set[Path] = field(default_factory=set)  # of the pipelines' trials, with their videos and other files
     notes: list[str] = field(default_factory=list)
 
 
@@ -55,7 +128,8 @@ def find_trials(root: Path, files: Sequence[Path], asked_for: Sequence[Path]) ->
     trials = Trials()
     versions: dict[tuple[object, ...], list[tuple[Path, _Version]]] = defaultdict(list)
     for file in files:
-        parts, version = parts_of(root, file), None
+        parts = _parts_of(root, file)
+        version = None
         if file.parent.name == _POSE2SIM_MOTION:
             version = _pose2sim(file, parts)
         elif session := opencap[file.parent]:
@@ -63,12 +137,15 @@ def find_trials(root: Path, files: Sequence[Path], asked_for: Sequence[Path]) ->
                 version = _opencap(file, session, parts)
         elif _is_freemocap(file):
             rank = (_FREEMOCAP_FILES.index(file.name),)
-            version = _Version("FreeMoCap", (file.parent,), rank, (*parts[:-3], clean(file.parents[1].name)), "")
+            version = _Version(
+                "FreeMoCap", (file.parent,), rank, (*parts[:-3], _as_take(clean(file.parents[1].name))), ""
+            )
         elif freemocap.isdisjoint(file.parents) and not (has_pose2sim and _is_pose2sim_other(parts)):
             trials.paths[file] = parts
         if file in listed:
             trials.paths[file] = version.parts if version else parts
         if version:
+            trials.folders.add(opencap[file.parent] or file.parents[1])
             versions[version.trial].append((file, version))
     spare: dict[str, int] = defaultdict(int)
     for rivals in versions.values():
@@ -86,6 +163,11 @@ def find_trials(root: Path, files: Sequence[Path], asked_for: Sequence[Path]) ->
     return trials
 
 
+def _parts_of(root: Path, file: Path) -> Parts:
+    path = file.relative_to(root) if file.is_relative_to(root) else Path(file.name)
+    return tuple(map(clean, path.with_suffix("").parts))
+
+
 def _is_pose2sim_other(parts: Parts) -> bool:
     return any(map(_POSE2SIM_OTHERS.fullmatch, parts[:-1]))
 
@@ -94,20 +176,23 @@ def _pose2sim(file: Path, parts: Parts) -> _Version:
     """TRIAL/pose-3d/TRIAL[_P1]_0-100[_filt_butterworth[_LSTM]].trc"""
     folder = clean(file.parents[1].name)
     ending = clean(file.stem).removeprefix(folder)
-    subject, trial = "", folder
+    subject = ""
+    trial = folder
     if numbered := _POSE2SIM_TRIAL.fullmatch(folder):
-        subject, trial = numbered[1], numbered[2]
+        subject, trial = numbered.groups()
     # Each of several people in view is numbered, within this trial only.
     tracked = re.search(r"_(P\d+)_\d+-\d+", ending) if ending != clean(file.stem) else None
     if tracked:
-        subject, trial = f"{subject or folder} person {tracked[1][1:]}", re.sub(r"(?i)participants[\d-]*", "", trial)
+        subject = f"{subject or folder} person {tracked[1][1:]}"
+        trial = re.sub(r"(?i)participants[\d-]*", "", trial)
     elif not subject and is_person(folder):
-        subject, trial = folder, ""
+        subject = folder
+        trial = ""
     frames = re.findall(r"_(\d+-\d+)(?=_|$)", ending)
     rank = (int(file.suffix.lower() != ".trc"), int("LSTM" in ending), int("filt" not in ending))
     # A file that the user renamed is no version of another.
     key = (file.parent, subject, frames[-1] if frames else file.stem)
-    return _Version("Pose2Sim", key, rank, (*parts[:-3], _unless_calibration(trial)), subject)
+    return _Version("Pose2Sim", key, rank, (*parts[:-3], _as_take(trial)), subject)
 
 
 def _opencap_session(folder: Path) -> Path | None:
@@ -131,7 +216,7 @@ def _opencap(file: Path, session: Path, parts: Parts) -> _Version:
     if not subject and len(above) < 2:
         subject = clean(session.name)
     rank = (int(file.suffix.lower() != ".trc"), int("PreAugmentation" in inside), len(inside))
-    return _Version("OpenCap", (session, trial), rank, (*above[:-1], _unless_calibration(trial)), subject)
+    return _Version("OpenCap", (session, trial), rank, (*above[:-1], _as_take(trial)), subject)
 
 
 def _opencap_subject(session: Path) -> str:
@@ -142,8 +227,12 @@ def _opencap_subject(session: Path) -> str:
     return ""
 
 
-def _unless_calibration(trial: str) -> str:
-    return "" if _CALIBRATION_POSE.fullmatch(trial) else trial
+def _as_take(trial: str) -> str:
+    """A trial is one take, even if its name has no number. A calibration pose shows no action."""
+    if _CALIBRATION_POSE.fullmatch(trial):
+        return ""
+    trial = trial.removesuffix("Trial")
+    return trial if trial[-1:].isdigit() else f"{trial}_1"
 
 
 def _is_freemocap(file: Path) -> bool:

@@ -1,0 +1,366 @@
+"""What a file's path says of its person, session, group and action.
+
+Each path is read alone, by its shape, so the rules hold in any language. A few common words only settle what the shape
+leaves open. What they give is a proposal: a pattern, a manifest or a correction stands over it.
+"""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from poseda.core.recording import Recording
+from poseda.core.spelling import clean, listed, name_key
+from poseda.core.text import counted
+from poseda.core.timeline import OTHER
+from poseda.errors import DataError
+
+# The folders below the top of the lab, then the file's name without its suffix.
+Parts = tuple[str, ...]
+PATTERN_FIELDS = ("subject", "session", "group", "action")
+
+
+def _either(words: str) -> str:
+    return "|".join(words.split())
+
+
+def _as_word(expression: str) -> re.Pattern[str]:
+    """Finds it wherever no letter or digit adjoins it."""
+    return re.compile(rf"(?<![^\W_])(?:{expression})(?![^\W_])", re.I)
+
+
+# Before a number, these make a person, a session or a take.
+_PERSON_WORDS = _either(
+    "s p pp pt id sub subj sbj subject person participant patient actor user worker athlete volunteer performer "
+    "vp proband probandin teilnehmer sujet sujeto soggetto participante paciente 被験者 受试者"
+)
+_SESSION_WORDS = _either("session sess ses visit day week month tag sitzung jour séance día sesión giorno dag")
+_TAKE_WORDS = _either("take trial rep attempt recording rec clip capture cam camera versuch aufnahme essai toma")
+_NAMED_SESSIONS = _either("pre post baseline followup retest monday tuesday wednesday thursday friday saturday sunday")
+_CLOCK = r"(?:[ _T-]+(?:at )?\d\d?[-_.:h]\d\d(?:[-_.:m]\d\d)?s?|[ _T-]\d{6}|T\d{4})?"
+_DATE = r"(?:19|20)\d\d[-_.]?[01]\d[-_.]?[0-3]\d|[0-3]?\d[-_.][0-3]?\d[-_.](?:19|20)\d\d"
+
+_PERSON = re.compile(rf"({_PERSON_WORDS})[ _-]?(\d+)", re.I)
+_PERSON_IN_TEXT = re.compile(rf"(?<![^\W_]){_PERSON.pattern}(?=[\W_]|$|[^\W\d_]{{3}}|t\d)", re.I)
+_SESSION = _as_word(rf"(?P<date>{_DATE}){_CLOCK}|(?:{_SESSION_WORDS})[ _-]?\d+|{_NAMED_SESSIONS}")
+_GROUP = re.compile(
+    r"(patient|control|male|female|source|target)s?|healthy|young|old|train(ing)?|test(ing)?|val(idation)?"
+    r"|(group|cohort|site|gruppe|groupe|grupo)([ _-]\w+|\w{0,2})",
+    re.I,
+)
+_TAKE = re.compile(
+    _as_word(rf"(?:{_TAKE_WORDS})[ _-]?\d+|[tr]\d+").pattern + r"|(?-i:(?<=[a-z])(?:Trial|Take|Rep)\d*$)", re.I
+)
+_LAST_NUMBER = re.compile(r"[ _.#-]*\(?(?<!\d)(?<!\d\.)\d+\)?$")
+_FIRST_NUMBER = re.compile(r"^\d+[ _-]+")
+# What programs add to a take's name.
+_VERSION = re.compile(
+    _as_word(r"raw|filt(ered)?|smoothed|copy|skeleton|keypoints|landmarks|markers|3d|xyz|\d+(hz|fps)").pattern
+    + r"|DLC_.*|_Sports2D.*|\.analysis$|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}",
+    re.I,
+)
+_BIDS_TASK = re.compile(r"(?:^|_)task-([^\W\d_][^\W_]*)(?:_|$)")
+# The number after these may be an action's or a take's.
+_NUMBERED_ACTION = re.compile(r"(exercise|ex|task|action|activity|gesture|movement)[ _-]?\d+", re.I)
+_CODE = re.compile(r"[a-z]\d+", re.I)
+# After an action, "run" counts its takes.
+_LAST_RUN = re.compile(r"[ _-]run$", re.I)
+# A name that has no other words says nothing.
+_PLACEHOLDERS = frozenset(
+    f"{_TAKE_WORDS}|{_SESSION_WORDS}".split("|")
+    + "takes trials recordings shift morning afternoon evening am pm gmt h min unlabelled unlabeled unknown untitled "
+    "data dataset motion mocap export output json labels test cal calibration "
+    "img vid video videos mov dsc gopr gx pxl".split()
+)
+# These are actions even without a take's number, and are nobody's name.
+_COMMON_ACTIONS = (
+    "walk gait run jog sprint sit stand lie lying jump hop squat lunge lift carry push pull reach bend kneel crouch "
+    "crawl climb stair step turn wave clap throw catch kick punch swing dance cycle swim stretch balance fall rest "
+    "idle eat drink write type pick place pack sort hammer drill sweep plank bridge curl press raise pushup tug other"
+).split()
+_COMMON_ACTION = re.compile(
+    "|".join(f"{word}(e?s)?|{word.removesuffix('e')}{word[-1]}?ing" for word in _COMMON_ACTIONS), re.I
+)
+# These begin an action, and are nobody's name either.
+_QUALIFIERS = frozenset("left right front back side fast slow high low single double arm leg treadmill outdoor".split())
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+_SEPARATORS = " _-.,"
+# A pattern is the user's word on where the action stands, so few values are passed over.
+_NO_ACTION = re.compile(r"(take|trial|session|recording|rec|clip|unlabell?ed|unknown|untitled)?[\d _-]*", re.I)
+
+
+class Identity(NamedTuple):
+    """Who and what a file shows.
+
+    Attributes:
+        subject: Empty if its path shows nobody.
+        action: What the whole file shows, or None.
+        is_confirmed: Whether the user or a public dataset's naming says so, and not only poseda's rules.
+        suggestion: What the name may mean, where it is too doubtful to be used unasked.
+        collection: The public dataset whose naming this is.
+        rival: Another folder of the path that could be the person's.
+    """
+
+    subject: str
+    action: str | None = None
+    session: str = ""
+    group: str = ""
+    is_confirmed: bool = False
+    suggestion: str = ""
+    collection: str = ""
+    rival: str = ""
+
+
+def is_person(text: str) -> bool:
+    """Whether it is an identifier such as "P3" or "subject_12"."""
+    return _PERSON.fullmatch(text) is not None
+
+
+def people_in(text: str) -> list[re.Match[str]]:
+    """Such as the "P01" of "walk_P01_2"."""
+    return list(_PERSON_IN_TEXT.finditer(text))
+
+
+def without_people(text: str) -> str:
+    return _PERSON_IN_TEXT.sub("", text)
+
+
+def person_number(text: str) -> int | None:
+    """The 1 of "P01" and of "subject 1"."""
+    match = _PERSON.fullmatch(text)
+    return int(match[2]) if match else None
+
+
+def names_an_action(text: str) -> bool:
+    """Whether it has a common English word for one."""
+    return any(map(_COMMON_ACTION.fullmatch, _WORD.findall(text)))
+
+
+def read_path(parts: Parts, subject: str = "") -> Identity:
+    """Propose who and what a file shows. `subject` is its person, if that is known already.
+
+    A file with an empty name, as a pipeline's calibration pose is given, shows no action.
+
+    Example:
+        read_path(("patients", "P1", "day2", "sit_down_3")) is P1 doing sit_down, in session day2 and group patients.
+    """
+    *folders, stem = parts
+    stem = _VERSION.sub("", stem)
+    if subject:
+        level = next((level for level, folder in enumerate(folders) if _without(folder, subject) != folder), -1)
+    else:
+        subject, level = _find_person(folders, stem)
+    above = folders[: max(level, 0)]
+    below = folders[level + 1 :]
+    # "P1_day2" and "P1_walk" say more than who it is.
+    remainder = _without(folders[level], subject) if 0 <= level < len(folders) else ""
+    name = _read_name(_without(stem, subject))
+
+    action_folder, phrase = _find_action(name, below, remainder, above)
+    if not parts[-1]:
+        phrase = name
+    sessions = [session for text in (*above, remainder) for session in _sessions_in(text, subject)]
+    sessions += [_without(folder, subject) for folder in below if folder != action_folder and not _is_blank(folder)]
+    sessions = sessions or _sessions_in(stem, subject)
+    groups = [folder for folder in above if _GROUP.fullmatch(folder) or _is_plain(folder)]
+    if phrase.is_sure and action_folder in groups:
+        groups.remove(action_folder)
+    rivals = [folder for folder in below if folder != action_folder and _may_be_person(folder)]
+    return Identity(
+        subject,
+        phrase.words if phrase.is_sure else None,
+        session="/".join(filter(None, sessions)),
+        group="/".join(groups),
+        suggestion="" if phrase.is_sure else phrase.words,
+        rival=rivals[0] if rivals and level >= 0 and not is_person(subject) else "",
+    )
+
+
+class _Name(NamedTuple):
+    """A file's or folder's name, without its person, session and take."""
+
+    words: str
+    has_take: bool = False
+    is_sure: bool = False  # whether `words` are an action beyond reasonable doubt
+    is_number: bool = False  # whether it was a number and nothing else
+
+
+def _find_person(folders: Sequence[str], stem: str) -> tuple[str, int]:
+    """The person, and the part of the path that names them; ("", -1) if none does.
+
+    It is an identifier such as "P3", or else the outermost folder that is nothing else, or else the first word of a
+    name like "anna_walk_1". The outermost is the safe choice: a wrong one joins people, and never splits one.
+    """
+    found = [(match, level) for level, part in enumerate([*folders, stem]) for match in people_in(part)]
+    named = next((level for level, folder in enumerate(folders) if _may_be_person(folder)), None)
+    for match, level in found:
+        # Further into a file's name, "p2" may be a phase.
+        if not _is_weak(match) and (level < len(folders) or match.start() == 0 or len(found) == 1):
+            return match[0], level
+    if found:
+        match, level = found[0]
+        # "S1" is also a session of the person whose folder it is in, unless the path is like "gehen/S1/2".
+        if named is not None and named < level:
+            is_action_folder = folders[named].islower() and _without(stem, match[0]).isdecimal()
+            if not is_action_folder:
+                return folders[named], named
+        return match[0], level
+    if named is not None:
+        return folders[named], named
+    first, _, rest = _SESSION.sub("", stem).strip(_SEPARATORS).partition("_")
+    if any(map(names_an_action, folders)):
+        # Here a number alone is the take.
+        first = first.rstrip("0123456789 -")
+    elif not _read_name(rest).words or not (_read_name(rest).is_sure or names_an_action(rest)):
+        return "", -1
+    if first and _may_be_person(first) and first.casefold() not in _QUALIFIERS:
+        return first, len(folders)
+    return "", -1
+
+
+def _is_weak(identifier: re.Match[str]) -> bool:
+    """Whether it is like "S1", which numbers sessions as well as subjects."""
+    return identifier[1].casefold() == "s"
+
+
+def _find_action(name: _Name, below: Sequence[str], remainder: str, above: Sequence[str]) -> tuple[str, _Name]:
+    """What the file shows, and the folder that says so if its name does not. The nearest wins."""
+    candidates = [("", name)]
+    for folder in reversed(below):
+        phrase = _read_name(folder, counts_takes=not name.has_take)
+        candidates.append((folder, phrase._replace(is_sure=phrase.is_sure or name.has_take)))
+    candidates.append(("", _read_name(remainder)))
+    for folder in reversed(above):
+        # Such a folder is as often a group's, unless the file's name is only its person and take.
+        phrase = _read_name(folder, counts_takes=False)
+        candidates.append((folder, phrase._replace(is_sure=phrase.is_sure or name.is_number)))
+    candidates = [(folder, phrase) for folder, phrase in candidates if phrase.words and not _GROUP.fullmatch(folder)]
+    # A common action word outranks other words, as in "P1/walk/fast_1", but not from above: "gait_lab/P1/tadasana_1".
+    common = [
+        (folder, phrase)
+        for folder, phrase in candidates
+        if names_an_action(phrase.words) and not (name.is_sure and folder in above)
+    ]
+    if len(common) > 1 and name.words.casefold() == "run":
+        # As in "walk/run_1".
+        del common[0]
+    if common:
+        return common[0]
+    return candidates[0] if candidates else ("", _Name(""))
+
+
+def _read_name(text: str, counts_takes: bool = True) -> _Name:
+    """The last number is the take, and the words before it are the action. Without a take they are in doubt."""
+    if task := _BIDS_TASK.search(text):
+        return _Name(task[1], has_take=True, is_sure=True)
+    text = _SESSION.sub("", without_people(text)).strip(_SEPARATORS)
+    is_number = text.isdecimal()
+    if counts_takes and (_NUMBERED_ACTION.fullmatch(text) or _CODE.fullmatch(text)) and not _TAKE.fullmatch(text):
+        return _Name(text)
+    takes = 0
+    if counts_takes:
+        for take in (_TAKE, _LAST_NUMBER, _FIRST_NUMBER):
+            text, takes = take.subn("", text)
+            if takes:
+                break
+    words = re.sub(r"([ _-])[ _-]+", r"\1", text).strip(_SEPARATORS)
+    if takes and names_an_action(before_run := _LAST_RUN.sub("", words)):
+        words = before_run
+    if _is_blank(words):
+        return _Name("", bool(takes), is_number=is_number)
+    return _Name(words, bool(takes), is_sure=bool(takes) or names_an_action(words))
+
+
+def _without(text: str, subject: str) -> str:
+    if is_person(subject):
+        text = text.replace(subject, "", 1)
+    elif subject:
+        text = re.sub(rf"(?<![^\W_]){re.escape(subject)}(?![^\W\d_])", "", text, count=1, flags=re.I)
+    return text.strip(_SEPARATORS)
+
+
+def _sessions_in(text: str, subject: str) -> list[str]:
+    numbered = [match[0] for match in people_in(text) if _is_weak(match) and match[0] != subject]
+    return [*numbered, *(match["date"] or match[0] for match in _SESSION.finditer(text))]
+
+
+def _is_blank(text: str) -> bool:
+    """Whether it has only numbers and words such as "recording", and names no session."""
+    words = _WORD.findall(text)
+    if len(words) > 1 and len(words[-1]) == 1:
+        # As in "shift_b".
+        words.pop()
+    return not _SESSION.search(text) and all(word.casefold() in _PLACEHOLDERS for word in words)
+
+
+def _is_plain(folder: str) -> bool:
+    """Whether a folder's name is more than a session, a placeholder or an identifier."""
+    return not _is_blank(_VERSION.sub("", _SESSION.sub("", without_people(folder))))
+
+
+def _may_be_person(folder: str) -> bool:
+    if _GROUP.fullmatch(folder) or names_an_action(folder) or _NUMBERED_ACTION.fullmatch(folder):
+        return False
+    return is_person(folder) or _is_plain(folder) or re.fullmatch(r"\d{1,5}", folder) is not None
+
+
+def read_pattern(path: Path, pattern: str, proposed: Identity) -> Identity:
+    """Match the end of a path, without its suffix, against a pattern such as "{subject}/{session}/{action}_*".
+
+    A pattern that leaves out the subject leaves it as `proposed`. Raises DataError if the path does not fit.
+    """
+    match = compiled_pattern(pattern).search(clean(path.with_suffix("").as_posix()))
+    if match is None:
+        raise DataError(f"its path does not fit the pattern {pattern!r}")
+    fields = dict.fromkeys(PATTERN_FIELDS, "") | match.groupdict()
+    action = None if _NO_ACTION.fullmatch(fields["action"]) else fields["action"]
+    return Identity(fields["subject"] or proposed.subject, action, fields["session"], fields["group"], True)
+
+
+def compiled_pattern(pattern: str) -> re.Pattern[str]:
+    """Raises DataError if the pattern has an unknown field, a field twice, or none."""
+    meanings = {f"{{{field}}}": f"(?P<{field}>[^/]+?)" for field in PATTERN_FIELDS}
+    # An action may have several words, so it takes all that it can.
+    meanings["{action}"] = "(?P<action>[^/]+)"
+    pieces = re.split(r"(\{\w*\}|\*)", clean(pattern).replace("\\", "/"))
+    fields = [piece for piece in pieces[1::2] if piece != "*"]
+    if not fields or len(set(fields)) < len(fields) or not meanings.keys() >= set(fields):
+        raise DataError(f"the pattern {pattern!r} needs some of {', '.join(meanings)}, each at most once")
+    meanings["*"] = "[^/]*"
+    expression = "".join(meanings.get(piece, re.escape(piece)) for piece in pieces)
+    return re.compile(f"(?:^|/){expression}$")
+
+
+def names_in_doubt(proposals: Mapping[str, str], answers: Mapping[str, Iterable[str]]) -> set[str]:
+    """The recordings whose unconfirmed names must stop being labels, because the user labels other things.
+
+    A name that the user's labels use stays. Any other is in doubt once a file with an unused name proves to hold
+    several actions, or most of the user's actions are no names. A common action word is doubted only if one of its
+    files holds several new actions, so correcting a few bouts in a lab of single-action files costs no sources.
+
+    Args:
+        proposals: By recording, the action that its unconfirmed name gives it.
+        answers: For every recording, the actions of the labels that were made in poseda.
+    """
+    held = {name: set(map(name_key, actions)) - {"", OTHER} for name, actions in answers.items()}
+    used = set().union(*held.values())
+    if not used:
+        return set()
+    keys = {name: name_key(action) for name, action in proposals.items()}
+    named = set(keys.values())
+    unused = [name for name, key in keys.items() if key not in used]
+    are_doubted = any(len(held[name]) > 1 for name in unused) or 2 * len(used & named) < len(used)
+    disproved = {keys[name] for name in unused if len(held[name] - named) > 1}
+    return {name for name in unused if keys[name] in disproved or (are_doubted and not names_an_action(keys[name]))}
+
+
+def question_about_names(recordings: Iterable[Recording]) -> str:
+    """Asks about the names that propose an action and are not in use. Empty if there are none."""
+    waiting = [item for item in recordings if item.proposed_action and not item.labels and not item.answers]
+    if not waiting:
+        return ""
+    examples: dict[str, str] = {}
+    for recording in waiting:
+        examples.setdefault(recording.proposed_action, recording.name)
+    shown = listed((f"{action!r} in {name}" for action, name in examples.items()), shown=5)
+    return f"Do these name actions: {shown}? Until you say, {counted(len(waiting), 'recording')} will have no label."

@@ -1,1 +1,0 @@
-"""Who and what each file shows, from the names of files and folders."""
