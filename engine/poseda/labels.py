@@ -55,16 +55,6 @@ class Edit:
         self._entries_before: dict[str, Entry | None] = {}
         self._entries_after: dict[str, Entry | None] = {}
 
-    @property
-    def removed(self) -> dict[str, list[Fact]]:
-        """What doing it took away, by recording."""
-        return {name: facts for name, facts in self._removed.items() if isinstance(name, str)}
-
-    @property
-    def added(self) -> dict[str, list[Fact]]:
-        """What doing it put in, by recording."""
-        return {name: facts for name, facts in self._added.items() if isinstance(name, str)}
-
     def do(self, book: LabelBook) -> bool:
         """Says whether anything changed."""
         with book.editing(self._changes):
@@ -175,36 +165,12 @@ def label(strokes: Mapping[str, Sequence[Interval]], title: str = "label") -> Ed
     return Edit(title, {name: partial(_paint, name, intervals) for name, intervals in strokes.items()})
 
 
-def delete(name: str, start: float, end: float) -> Edit:
-    return label({name: [Interval(start, end, "")]}, "delete")
-
-
-def move_edges(name: str, bout: Interval, start: float, end: float) -> Edit:
-    """A bout that grows covers its neighbours; one that shrinks leaves unlabelled time."""
-    if start >= end:
-        raise DataError("A label must start before it ends.")
-    return label({name: [Interval(bout.start, bout.end, ""), Interval(start, end, bout.action)]}, "move an edge")
-
-
-def split(name: str, bout: Interval, seconds: float) -> Edit:
-    if not bout.start < seconds < bout.end:
-        raise DataError("Put the playhead inside the label to split it.")
-    return label({name: [bout._replace(end=seconds), bout._replace(start=seconds)]}, "split")
-
-
-def merge(name: str, bouts: Sequence[Interval]) -> Edit:
-    """One bout with the first's action, from the first to the last."""
-    if len(bouts) < 2:
-        raise DataError("There is no later label to merge with.")
-    return label({name: [Interval(bouts[0].start, bouts[-1].end, bouts[0].action)]}, "merge")
-
-
-def accept(name: str, predicted: Iterable[Interval], over_labels: bool = False) -> Edit:
-    """Make a model's bouts labels: only where there are none, unless `over_labels`."""
+def accept(name: str, predicted: Iterable[Interval]) -> Edit:
+    """Make a model's bouts labels, wherever there are none."""
     strokes = [bout._replace(origin=Origin.ACCEPTED) for bout in predicted]
 
     def change(book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
-        free = strokes if over_labels else erased(strokes, book.recording(name).standing_labels.bouts)
+        free = erased(strokes, book.recording(name).standing_labels.bouts)
         return _paint(name, free, book, stored)
 
     return Edit("accept", {name: change})

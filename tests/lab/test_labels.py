@@ -117,7 +117,7 @@ def test_random_edits_match_a_label_per_frame_and_undo_retraces_them(lab):
 
 def test_accepting_fills_only_unlabelled_time(lab):
     book = book_of(lab)
-    labels.delete(WALK, 0.8, 2.4).do(book)
+    put(book, WALK, Interval(0.8, 2.4, ""))
     put(book, WALK, Interval(1.2, 1.6, "sit"))
     labels.accept(WALK, [Interval(0, 2, "run", Origin.PREDICTED)]).do(book)
     assert [bout[:4] for bout in book.recording(WALK).standing_labels.bouts] == [
