@@ -19,12 +19,13 @@ from PySide6.QtWidgets import (
 )
 
 from poseda.core.presets import KNOWN_SKELETONS
+from poseda.core.reading import MAX_RATE, METRES_PER_UNIT, UP_AXES, TypeSettings
 from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError, PosedaError
 from poseda.io.lab.layout import find_layout
 from poseda.io.lab.preview import Preview, preview
 from poseda.io.motion import settings as saved
-from poseda.io.motion.settings import ImportSettings, TypeSettings
+from poseda.io.motion.settings import ImportSettings
 from poseda_gui.clock import Clock
 from poseda_gui.jobs import Job
 from poseda_gui.opening.joint_picker import JointPicker, PickingScene, role_title
@@ -70,12 +71,12 @@ class ImportDialog(QDialog):
         self.pattern = QLineEdit(
             self._settings(self.path).pattern, placeholderText="automatic, or {subject}/{action}_*"
         )
-        self.units = self._choice({name: name for name in saved.METRES_PER_UNIT})
-        self.up = self._choice({axis.upper(): axis for axis in saved.UP_AXES})
+        self.units = self._choice({name: name for name in METRES_PER_UNIT})
+        self.up = self._choice({axis.upper(): axis for axis in UP_AXES})
         self.mirrored = self._choice({"right-handed": False, "left-handed (mirror)": True})
         self.level = QCheckBox("Level it if the camera was tilted")
         self.skeleton = self._choice({**{name: name for name in KNOWN_SKELETONS}, _OWN_NAMES: _OWN_NAMES})
-        self.rate = QDoubleSpinBox(maximum=saved.MAX_RATE, suffix=" a second")
+        self.rate = QDoubleSpinBox(maximum=MAX_RATE, suffix=" a second")
         self.rate.setSpecialValueText("automatic")
         self.rate.setKeyboardTracking(False)
         self.joints = QTableWidget(0, 2)

@@ -4,12 +4,11 @@ import tempfile
 import numpy as np
 import pytest
 
+from poseda.core import paging
 from poseda.io.lab import load
 from poseda.io.lab.load import load_lab
 from poseda.io.motion.motions import read_motions
 from poseda.io.motion.settings import ImportSettings, TypeSettings, save_settings
-from poseda.prepare import paging
-from poseda.prepare.paging import let_go
 from tests.lab.test_folders import folder_of
 from tests.support import write
 
@@ -79,5 +78,5 @@ def test_mapped_motion_is_the_same_after_its_pages_are_let_go(tmp_path):
     values.tofile(tmp_path / "positions")
     mapped = np.asarray(np.memmap(tmp_path / "positions", np.float32, "r"))[3000:].reshape(-1, 10, 3)
     for positions in (mapped, mapped.copy()):
-        let_go(positions)
+        paging.release(positions)
         assert np.array_equal(positions.ravel(), values[3000:])

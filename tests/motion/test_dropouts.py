@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from poseda.core.poses import Point
 from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError
 from poseda.io.motion.motions import from_array
-from tests.bodies import MARKER_SETS, RATE, person, stacked, walker, with_markers
+from tests.bodies import MARKER_SETS, RATE, Y_UP, person, stacked, walker, with_markers
+from tests.motion.test_markers import format_2_body
 
 LEGS = [4, 5, 10, 11]
 
@@ -16,10 +18,20 @@ def losing(joints, start, end, positions=None, value=np.nan):
     return positions
 
 
+def mask(joints, start, end):
+    return np.isnan(losing(joints, start, end)).any(axis=2)
+
+
+def older_model_sees(recording, names=LIMB_ROLES):
+    return format_2_body(from_array(walker(), RATE, names)).adopt(recording).poses
+
+
 @pytest.mark.parametrize("names", [LIMB_ROLES, None], ids=["named", "unnamed"])
 @pytest.mark.parametrize("value", [np.nan, 0])
-def test_legs_lost_for_long_are_a_gap(names, value):
-    assert from_array(losing(LEGS, 100, 460, value=value), RATE, names).poses.gaps == ((100, 460),)
+def test_legs_lost_for_long_are_missing_and_to_an_older_model_a_gap(names, value):
+    recording = from_array(losing(LEGS, 100, 460, value=value), RATE, names)
+    assert recording.poses.gaps == () and np.array_equal(recording.poses.missing, mask(LEGS, 100, 460))
+    assert older_model_sees(recording, names).gaps == ((100, 460),)
 
 
 def test_a_short_dropout_is_bridged_in_a_straight_line():
@@ -27,11 +39,33 @@ def test_a_short_dropout_is_bridged_in_a_straight_line():
     assert recording.poses.gaps == () and np.allclose(
         recording.positions[104, LEGS], truth[[99, 109]].mean(axis=0)[LEGS]
     )
+    assert np.array_equal(recording.poses.states, Point.FILLED * mask(LEGS, 100, 109))
 
 
-def test_one_wrist_may_be_lost_for_a_second_but_not_for_ten():
-    assert from_array(losing([2], 100, 130), RATE, LIMB_ROLES).poses.gaps == ()
-    assert from_array(losing([2], 100, 400), RATE, LIMB_ROLES).poses.gaps == ((100, 400),)
+def test_to_an_older_model_one_wrist_may_be_lost_for_a_second_but_not_for_ten():
+    assert older_model_sees(from_array(losing([2], 100, 130), RATE, LIMB_ROLES)).gaps == ()
+    assert older_model_sees(from_array(losing([2], 100, 400), RATE, LIMB_ROLES)).gaps == ((100, 400),)
+
+
+def test_somebody_is_away_only_when_hardly_a_limb_is_in_view():
+    positions = losing([3, 9, 2, 8, *LEGS], 100, 200, losing(range(1, 12), 300, 400))
+    poses = from_array(positions, RATE, LIMB_ROLES).poses
+    assert poses.gaps == ((300, 400),) and np.array_equal(poses.seen[150], np.isfinite(positions[150, :, 0]))
+
+
+@pytest.mark.parametrize("units", [1, 1000])
+def test_legs_that_are_never_or_seldom_seen_are_missing_and_do_not_turn_the_body(units):
+    for first in (0, 20):
+        recording = from_array(units * losing(LEGS, first, 600) @ Y_UP, RATE, LIMB_ROLES)
+        seen = ~mask(LEGS, first, 600)
+        assert recording.skeleton.names == LIMB_ROLES and np.array_equal(recording.poses.seen, seen)
+        assert np.allclose(recording.positions[seen][:, 2], walker(seconds=20)[seen][:, 2], atol=1e-4)
+
+
+def test_placeholders_do_not_count_in_the_digest():
+    kept = [joint for joint in range(12) if joint not in LEGS]
+    without = from_array(walker(seconds=20)[:, kept], RATE, [LIMB_ROLES[joint] for joint in kept])
+    assert from_array(losing(LEGS, 0, 600), RATE, LIMB_ROLES).digest == without.digest
 
 
 @pytest.mark.parametrize(("marker", "metres"), [("LASI", 1e-4), ("RPSI", 1e-4), ("LWRA", 0.13), ("RHEE", 0.17)])
@@ -43,9 +77,9 @@ def test_a_lost_marker_moves_with_its_neighbours_and_blanks_nothing(marker, metr
     assert recording.poses.gaps == () and np.linalg.norm(recording.positions - truth, axis=2).max() < metres
 
 
-def test_a_recording_that_never_has_its_legs_together_says_so():
+def test_a_recording_that_never_has_its_legs_together_is_refused_by_an_older_model():
     with pytest.raises(DataError, match="left_knee, left_ankle mostly went untracked"):
-        from_array(losing([10], 400, 600, losing([4, 5], 0, 450)), RATE, LIMB_ROLES)
+        older_model_sees(from_array(losing([10], 400, 600, losing([4, 5], 0, 450)), RATE, LIMB_ROLES))
 
 
 @pytest.mark.parametrize(("start", "end"), [(60, 150), (60, 85), (570, 600)])

@@ -8,7 +8,6 @@ import pytest
 
 from poseda.core.presets import MEDIAPIPE
 from poseda.errors import DataError
-from poseda.io.lab.load import load_lab
 from poseda.io.motion.readers import read_captures
 from tests.motion import exports
 from tests.motion.exports import RATE, cells, walk
@@ -207,17 +206,6 @@ def test_true_landmarks_beside_a_wall_of_zero_depth_are_not_rescaled(tmp_path):
     body = landmarks(100)
     body[..., 2] -= body[:, MEDIAPIPE.joints_of("left_hip", "right_hip"), 2].mean(axis=1, keepdims=True)
     assert np.allclose(read(tmp_path, wide_csv(body, MEDIAPIPE.names)).positions, body, atol=0.01)
-
-
-def test_pixels_beside_a_confidence_are_two_dimensions(tmp_path):
-    pixels = walk()[..., [0, 2, 1]] * [200, 200, 0] + np.random.default_rng(0).random((12, 12, 1)) * [0, 0, 1]
-    np.save(tmp_path / "a.npy", pixels)
-    write(tmp_path / "a.csv", wide_csv(pixels))
-    write(tmp_path / "b.csv", exports.deeplabcut(pixels, ("x", "y", "likelihood")))
-    write(tmp_path / "c.csv", wide_csv(pixels).replace("_z", "_confidence"))
-    for path in tmp_path.iterdir():
-        with pytest.raises(DataError, match="2D points only"):
-            load_lab(path)
 
 
 def test_positions_are_told_from_the_other_columns_of_one_row(tmp_path):

@@ -132,14 +132,6 @@ def test_kinect_datasets(real):
         assert np.linalg.norm(recording.positions[0, parents] - recording.positions[0, children], axis=1).max() < 0.6
 
 
-def test_two_dimensions_are_refused(real, tmp_path):
-    np.save(tmp_path / "pairs.npy", motion()[..., :2])
-    flat = write(tmp_path / "flat.csv", wide_csv(motion() * [1, 1, 0]))
-    for path in (real / "samples/mediapipe/long_2d_only.csv", tmp_path / "pairs.npy", flat):
-        with pytest.raises(DataError, match=f"{path.name}: it holds 2D points only"):
-            load_lab(path)
-
-
 SAVED_AS = {
     "semicolons and decimal commas": lambda text: text.replace(",", ";").replace(".", ","),
     "quoted decimal commas": lambda text: re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', text),

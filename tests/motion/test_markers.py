@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from poseda.core.presets import H36M, H36M_17, KNOWN_SKELETONS, SMPL_22
-from poseda.core.roles import LIMB_ROLES
+from poseda.core.roles import LIMB_ROLES, SIDES
 from poseda.core.skeleton import Skeleton, infer_skeleton, numbered_names
 from poseda.errors import DataError
 from poseda.io.motion.motions import from_array, read_motions
 from poseda.io.motion.settings import ImportSettings, TypeSettings
-from poseda.prepare.centres import joint_centres
+from poseda.prepare.older_models import body_from_json
+from poseda.prepare.posing import joint_centres
 from poseda.prepare.retarget import Body
 from tests.bodies import MARKER_SETS, RATE, Y_UP, person, save, stacked, tilted, walker, with_markers
 
@@ -29,7 +30,14 @@ def without(markers, *parts):
 def format_1_body(recording):
     """As it comes from a checkpoint that stores only names and parents."""
     stored = {key: recording.skeleton.to_json()[key] for key in ("names", "parents", "preferred")}
-    return Body.fit([recording.with_poses(skeleton=Skeleton.from_json(stored))])
+    skeleton = body_from_json(stored, None, None, None).skeleton
+    fitted = Body.fit([recording.with_poses(skeleton=skeleton, states=None)])
+    return body_from_json(stored, fitted.bone_lengths, fitted.bone_ranges, fitted.posing)
+
+
+def format_2_body(*recordings):
+    fitted = Body.fit(recordings)
+    return body_from_json(fitted.skeleton.to_json(), fitted.bone_lengths, fitted.bone_ranges, fitted.posing)
 
 
 SETS = MARKER_SETS | {
@@ -129,13 +137,13 @@ def test_smpl_without_hands_or_a_rate_is_read_as_humanml3d(small, tmp_path):
 @pytest.mark.parametrize(
     ("half", "gone"), [("lower", ("SHO", "UPA", "ELB", "WRA", "WRB")), ("upper", ("THI", "KNE", "TIB", "ANK", "HEE"))]
 )
-def test_half_bodies_match_each_other_but_not_a_whole_one(half, gone):
+def test_half_bodies_match_each_other_but_not_an_older_whole_one(half, gone):
     markers = without(with_markers(person(), GAIT), *gone)
     body = Body.fit([recorded(markers)])
     errors = body.adopt(recorded(person())).positions - stacked(markers)
     assert np.abs(errors - errors.mean(axis=1, keepdims=True)).max() < 0.03 and np.abs(errors).max() < 0.15
     with pytest.raises(DataError, match=f"{half} body only"):
-        Body.fit([recorded(person())]).adopt(recorded(markers))
+        format_2_body(recorded(person())).adopt(recorded(markers))
 
 
 def test_a_missing_marker_is_posed_and_the_rest_are_kept():
@@ -168,7 +176,15 @@ def test_a_trunk_marker_at_zero_is_kept_only_where_the_body_is_centred_on_it():
 def test_markers_are_joined_along_the_trunk():
     markers = with_markers(person(), GAIT)
     skeleton = recorded(markers | {"C7": (markers["LSHO"] + markers["RSHO"]) / 2}).skeleton
-    assert skeleton.names[skeleton.parents[skeleton.roles["neck"]]] == "LASI"
+    assert [skeleton.names[skeleton.parents[skeleton.roles[f"{side}_hip"]]] for side in SIDES] == ["C7", "C7"]
+
+
+def test_both_hips_hang_from_a_spine_without_a_pelvis():
+    body = person()
+    neck = (body["left_shoulder"] + body["right_shoulder"]) / 2
+    skeleton = recorded(body | {"neck": neck, "spine": (neck + body["left_hip"] + body["right_hip"]) / 3}).skeleton
+    parents = {role: skeleton.parents[skeleton.roles[role]] for role in ("left_hip", "right_hip", "neck")}
+    assert set(parents.values()) == {skeleton.roles["spine"]}
 
 
 def test_a_model_does_not_learn_the_markers_on_a_box():
@@ -180,12 +196,13 @@ def test_a_model_does_not_learn_the_markers_on_a_box():
 
 
 def test_a_format_1_skeleton_keeps_the_meaning_of_its_names():
-    skeleton = format_1_body(recorded(with_markers(person(), MARKER_SETS["a lab's own"]))).skeleton
-    for stored in (skeleton, Skeleton.from_json(skeleton.to_json())):
+    body = format_1_body(recorded(with_markers(person(), MARKER_SETS["a lab's own"])))
+    for stored in (body.skeleton, body_from_json(body.to_json(), None, None, None).skeleton):
         assert [stored.names[stored.roles[role]] for role in ("left_shoulder", "left_hip")] == ["LUpperArm", "LThigh"]
     raw = format_1_body(recorded(with_markers(person(), GAIT))).skeleton
     assert (raw.roles, raw.mirror) == ({}, None)
-    assert Skeleton.from_json({"names": H36M.names, "parents": H36M.parents, "preferred": H36M.preferred}) == H36M
+    stored = {"names": H36M.names, "parents": H36M.parents, "preferred": H36M.preferred}
+    assert body_from_json(stored, None, None, None).skeleton == H36M
 
 
 def test_a_format_1_model_sees_its_files_as_it_did(small, tmp_path):

@@ -146,21 +146,21 @@ def test_each_file_takes_the_nearest_settings(tmp_path):
     assert [(recording.rate, recording.reading.up) for recording in lab.values()] == [(50, "+z"), (60, "-z")]
 
 
-def test_format_1_settings_open_unchanged_and_are_written_while_they_suffice(tmp_path, stored_run):
+def test_older_settings_open_unchanged_and_are_saved_in_format_3(tmp_path, stored_run):
     (tmp_path / FILE_NAME).write_bytes(stored_run.with_name("format-1-import.json").read_bytes())
-    settings = load_settings(tmp_path)
     types = {".npy": TypeSettings("mm", "+y", 60, False, "kinect-v2"), ".csv": TypeSettings(joints=("a", "b", "c"))}
-    assert settings == ImportSettings("{subject}/{action}_*", types)
-    newer = [TypeSettings(roles={"left_hip": "M1"}), TypeSettings(level=False), TypeSettings(joints="smpl")]
-    for saved, number in ((settings, 1), *((ImportSettings(types={".c3d": answers}), 2) for answers in newer)):
-        save_settings(tmp_path, saved)
-        assert json.loads((tmp_path / FILE_NAME).read_text())["format"] == number and load_settings(tmp_path) == saved
+    assert load_settings(tmp_path) == ImportSettings("{subject}/{action}_*", types)
+    (tmp_path / FILE_NAME).write_text('{"format": 2, "types": {".c3d": {"roles": {"left_hip": "M1"}, "level": false}}}')
+    settings = load_settings(tmp_path)
+    assert settings == ImportSettings(types={".c3d": TypeSettings(roles={"left_hip": "M1"}, level=False)})
+    save_settings(tmp_path, settings)
+    assert json.loads((tmp_path / FILE_NAME).read_text())["format"] == 3 and load_settings(tmp_path) == settings
 
 
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ({"format": 3}, "newer poseda"),
+        ({"format": 4}, "newer poseda"),
         ({"types": {".npy": {"unit": "mm"}}}, "unknown field `unit`"),
         ({"types": {".npy": {"rate": "fast"}}}, "rate"),
         ({"types": {".npy": {"roles": {"tail": "M1"}}}}, "a role is 'tail'"),
@@ -176,7 +176,7 @@ def test_bad_settings_name_the_file_and_cause(tmp_path, content, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"positions": walker()[..., :2]}, "2D"),
+        ({"positions": walker() * [1, 0, 1]}, "never varies"),
         ({"positions": walker()[0]}, "shape"),
         ({"positions": walker()[:0]}, "fewer than two"),
         ({"positions": [[[1, 2, 3]], []]}, "differ in length"),

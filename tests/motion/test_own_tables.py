@@ -7,8 +7,8 @@ import pytest
 
 from poseda.errors import DataError
 from poseda.io.lab.load import load_lab
-from poseda.io.motion import motions
-from poseda.io.motion.fixed_point import fixed_point_rows
+from poseda.io.motion.text import number_rows
+from poseda.prepare import standardise
 from tests.motion import exports
 from tests.motion.exports import cells, walk
 from tests.motion.test_exports import FORMATS, holds, read
@@ -69,25 +69,13 @@ def test_a_damaged_first_row_of_qualisys_is_not_taken_for_its_header(tmp_path):
         read(tmp_path, text.replace("4940.8000", "4940.8x"), "a.tsv")
 
 
-@pytest.mark.parametrize("decimals", [1, 4, 7])
-def test_fixed_point_numbers_are_parsed_to_the_bit(decimals):
-    random = np.random.default_rng(decimals)
-    values = random.normal(size=(200, 9)) * 10.0 ** random.integers(-9, 6, (200, 9))
-    lines = [",".join(f"{value:.{decimals}f}" for value in row) for row in values]
-    assert fixed_point_rows(lines, 9).tobytes() == np.loadtxt(lines, delimiter=",").tobytes()
-
-
-def test_damaged_fixed_point_numbers_are_left_to_the_full_parser():
-    random, taken = np.random.default_rng(0), 0
-    for _ in range(3000):
-        text = list("1.25,-0.50,30.75\n-4.00,0.10,6.25")
-        for place in random.integers(len(text), size=random.integers(1, 3)):
-            text[place] = random.choice(["", "-", ".", ",", "\n", "7", "9" * 17, "e", " "])
-        lines = "".join(text).split("\n")
-        if (values := fixed_point_rows(lines, 3)) is not None:
-            assert values.tolist() == [[float(cell) for cell in line.split(",")] for line in lines]
-            taken += 1
-    assert taken > 20
+@pytest.mark.parametrize("form", [".1f", ".7f", ".17g", ".18e"])
+def test_numbers_are_parsed_to_the_bit_so_that_digests_hold(tmp_path, form):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(500, 9)) * 10.0 ** random.integers(-9, 6, (500, 9))
+    rows = [[format(value, form) for value in row] for row in values]
+    path = write(tmp_path / "a.txt", "\n".join(map(",".join, rows)))
+    assert number_rows(path, 9).tobytes() == np.array([[float(cell) for cell in row] for row in rows]).tobytes()
 
 
 @pytest.mark.parametrize("form", FORMATS)
@@ -107,12 +95,12 @@ def test_a_mangled_file_never_stops_its_folder(tmp_path, form):
 def test_memory_that_runs_out_after_parsing_costs_that_file_alone(tmp_path, monkeypatch, step):
     write(tmp_path / "long.csv", wide_csv(walk(20)))
     write(tmp_path / "short.csv", wide_csv(walk(10)))
-    real_step = getattr(motions, step)
+    real_step = getattr(standardise, step)
 
     def greedy(first, *rest):
         return np.empty(1 << 58) if len(getattr(first, "positions", first)) == 20 else real_step(first, *rest)
 
-    monkeypatch.setattr(motions, step, greedy)
+    monkeypatch.setattr(standardise, step, greedy)
     dataset = load_lab(tmp_path)
     assert dataset.only_recording().name == "short.csv"
     assert dataset.problems[0].startswith("long.csv: there is not enough memory")

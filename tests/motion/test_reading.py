@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from poseda.errors import DataError
-from poseda.io.motion import readers, rows
+from poseda.io.motion import readers, text
 from poseda.io.motion.readers import read_captures
 from tests.motion import exports
 from tests.motion.exports import cells, walk
@@ -92,13 +92,13 @@ def test_a_label_that_is_not_utf8_is_refused(tmp_path):
 
 
 def test_blocks_of_any_size_give_the_same_rows_and_line_numbers(tmp_path, monkeypatch):
-    text = stamped("action,note", ["sit,"] * 5 + ['sit,"two\nlines"'] + ["stand,"] * 6)
+    table = stamped("action,note", ["sit,"] * 5 + ['sit,"two\nlines"'] + ["stand,"] * 6)
     for characters in (1, 700, 1500):
-        monkeypatch.setattr(rows, "_BLOCK_CHARACTERS", characters)
-        capture = read(tmp_path, text)
+        monkeypatch.setattr(text, "_BLOCK_CHARACTERS", characters)
+        capture = read(tmp_path, table)
         assert holds(capture, walk()) and capture.segments == ((0, 6, "sit"), (6, 12, "stand"))
         with pytest.raises(DataError, match="line 15: 'oops' is not a number"):
-            read(tmp_path, text + "\nstand,,oops")
+            read(tmp_path, table + "\nstand,,oops")
 
 
 @pytest.mark.parametrize("announced", [1, 3, 900_000_000])
@@ -126,8 +126,8 @@ def long_bvh(positions):
     [("a.csv", wide_csv), ("a.csv", long_csv), ("a.trc", trc), ("a.mvnx", exports.mvnx), ("a.bvh", long_bvh)],
 )
 def test_text_is_read_in_less_than_twice_its_size(tmp_path, monkeypatch, name, writer):
-    monkeypatch.setattr(rows, "_BLOCK_CHARACTERS", 10_000)
-    monkeypatch.setattr(rows, "_HEAD_CHARACTERS", 10_000)
+    monkeypatch.setattr(text, "_BLOCK_CHARACTERS", 10_000)
+    monkeypatch.setattr(text, "_HEAD_CHARACTERS", 10_000)
     monkeypatch.setattr("poseda.prepare.capture._FULL_PRECISION_BYTES", 0)
     read(tmp_path, writer(walk()), name)
     path = write(tmp_path / name, writer(np.resize(walk(), (2000, 12, 3))))

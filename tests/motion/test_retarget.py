@@ -69,6 +69,6 @@ def test_unnamed_joints_never_pass_in_another_order(small):
         Body.fit(small.recordings).adopt(reshaped(small.recordings[0], range(32), numbered_names(32)))
 
 
-def test_missing_limbs_are_named(small):
-    with pytest.raises(DataError, match="right_ankle"):
-        Body.fit(small.recordings).adopt(reshaped(small.recordings[0], LIMBS[:-1], LIMB_ROLES[:-1]))
+def test_limbs_that_are_too_few_to_pose_are_named(small):
+    with pytest.raises(DataError, match=r"none named like left_hip, .*right_ankle"):
+        Body.fit(small.recordings).adopt(reshaped(small.recordings[0], LIMBS[:3], LIMB_ROLES[:3]))

@@ -13,7 +13,7 @@ from poseda.core.joint_names import Place
 from poseda.core.poses import Poses, Space
 from poseda.core.roles import SIDES
 from poseda.core.spelling import listed
-from poseda.prepare.centres import joint_centres
+from poseda.prepare.posing import joint_centres
 
 TRUNK = "trunk_inclination"
 LIMB_ANGLES = ("knee_flexion", "hip_flexion", "elbow_flexion", "arm_elevation")

@@ -22,38 +22,39 @@ class Place(StrEnum):
 _SIDES_OF_A_JOINT = "out/in outer/inner lat/med lateral/medial l/m"
 _ELBOW = "elbow elb humeralepicondyle"
 _WRIST = "wrist wrst wri wr"
+_SIDES_OF_A_WRIST = "radius/ulna radial/ulnar rad/uln rad/ul r/u thumb/pinky a/b 1/2"
 _KNEE = "knee kne kn femoralepicondyle femoralcondyle"
 _ANKLE = "ankle ank an malleolus mal"
 
 
-def _both_sides(stems: str) -> list[tuple[str, str, str]]:
+def _both_sides(stems: str, side_words: str = _SIDES_OF_A_JOINT) -> list[tuple[str, str, str]]:
     """Each word for a joint, with every way to name its outer and its inner marker."""
-    sides = [pair.split("/") for pair in _SIDES_OF_A_JOINT.split()]
+    sides = [pair.split("/") for pair in side_words.split()]
     after = [(stem, stem + outer, stem + inner) for stem in stems.split() for outer, inner in sides]
     return after + [(stem, outer + stem, inner + stem) for stem in stems.split() for outer, inner in sides]
 
 
-def _pairs(stems: str) -> str:
+def _pairs(stems: str, side_words: str = _SIDES_OF_A_JOINT) -> str:
     """Often the outer marker has the joint's bare name."""
-    names = _both_sides(stems)
+    names = _both_sides(stems, side_words)
     return " ".join([f"{outer}+{inner}" for _, outer, inner in names] + [f"{stem}+{inner}" for stem, _, inner in names])
 
 
-def _outer(stems: str) -> str:
-    return " ".join(outer for _, outer, _ in _both_sides(stems))
+def _outer(stems: str, side_words: str = _SIDES_OF_A_JOINT) -> str:
+    return " ".join(outer for _, outer, _ in _both_sides(stems, side_words))
 
 
-_ACROMION = "sho should shld acr acro acrom acromion acromium ac shouldertop sae saj caj sat"
+_ACROMION = "sho should shld acr acro acrom acromion acromium ac shouldertop sae saj caj sat sh"
 _ELBOW_PAIRS = f"{_pairs(_ELBOW)} elb+iel elb+mep lel+mel lep+mep hle+hme lee+mee armlatepicondyle+armmedepicondyle"
 _WRIST_PAIRS = (
     f"wra+wrb {_pairs(_WRIST)} faradius+faulna rsp+usp owr+iwr lw+mw wrr+wru wts+wps "
-    "radialstyloid+ulnarstyloid rad+uln wristradial+wristulnar"
+    "radialstyloid+ulnarstyloid rad+uln wristradial+wristulnar radiusstyloid+ulnastyloid radstyloid+ulnstyloid rs+us"
 )
 _KNEE_PAIRS = (
     f"{_pairs(_KNEE)} kne+knm kne+kni kne+mkn kne+medkn lfc+mfc fle+fme lek+mek le+me lk+mk "
-    "kneelatepicondyle+kneemedepicondyle"
+    "kneelatepicondyle+kneemedepicondyle lepi+mepi lcon+mcon kl+km"
 )
-_ANKLE_PAIRS = f"{_pairs(_ANKLE)} ank+med ank+anm ank+aki ank+mma ank+mmal lma+mma fal+tam lm+mm la+ma"
+_ANKLE_PAIRS = f"{_pairs(_ANKLE)} ank+med ank+anm ank+aki ank+mma ank+mmal lma+mma fal+tam lm+mm la+ma al+am"
 
 LIMB_NAMES = {
     "shoulder": (
@@ -63,7 +64,7 @@ LIMB_NAMES = {
         (Place.BONE, "upperarm upperarm01 uparm uarm arm"),
         (Place.CENTRE, "shoulder shldr shldrbend hup"),
         (Place.BONE, "humerus"),
-        (Place.ACROMION, "shoulderback"),
+        (Place.ACROMION, "shoulderback acromialangle acromialedge saa"),
     ),
     "elbow": (
         (Place.CENTRE, f"ejc elbowjc elbowjointcenter {_ELBOW_PAIRS} elbow"),
@@ -75,6 +76,7 @@ LIMB_NAMES = {
         (Place.CENTRE, f"wjc wristjc wristjointcenter {_WRIST_PAIRS} wrist"),
         (Place.CENTRE, f"wra wrb wri wrst {_outer(_WRIST)} wristin wristtop wristmed"),
         (Place.CENTRE, "faradius faulna rsp usp owr iwr lw rao radialstyloid ulnarstyloid"),
+        (Place.CENTRE, f"{_pairs(_WRIST, _SIDES_OF_A_WRIST)} {_outer(_WRIST, _SIDES_OF_A_WRIST)} wristulna wr"),
         (Place.BONE, "hand"),
         # To a rig, these two start at the elbow; it has a hand.
         (Place.CENTRE, "radius+ulna fin handout"),
@@ -89,7 +91,7 @@ LIMB_NAMES = {
     ),
     "knee": (
         (Place.CENTRE, f"kjc kneejc kneejointcenter {_KNEE_PAIRS} knee"),
-        (Place.OUTER, f"kne {_outer(_KNEE)} lfc fle lek le lk knee1 kneelatepicondyle"),
+        (Place.OUTER, f"kne {_outer(_KNEE)} lfc fle lek le lk knee1 kneelatepicondyle lepi lcon"),
         (Place.CENTRE, "feo"),
         # Moving trials often keep only the clusters above and below the knee.
         (Place.OUTER, "shankupper+shankupper+thighrear shanktoplateral+thighbottomlateral"),

@@ -1,11 +1,13 @@
 """A body's points over time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
 
 import numpy as np
 
 from poseda.core.frames import mask_of, runs_of
+from poseda.core.paging import release
 from poseda.core.skeleton import Skeleton
 
 
@@ -68,6 +70,33 @@ class Poses:
         if self.states is None:
             return np.broadcast_to(False, self.positions.shape[:2])
         return self.states == Point.MISSING
+
+    def take(self, frames: np.ndarray | slice) -> np.ndarray:
+        """A copy of these frames' positions. Poses that are mapped from a file do not stay in memory for it."""
+        taken = np.array(self.positions[frames]) if isinstance(frames, slice) else self.positions[frames]
+        self.release()
+        return taken
+
+    def release(self) -> None:
+        """Free the memory of poses that are mapped from a file, until they are next read."""
+        release(self.positions)
+
+    def with_joints(self, joints: Sequence[int]) -> "Poses":
+        """With only these joints, which are in rising order."""
+        if len(joints) == len(self.skeleton):
+            return self
+        return replace(
+            self,
+            positions=self.positions.take(joints, axis=1),
+            skeleton=self.skeleton.with_joints(joints),
+            states=None if self.states is None else self.states.take(joints, axis=1),
+        )
+
+    def without_unseen_joints(self) -> "Poses":
+        """Without the joints that are missing throughout."""
+        if self.states is None:
+            return self
+        return self.with_joints(np.flatnonzero(self.states.min(axis=0) != Point.MISSING).tolist())
 
     def excerpt(self, start: int, end: int) -> "Poses":
         """Frames `start` up to `end`."""

@@ -130,6 +130,10 @@ OPENPOSE_25 = _tree(
     "REye<Nose LEye<Nose REar<REye LEar<LEye LBigToe<LAnkle LSmallToe<LBigToe LHeel<LAnkle "
     "RBigToe<RAnkle RSmallToe<RBigToe RHeel<RAnkle"
 )
+OPENPOSE_18 = _tree(
+    "Nose<Neck Neck RShoulder<Neck RElbow<RShoulder RWrist<RElbow LShoulder<Neck LElbow<LShoulder LWrist<LElbow "
+    "RHip<Neck RKnee<RHip RAnkle<RKnee LHip<Neck LKnee<LHip LAnkle<LKnee REye<Nose LEye<Nose REar<REye LEar<LEye"
+)
 _SMPL_BODY = (
     "pelvis "
     + _pairs("hip<PELVIS")
@@ -173,6 +177,7 @@ KNOWN_SKELETONS = {
     "kinect-v2": KINECT_V2,
     "mediapipe": MEDIAPIPE,
     "msr-action3d": MSR_ACTION3D,
+    "openpose-18": OPENPOSE_18,
     "openpose-25": OPENPOSE_25,
     "smpl": SMPL_24,
     "utd-mhad": UTD_MHAD,

@@ -15,7 +15,9 @@ ROLES = (*LIMB_ROLES, *TRUNK_NAMES)
 _SIDE_WORDS = {"l": "left", "lt": "left", "left": "left", "r": "right", "rt": "right", "right": "right"}
 OTHER_SIDE = {"left": "right", "right": "left"}
 
-_MOST_AFFIX_WORDS, _MOST_AFFIXES, _FEWEST_WITH_A_PREFIX = 5, 12, 4
+_MOST_AFFIX_WORDS = 5
+_MOST_AFFIXES = 12
+_FEWEST_WITH_A_PREFIX = 4
 
 Words = tuple[str, ...]
 # A side ("" for none) and the rest of the name: "Actor:LeftUpLeg" is ("left", "upleg").
@@ -33,7 +35,7 @@ class _Recipe(NamedTuple):
 
 def _recipes_by_first_name() -> dict[str, list[_Recipe]]:
     recipes: dict[str, list[_Recipe]] = defaultdict(list)
-    listed = [(part, place, own) for part, rows in LIMB_NAMES.items() for place, row in rows for own in row.split()]
+    listed = [(part, place, name) for part, rows in LIMB_NAMES.items() for place, row in rows for name in row.split()]
     for rank, (part, place, recipe) in enumerate(listed):
         names = recipe.split("+")
         recipes[names[0]].append(_Recipe(rank, part, place, names))
@@ -111,13 +113,13 @@ def _key(words: Words, all_names: set[str]) -> Key:
             is_vertebra = word == "l" and rest.isdecimal() and f"r{rest}" not in all_names
             if not is_vertebra:
                 return _SIDE_WORDS[word], rest
-    for own, other in (("left", "right"), ("right", "left"), ("l", "r"), ("r", "l")):
-        rest = name.removeprefix(own)
+    for mark, other in (("left", "right"), ("right", "left"), ("l", "r"), ("r", "l")):
+        rest = name.removeprefix(mark)
         if rest != name and (rest in _LIMB_PARTS or other + rest in all_names):
-            return _SIDE_WORDS[own], rest
-        rest = name.removesuffix(own)
+            return _SIDE_WORDS[mark], rest
+        rest = name.removesuffix(mark)
         if rest != name and rest + other in all_names:
-            return _SIDE_WORDS[own], rest
+            return _SIDE_WORDS[mark], rest
     return "", name
 
 

@@ -1,36 +1,36 @@
 """A named tree of joints."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from poseda.core.format_1 import format_1_anatomy
-from poseda.core.roles import Anatomy, find_anatomy
+from poseda.core.roles import LIMB_ROLES, Anatomy, find_anatomy
 from poseda.errors import DataError
 
-# Each role hangs from the first of these that the skeleton has.
+# Each role hangs from the first of these that the skeleton has. A trunk on one hip would seem to lean.
 _ROLE_PARENTS = {
     "spine": ("pelvis",),
-    "neck": ("spine", "pelvis", "left_hip", "left_shoulder"),
+    "neck": ("spine", "pelvis"),
     "head": ("neck", "left_shoulder"),
-    "left_hip": ("pelvis",),
-    "right_hip": ("pelvis", "left_hip"),
+    "left_hip": ("pelvis", "spine", "neck"),
+    "right_hip": ("pelvis", "spine", "neck", "left_hip"),
     "left_knee": ("left_hip",),
     "right_knee": ("right_hip",),
     "left_ankle": ("left_knee",),
     "right_ankle": ("right_knee",),
     "left_shoulder": ("neck", "left_hip"),
-    "right_shoulder": ("neck", "right_hip"),
+    "right_shoulder": ("neck", "right_hip", "left_shoulder"),
     "left_elbow": ("left_shoulder",),
     "right_elbow": ("right_shoulder",),
     "left_wrist": ("left_elbow",),
     "right_wrist": ("right_elbow",),
 }
+_ROOTS = ("pelvis", "spine", "neck", "left_hip", "left_shoulder")
 _STRETCH_COST = 5
 
 
@@ -42,8 +42,6 @@ class Skeleton:
     preferred: tuple[int, ...] = ()
     # None if the anatomy is what the names say.
     stated: Anatomy | None = None
-    # Whether it comes from a format-1 checkpoint, whose model must see files as it did in training.
-    format_1: bool = field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         repeated = [name for name, count in Counter(self.names).items() if count > 1]
@@ -74,6 +72,11 @@ class Skeleton:
         return {landmark.role: landmark.joints[0] for landmark in self.anatomy.landmarks}
 
     @property
+    def limb_joints(self) -> list[int]:
+        """The shoulders, elbows, wrists, hips, knees and ankles that it has."""
+        return [joint for role, joint in self.roles.items() if role in LIMB_ROLES]
+
+    @property
     def sides(self) -> tuple[str, ...]:
         return self.anatomy.sides
 
@@ -93,18 +96,35 @@ class Skeleton:
     def with_anatomy(self, anatomy: Anatomy) -> "Skeleton":
         return replace(self, stated=None if anatomy == find_anatomy(self.names) else anatomy)
 
+    def ancestor_among(self, joint: int, candidates: Container[int]) -> int | None:
+        """The first of the candidates on the way from this joint, which counts itself, to the root."""
+        while joint >= 0 and joint not in candidates:
+            joint = self.parents[joint]
+        return joint if joint >= 0 else None
+
+    def with_joints(self, joints: Sequence[int]) -> "Skeleton":
+        """With only these joints, each hanging from its nearest ancestor among them."""
+        place = {joint: index for index, joint in enumerate(joints)}
+        ancestors = [self.ancestor_among(self.parents[joint], place) for joint in joints]
+        root = ancestors.index(None)
+        parents = [root if ancestor is None else place[ancestor] for ancestor in ancestors]
+        parents[root] = -1
+        landmarks = {}
+        for landmark in self.anatomy.landmarks:
+            if kept := tuple(place[joint] for joint in landmark.joints if joint in place):
+                landmarks[landmark.role] = landmark._replace(joints=kept)
+        names = tuple(self.names[joint] for joint in joints)
+        preferred = tuple(place[joint] for joint in self.preferred if joint in place)
+        return Skeleton(names, tuple(parents), preferred).with_anatomy(find_anatomy(names, landmarks))
+
     def to_json(self) -> dict[str, Any]:
-        stored: dict[str, Any] = {"names": self.names, "parents": self.parents, "preferred": self.preferred}
-        if not self.format_1:
-            stored["anatomy"] = msgspec.to_builtins(self.anatomy)
-        return stored
+        anatomy = msgspec.to_builtins(self.anatomy)
+        return {"names": self.names, "parents": self.parents, "preferred": self.preferred, "anatomy": anatomy}
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Skeleton":
         skeleton = cls(tuple(stored["names"]), tuple(stored["parents"]), tuple(stored["preferred"]))
-        if "anatomy" in stored:
-            return skeleton.with_anatomy(msgspec.convert(stored["anatomy"], Anatomy))
-        return replace(skeleton.with_anatomy(format_1_anatomy(skeleton.names)), format_1=True)
+        return skeleton.with_anatomy(msgspec.convert(stored["anatomy"], Anatomy))
 
 
 def numbered_names(count: int) -> tuple[str, ...]:
@@ -134,9 +154,11 @@ def infer_skeleton(names: Sequence[str], positions: np.ndarray, anatomy: Anatomy
         parent = next((roles[candidate] for candidate in candidates if candidate in roles), None)
         if role in roles and parent is not None:
             cost[parent, roles[role]] = cost[roles[role], parent] = -1
-    parents = {roles.get("pelvis", roles.get("left_hip", 0)): -1}
+    root = next((roles[role] for role in _ROOTS if role in roles), 0)
+    parents = {root: -1}
     while len(parents) < len(names):
-        inside, outside = list(parents), [joint for joint in range(len(names)) if joint not in parents]
+        inside = list(parents)
+        outside = [joint for joint in range(len(names)) if joint not in parents]
         row, column = divmod(int(cost[np.ix_(inside, outside)].argmin()), len(outside))
         parents[outside[column]] = inside[row]
     return Skeleton(tuple(names), tuple(parents[joint] for joint in range(len(names)))).with_anatomy(anatomy)

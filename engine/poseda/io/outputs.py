@@ -7,8 +7,8 @@ from pathlib import Path
 from poseda.errors import PosedaError
 from poseda.io.files import is_untouched_output
 from poseda.io.labels.formats import is_label_file, is_named_manifest
-from poseda.io.motion.csv_table import is_motion_table
 from poseda.io.motion.readers import READERS
+from poseda.io.motion.tables import is_motion_table
 from poseda.io.table import find_header, first_lines
 
 _RESERVED_NAMES = re.compile(r"(run|study)\.json|poseda-.*\.(csv|json)", re.IGNORECASE)

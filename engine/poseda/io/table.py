@@ -46,12 +46,12 @@ class Table:
 
     def find(self, *headings: str) -> int | None:
         """The column with the first of these headings that the table has."""
-        own = [plain(heading) for heading in self.header]
+        plain_headings = [plain(heading) for heading in self.header]
         for heading in headings:
-            if own.count(heading) > 1:
+            if plain_headings.count(heading) > 1:
                 raise DataError(f"it has two {heading!r} columns")
-            if heading in own:
-                return own.index(heading)
+            if heading in plain_headings:
+                return plain_headings.index(heading)
         return None
 
     def texts(self, column: int) -> list[str]:
@@ -67,13 +67,14 @@ class Table:
         values = np.empty((len(cells), len(columns)))
         for index, row in enumerate(cells):
             try:
-                values[index] = [_number(cell, has_points) for cell in row]
+                values[index] = [number_in(cell, has_points) for cell in row]
             except DataError as error:
                 raise DataError(f"line {self.line_numbers[index]}: {error}") from None
         return values
 
 
-def _number(cell: str, table_has_points: bool) -> float:
+def number_in(cell: str, table_has_points: bool) -> float:
+    """NaN for a word that means "missing". A comma is a decimal mark, and ambiguous beside points."""
     text = cell.strip().replace("−", "-")
     if text.lower() in _MISSING or _WINDOWS_NAN.fullmatch(text.lower()):
         return np.nan

@@ -14,7 +14,6 @@ from poseda.core.recording import Recording
 from poseda.learn import inference
 from poseda.learn.preprocess import ROOT_ROW
 from poseda.learn.recogniser import Recogniser
-from poseda.prepare.paging import let_go
 from poseda.prepare.windows import Windows, WindowShape, sample_positions
 
 # How far each bone's end is displaced, as a share of its length. People differ most in habitual posture.
@@ -61,7 +60,7 @@ class FrameStore:
             own = self.rows[self.offsets[index] : self.offsets[index + 1]]
             for part in chunks(len(frames)):
                 own[part] = self.preprocess.per_frame(self.tensor(sample_positions(recording.positions, frames[part])))
-            let_go(recording.positions)
+            recording.poses.release()
         self.bone_reach = _bone_reach(model)
 
     @property

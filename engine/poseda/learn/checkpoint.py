@@ -14,14 +14,13 @@ from torch import Tensor
 
 from poseda.catalog import BACKBONES
 from poseda.core.reading import Reading
-from poseda.core.skeleton import Skeleton
 from poseda.errors import MissingPlugin, PosedaError, RunError
 from poseda.io.files import write_bytes
 from poseda.io.outputs import check_output
 from poseda.learn.decode import USUAL_BOUT_SECONDS
 from poseda.learn.recogniser import Recogniser
 from poseda.learn.spec import Answered, ModelSpec
-from poseda.prepare.retarget import Body
+from poseda.prepare.older_models import body_from_json
 from poseda.prepare.windows import WindowShape
 
 FORMAT = 2
@@ -50,7 +49,7 @@ class _Described(msgspec.Struct):
 def _serialised(model: Recogniser) -> bytes:
     spec = model.spec
     described = {own.name: getattr(spec, own.name) for own in fields(spec) if own.name in _Described.__struct_fields__}
-    described |= {"format": FORMAT, "skeleton": spec.body.skeleton.to_json()}
+    described |= {"format": FORMAT, "skeleton": spec.body.to_json()}
     tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in model.state_dict().items()}
     tensors |= {f"body.{name}": torch.tensor(getattr(spec.body, name)) for name in _BODY_ARRAYS}
     return save(
@@ -86,7 +85,7 @@ def read_model(path: Path) -> Recogniser:
 
 
 def _rebuilt(stored: dict[str, Any], tensors: dict[str, Tensor]) -> Recogniser:
-    body = Body(Skeleton.from_json(stored["skeleton"]), *(tensors.pop(f"body.{name}").numpy() for name in _BODY_ARRAYS))
+    body = body_from_json(stored["skeleton"], *(tensors.pop(f"body.{name}").numpy() for name in _BODY_ARRAYS))
     described = msgspec.convert(_from_format_1(stored) if stored["format"] == 1 else stored, _Described)
     model = Recogniser(ModelSpec(body=body, **msgspec.structs.asdict(described)))
     if stored["format"] == 1:

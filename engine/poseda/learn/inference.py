@@ -12,7 +12,6 @@ from poseda.core.timeline import OTHER, Interval, Origin, Prediction, overlaid, 
 from poseda.learn.decode import bouts_along, decode
 from poseda.learn.familiarity import GLIMPSE_SAMPLES, SPAN_SAMPLES, SPAN_SECONDS
 from poseda.learn.recogniser import INFERENCE_BATCH, Recogniser
-from poseda.prepare.paging import let_go
 from poseda.prepare.windows import Windows, at_centres, sample_positions, shown_extent, table_rows, tile
 
 # A per-frame network is run over this many ticks at once.
@@ -48,7 +47,7 @@ def rows_of(model: Recogniser, recording: Recording) -> RowSource:
 
     def rows(_: np.ndarray, times: np.ndarray) -> Tensor:
         positions = torch.from_numpy(sample_positions(recording.positions, times, carry))
-        let_go(recording.positions)
+        recording.poses.release()
         return model.preprocess.per_frame(positions.to(model.device))
 
     return rows

@@ -1,11 +1,14 @@
 """What a reader hands over: a file's motion in the file's own units and axes."""
 
+import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import msgspec
 import numpy as np
 
 from poseda.core.poses import Space
+from poseda.core.reading import Orientation, Reading, TypeSettings
 from poseda.core.recording import FrameSpan
 from poseda.core.skeleton import Skeleton, numbered_names
 from poseda.errors import DataError
@@ -15,7 +18,6 @@ MAX_FILE_BYTES = MAX_FILE_GB << 30
 MAX_JOINTS = 500
 MAX_POINTS = 150_000_000  # frames x joints: eight hours of 52 joints at 100 Hz
 NO_MEMORY = "there is not enough memory to read it; close other programs, or split the file"
-ONLY_2D = "it holds 2D points only, and poseda needs 3D joint positions"
 # A body with a larger `body_radius` than this is not in metres, nor in shares of the picture.
 MIN_PIXEL_RADIUS = 8
 # OpenPose's confidences can pass 1, AlphaPose's reach 3, and COCO marks a visible joint with 2.
@@ -38,6 +40,7 @@ class Capture:
         notes: For the user. Each continues "In 3 recordings, ...".
         entry: Its name within a file that holds many recordings.
         start: The time of the first frame, in seconds from the beginning of the trial or video.
+        frames_before: The trial's frames before the first, where a file counts frames and gives no time.
         confidence: (frames, joints), for points in a picture. Those of low confidence count as not seen.
         video: The video that the points were estimated from, absolute or relative to the file's folder.
         source_id: Identifies that video's content.
@@ -52,6 +55,7 @@ class Capture:
     notes: tuple[str, ...] = ()
     entry: str = ""
     start: float = 0.0
+    frames_before: float = 0
     confidence: np.ndarray | None = None
     video: Path | None = None
     source_id: str = ""
@@ -69,6 +73,51 @@ class Capture:
 
     def with_notes(self, *notes: str) -> "Capture":
         return replace(self, notes=(*self.notes, *notes))
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What poseda worked out about one file with the help of those beside it."""
+
+    # For people who read the stored proposals. A file is known by its `key_of_capture`.
+    file: str
+    orientation: Orientation
+    preset: str | None = None
+
+
+@dataclass(eq=False)
+class FileCapture:
+    """A capture on its way to being a recording, with all that is known about its file.
+
+    Attributes:
+        key: Its `key_of_capture`.
+        kept: The proposal that was kept for it, which no other file can change.
+        like: The readings of a model's training files that are like this one.
+        guessed_preset: The preset that its unnamed joints were found to follow.
+    """
+
+    path: Path
+    capture: Capture
+    settings: TypeSettings
+    key: str = ""
+    kept: Proposal | None = None
+    like: tuple[Reading, ...] = ()
+    guessed_preset: str | None = None
+
+    @property
+    def suffix(self) -> str:
+        return self.path.suffix.lower()
+
+    @property
+    def positions(self) -> np.ndarray:
+        return self.capture.positions
+
+
+def key_of_capture(capture: Capture, settings: TypeSettings) -> str:
+    """Outlasts renaming a file, and changes with its motion or with a setting that bears on its orientation."""
+    sample = np.nan_to_num(capture.positions[:: len(capture.positions) // 50 + 1]).astype("<f8")
+    answers = msgspec.json.encode(msgspec.structs.replace(settings, rate=None), order="sorted")
+    return hashlib.sha256(sample.tobytes() + answers).hexdigest()[:16]
 
 
 def with_dimensions(capture: Capture, dimensions: int | None = None) -> Capture:
@@ -89,8 +138,8 @@ def with_dimensions(capture: Capture, dimensions: int | None = None) -> Capture:
     is_in_pixels = body_radius(poses) > MIN_PIXEL_RADIUS
     if not (dimensions == 2 or is_flat or (could_be_confidence and is_in_pixels)):
         return capture
-    # A flat file whose unit gives a human size is a plane in the room, where Y points up.
-    up = "+y" if capture.units else None
+    # A flat body of a human size in metres is on a plane in the room, where Y points up.
+    up = "+y" if capture.units == "m" and not is_in_pixels else None
     confidence = capture.positions[..., 2] if could_be_confidence else None
     return replace(capture, positions=capture.positions[..., :2], units=None, up=up, confidence=confidence)
 

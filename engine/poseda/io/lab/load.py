@@ -24,10 +24,11 @@ from poseda.io.lab.tables import folder_of
 from poseda.io.labels.completeness import completeness_notes, with_assumed_review, with_stated_review
 from poseda.io.labels.segments import TierQuestion, bouts_of, choose_entries
 from poseda.io.motion import cache
-from poseda.io.motion.motions import FileProgress, Motions, read_motions
+from poseda.io.motion.motions import FileProgress, read_motions
 from poseda.io.motion.settings import load_settings
 from poseda.io.paths import absolute
 from poseda.prepare.copies import copy_notes
+from poseda.prepare.standardise import Motions
 
 __all__ = ["OnlyVideos", "label_recordings", "load_lab", "load_labelling", "open_lab", "renames_for", "with_answers"]
 

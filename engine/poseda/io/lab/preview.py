@@ -4,13 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from poseda.core.frames import spread
+from poseda.core.reading import names_given
 from poseda.core.recording import Recording
 from poseda.errors import DataError
 from poseda.io.lab.layout import find_layout
 from poseda.io.motion.motions import read_motions
 from poseda.io.motion.settings import ImportSettings, settings_file_for
-from poseda.prepare.naming import names_given
-from poseda.prepare.proportions import fitting_preset
+from poseda.prepare.naming import fitting_preset
 
 # Axes and units are guessed from several files at once, as they will be when the whole folder loads.
 _COMPANIONS, _LARGEST_COMPANION_BYTES = 5, 20_000_000

@@ -10,7 +10,7 @@ from poseda.io.labels.elan import read_elan
 from poseda.io.labels.entries import LabelFile
 from poseda.io.labels.headless import is_headless, read_headless
 from poseda.io.labels.tables import read_table
-from poseda.io.motion.csv_table import is_motion_table
+from poseda.io.motion.tables import is_motion_table
 from poseda.io.table import find_header, first_lines, read_lines
 
 TEXT_SUFFIXES = (".csv", ".tsv", ".txt")

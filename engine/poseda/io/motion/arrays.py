@@ -4,18 +4,27 @@ import math
 import zipfile
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
+from poseda.core.poses import Space
 from poseda.core.presets import MEDIAPIPE
+from poseda.core.reading import UP_AXES
 from poseda.errors import DataError
-from poseda.io.motion import expmap, h36m, mediapipe
-from poseda.prepare.capture import MAX_FILE_BYTES, MAX_FILE_GB, ONLY_2D, Capture, check_size, precision_for
+from poseda.io.motion import datasets, markers, mediapipe
+from poseda.prepare.capture import MAX_FILE_BYTES, MAX_FILE_GB, Capture, check_size, precision_for
 
+EXPECTED_SHAPE = "expected numbers of shape (frames, joints, 3), or (frames, joints, 2) for a picture"
 _BLOCK_BYTES = 1 << 22
-_RIGHT_TOE_TIP = slice(18, 21)
-_NAME_KEYS, _RATE_KEYS = ("joint_names", "joints", "names"), ("rate", "fps", "frame_rate")
+# The arrays of an archive, best first. AMASS has "marker_data", "marker_labels" and "mocap_framerate".
+_POSITION_KEYS = ("positions", "marker_data", "markers", "keypoints", "joints")
+_NAME_KEYS = ("joint_names", "joints", "names", "marker_labels", "marker_names", "keypoint_names")
+_RATE_KEYS = ("rate", "fps", "frame_rate", "framerate", "mocap_framerate", "mocap_frame_rate", "frequency")
+_CONFIDENCE_KEYS = ("confidence", "confidences", "scores", "keypoint_scores", "visibility")
+# Beside a body's shape or translation, a "pose" is a rotation for each joint.
+_BODY_MODEL_KEYS = {"betas", "trans", "transl", "translation", "global_orient", "root_orient"}
+_POSE_WORDS = {"pose", "poses", "fullpose", "theta", "thetas", "orient"}
 
 
 @dataclass(frozen=True)
@@ -25,47 +34,107 @@ class _Header:
     dtype: np.dtype
 
 
+class _Archive:
+    """An .npz file's arrays, by their names in lower case. None is read before it is asked for."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._members = {name[:-4].lower(): name for name in archive.namelist() if name.endswith(".npy")}
+        self.headers = {}
+        for key in self._members:
+            with self.open(key) as stream:
+                self.headers[key] = _header(stream)
+
+    def open(self, key: str) -> IO[bytes]:
+        return self._archive.open(self._members[key])
+
+    def first(self, keys: tuple[str, ...], size: int, kinds: str) -> np.ndarray | None:
+        """The first of these arrays that has so many values, of one of these `dtype.kind`."""
+        for key in keys:
+            header = self.headers.get(key)
+            if header and math.prod(header.shape) == size and header.dtype.kind in kinds:
+                with self.open(key) as stream:
+                    return np.lib.format.read_array(stream)
+        return None
+
+    def text(self, key: str) -> str:
+        value = self.first((key,), 1, "SU")
+        return "" if value is None else str(value.astype(str).item())
+
+    def number(self, *keys: str) -> float | None:
+        value = self.first(keys, 1, "fiu")
+        return None if value is None or not np.isfinite(value).all() else float(value.item())
+
+
 def read_npy(path: Path) -> list[Capture]:
     with path.open("rb") as stream:
         header = _header(stream)
-        if len(header.shape) == 2 and header.shape[1] == expmap.COLUMNS:
-            array = np.load(path, mmap_mode="r")
-            if _is_expmap(array):
-                return [h36m.from_expmap(np.array(array))]
-        return [_capture(stream, header, None, None)]
-
-
-def _is_expmap(array: np.ndarray) -> bool:
-    """Tell it from 33 flattened joints: end joints, such as the right toe's tip, never rotate."""
-    return len(array) > 0 and not np.nan_to_num(array[:, _RIGHT_TOE_TIP]).any()
+        if len(header.shape) == 2 and datasets.is_expmap(array := np.load(path, mmap_mode="r")):
+            return [datasets.from_expmap(np.array(array))]
+        return [_capture(stream, header)]
 
 
 def read_npz(path: Path) -> list[Capture]:
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_FILE_BYTES:
+    with zipfile.ZipFile(path) as zipped:
+        if sum(member.file_size for member in zipped.infolist()) > MAX_FILE_BYTES:
             raise DataError(f"it unpacks to more than the limit of {MAX_FILE_GB} GB")
-        members = {name.removesuffix(".npy").lower(): name for name in archive.namelist() if name.endswith(".npy")}
-        headers = {}
-        for key, member in members.items():
-            with archive.open(member) as stream:
-                headers[key] = _header(stream)
-            if member == h36m.VIDEOPOSE_MEMBER and headers[key].dtype.hasobject:
-                return h36m.read_videopose(archive)
-        keys = ["positions"] if "positions" in headers else [key for key in headers if len(headers[key].shape) == 3]
-        if len(keys) != 1:
-            raise DataError(f"it holds {sorted(headers)[:6]}; name the (frames, joints, 3) array 'positions'")
-        member = members.pop(keys[0])
-        names, rate = (_first_array(archive, members, wanted) for wanted in (_NAME_KEYS, _RATE_KEYS))
-        joints = None if names is None else tuple(names.astype(str).ravel().tolist())
-        with archive.open(member) as stream:
-            return [_capture(stream, _header(stream), joints, None if rate is None else float(rate.item()))]
+        archive = _Archive(zipped)
+        if (videopose := archive.headers.get(datasets.VIDEOPOSE_KEY)) and videopose.dtype.hasobject:
+            with archive.open(datasets.VIDEOPOSE_KEY) as stream:
+                _header(stream)
+                return datasets.read_videopose(stream)
+        key = _positions_key(archive.headers)
+        frames, joints, _ = _frame_shape(archive.headers[key])
+        up = archive.text("up").lower()
+        with archive.open(key) as stream:
+            capture = _capture(
+                stream,
+                _header(stream),
+                _names(archive, joints),
+                rate=archive.number(*_RATE_KEYS),
+                units=markers.length_unit(archive.text("units")),
+                up=next((axis for axis in UP_AXES if axis in (up, "+" + up)), None),
+                start=archive.number("start") or 0.0,
+                video=Path(archive.text("video")) if archive.text("video") else None,
+                source_id=archive.text("video_id"),
+            )
+        if capture.space == Space.PIXELS and len(capture.names) == joints:
+            confidence = archive.first(_CONFIDENCE_KEYS, frames * joints, "fiub")
+            capture = replace(capture, confidence=None if confidence is None else confidence.reshape(frames, joints))
+    return [markers.of_one_person(capture) if markers.has_several_people(capture) else capture]
 
 
-def _first_array(archive: zipfile.ZipFile, members: dict[str, str], keys: tuple[str, ...]) -> np.ndarray | None:
-    for key in keys:
-        if key in members:
-            with archive.open(members[key]) as stream:
-                return np.lib.format.read_array(stream)
+def _positions_key(headers: dict[str, _Header]) -> str:
+    if "positions" in headers:
+        return "positions"
+    is_body_model = not _BODY_MODEL_KEYS.isdisjoint(headers)
+    rotations = [
+        key
+        for key in headers
+        if markers.is_other_quantity(key) or (is_body_model and _POSE_WORDS & set(markers.words_of(key)))
+    ]
+    keys = [key for key, header in headers.items() if len(header.shape) == 3 and key not in rotations]
+    if len(keys) == 1:
+        return keys[0]
+    if known := [key for key in _POSITION_KEYS if key in keys]:
+        return known[0]
+    if rotations and not keys:
+        raise DataError(
+            f"its {rotations[0]!r} holds rotations or other signals, as a body model such as SMPL's has them, and not "
+            "positions; save the joints' positions as 'positions'"
+        )
+    raise DataError(f"it holds {sorted(headers)[:6]}; name the (frames, joints, 3) array 'positions'")
+
+
+def _names(archive: _Archive, joints: int) -> tuple[str, ...] | None:
+    names = archive.first(_NAME_KEYS, joints, "SU")
+    if names is not None:
+        return tuple(names.astype(str).ravel().tolist())
+    if header := archive.headers.get("joint_names"):
+        if header.dtype.hasobject:
+            raise DataError("its joint_names are pickled; save them as an array of text")
+        if header.dtype.kind in "SU":
+            raise DataError(f"it has {joints} joints, but {math.prod(header.shape)} joint names are given for it")
     return None
 
 
@@ -75,26 +144,28 @@ def _header(stream: IO[bytes]) -> _Header:
     return _Header(*np.lib.format.read_array_header_2_0(stream))
 
 
-def _capture(stream: IO[bytes], header: _Header, names: tuple[str, ...] | None, rate: float | None) -> Capture:
-    # Pose estimators often leave an axis for their one person.
+def _frame_shape(header: _Header) -> tuple[int, ...]:
+    """(frames, joints, values), without the axis that pose estimators often leave for their one person."""
     shape = header.shape[1:] if len(header.shape) == 4 and header.shape[0] == 1 else header.shape
     if len(shape) == 4 and shape[1] == 1:
         shape = (shape[0], *shape[2:])
-    if len(shape) == 3 and shape[2] == 2:
-        raise DataError(ONLY_2D)
     # A flat row is not reshaped: 66 values may be 22 joints in 3D or 33 in 2D.
-    if len(shape) != 3 or shape[2] not in (3, 4) or header.dtype.kind not in "fiu":
-        raise DataError(
-            f"it holds {header.dtype} of shape {header.shape}; expected numbers of shape (frames, joints, 3)"
-        )
-    body = mediapipe.body_among(names) if names and len(names) == shape[1] else []
+    if len(shape) != 3 or shape[2] not in (2, 3, 4) or header.dtype.kind not in "fiu":
+        raise DataError(f"it holds {header.dtype} of shape {header.shape}; {EXPECTED_SHAPE}")
+    return shape
+
+
+def _capture(stream: IO[bytes], header: _Header, names: tuple[str, ...] | None = None, **stated: Any) -> Capture:
+    """`stated` are the other fields of a `Capture`."""
+    shape = _frame_shape(header)
+    body = mediapipe.body_among(names) if names else []
     is_holistic = not body and shape[1] in mediapipe.HOLISTIC_COUNTS
     if is_holistic:
         body = list(range(len(MEDIAPIPE)))
     positions = _positions(stream, header, shape, body)
     if is_holistic and not mediapipe.has_limbs(positions):
         raise DataError(f"the first 33 of its {shape[1]} points are no body; save the body's landmarks alone")
-    capture = Capture(positions, names, rate)
+    capture = Capture(positions, names, **stated)
     if is_holistic:
         capture = replace(capture, joints=MEDIAPIPE)
     elif names and body:
@@ -109,9 +180,9 @@ def _positions(stream: IO[bytes], header: _Header, shape: tuple[int, ...], joint
     kept = joints or list(range(shape[1]))
     check_size(shape[0], len(kept))
     precision = precision_for(math.prod(shape) * header.dtype.itemsize)
-    positions: np.ndarray = np.empty((shape[0], len(kept), 3), precision)
+    positions: np.ndarray = np.empty((shape[0], len(kept), min(3, shape[2])), precision)
     if header.is_fortran:
-        for axis in range(3):
+        for axis in range(positions.shape[2]):
             for joint in range(shape[1]):
                 values = _values(stream, header.dtype, (shape[0],))
                 if joint in kept:

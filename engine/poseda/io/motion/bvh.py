@@ -10,7 +10,7 @@ import numpy as np
 from poseda.core.kinematics import forward_kinematics, rotation_matrices
 from poseda.core.skeleton import Skeleton
 from poseda.errors import DataError
-from poseda.io.motion.rows import Growing, number_blocks, text_lines, with_cause
+from poseda.io.motion.text import Growing, number_blocks, text_lines, with_cause
 from poseda.prepare.capture import Capture, check_size, precision_for
 
 _MAX_HEADER_LINES = 20_000

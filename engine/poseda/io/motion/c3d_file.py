@@ -16,13 +16,15 @@ from poseda.errors import DataError
 from poseda.io.motion import markers
 from poseda.prepare.capture import Capture, check_size
 
-_SECTOR_BYTES, _BLOCK_BYTES = 512, 1 << 22
+_SECTOR_BYTES = 512
+_BLOCK_BYTES = 1 << 22
 _SIGNATURE = 0x50
 _HEADER_FRAME_LIMIT = 0xFFFF
 # Lists of the "points" in which a model stores its other results.
 _OTHER_QUANTITIES = ("ANGLES", "FORCES", "MOMENTS", "POWERS", "SCALARS", "REACTIONS")
 # A point is x, y, z and a residual. A segment of Theia's is a 4 x 4 matrix by columns, and a residual.
-_POINT_WORDS, _SEGMENT_WORDS = 4, 17
+_POINT_WORDS = 4
+_SEGMENT_WORDS = 17
 _SEGMENT_ORIGIN = 12
 
 
@@ -38,6 +40,8 @@ class _Section:
     x_word: int
     scale: float  # negative where the words are floats
     rate: float
+    # The trial's frames before the first, and how many the file says it has; 0 if it cannot count so far.
+    frames_before: int
     announced: int
 
     @property
@@ -69,12 +73,15 @@ def read_c3d(path: Path) -> list[Capture]:
             places[block[..., -1] < 0] = np.nan
     if count < section.announced:
         notes = (*notes, f"the header announces {section.announced} frames, and the {count} that follow are used")
-    positions, names, people = markers.one_person(positions, list(chosen))
     units = markers.length_unit("".join(_strings(reader, "POINT:UNITS")[:1]))
-    capture = Capture(positions, names, round(section.rate, 3) or None, units, notes=(*notes, *people))
+    if events := _event_names(reader):
+        notes = (*notes, f"the events {', '.join(events)} are moments and not bouts, so they do not become labels")
+    rate = round(section.rate, 3) or None
+    start = section.frames_before / rate if rate else 0.0
+    capture = markers.of_one_person(Capture(positions, tuple(chosen), rate, units, notes=notes, start=start))
     # Y_SCREEN is the axis that viewers draw upwards. Many writers leave it at a default, so it is only a candidate.
     up = "".join(_strings(reader, "POINT:Y_SCREEN")[:1]).lower() or "+z"
-    return [markers.checked(capture, up)]
+    return [markers.with_checked_header(capture, up)]
 
 
 def _open(stream: BinaryIO) -> Any:
@@ -87,7 +94,7 @@ def _open(stream: BinaryIO) -> Any:
     try:
         return Reader(stream)
     except Exception as error:
-        # The package fails in many ways, and its messages speak of its own variables.
+        # The package fails in many ways, and its messages speak of its variables.
         raise DataError("its header or parameters are damaged; export it again") from error
 
 
@@ -103,7 +110,7 @@ def _strings(reader: Any, key: str) -> list[str]:
 
 def _section(reader: Any, file_bytes: int) -> _Section:
     header = reader.header
-    announced = int(header.last_frame) - int(header.first_frame) + 1
+    before, announced = _frame_range(reader)
     rate = float(reader.point_rate or header.frame_rate)
     segments = _strings(reader, "ROTATION:LABELS")
     segments_at = (int(reader.get_uint16("ROTATION:DATA_START")) - 1) * _SECTOR_BYTES if segments else file_bytes
@@ -112,15 +119,46 @@ def _section(reader: Any, file_bytes: int) -> _Section:
         start = (int(header.data_block) - 1) * _SECTOR_BYTES
         words = _POINT_WORDS * count + int(header.analog_count)
         scale = float(reader.point_scale or header.scale_factor)
-        return _Section(names, start, min(segments_at, file_bytes), words, _POINT_WORDS, 0, scale, rate, announced)
+        end = min(segments_at, file_bytes)
+        return _Section(names, start, end, words, _POINT_WORDS, 0, scale, rate, before, announced)
     if not segments:
         raise DataError("it holds force plate or other analog signals, and no markers")
     names = ["" if name.lower().startswith("worldbody") else re.sub("_4[xX]4$", "", name) for name in segments]
     ratio = 1 if reader.get("ROTATION:RATIO") is None else max(1, int(reader.get_uint16("ROTATION:RATIO")))
     words = _SEGMENT_WORDS * len(names)
-    return _Section(
-        names, segments_at, file_bytes, words, _SEGMENT_WORDS, _SEGMENT_ORIGIN, -1, rate * ratio, announced * ratio
-    )
+    rate, before, announced = rate * ratio, before * ratio, announced * ratio
+    return _Section(names, segments_at, file_bytes, words, _SEGMENT_WORDS, _SEGMENT_ORIGIN, -1, rate, before, announced)
+
+
+def _frame_range(reader: Any) -> tuple[int, int]:
+    """The frames before the first, and the number of frames or 0.
+
+    The header counts in 16 bits. TRIAL has the full numbers, but programs that crop a trial may leave it stale, so it
+    is asked only about what the header cannot hold.
+    """
+    first, last = int(reader.header.first_frame), int(reader.header.last_frame)
+    trial_first, trial_last = (_long_number(reader, f"TRIAL:ACTUAL_{end}_FIELD") for end in ("START", "END"))
+    if trial_last >= _HEADER_FRAME_LIMIT and last in (_HEADER_FRAME_LIMIT, trial_last & _HEADER_FRAME_LIMIT):
+        first, last = trial_first or first, trial_last
+    elif last == _HEADER_FRAME_LIMIT:
+        last = 0
+    return max(0, first - 1), max(0, last - first + 1) if last else 0
+
+
+def _long_number(reader: Any, key: str) -> int:
+    """A parameter of two 16-bit words, the lower first, or of one float; 0 if there is none."""
+    parameter = reader.get(key)
+    if parameter is None or len(parameter.bytes) != 4:
+        return 0
+    if parameter.bytes_per_element == 4:
+        return int(np.nan_to_num(parameter.float_value, posinf=0, neginf=0))
+    low, high = np.frombuffer(parameter.bytes, ">u2" if reader.proc_type == "MIPS" else "<u2").tolist()
+    return int(low + (high << 16))
+
+
+def _event_names(reader: Any) -> list[str]:
+    names = [*_strings(reader, "EVENT:LABELS"), *(str(name).strip("\0 ") for name in reader.header.event_labels)]
+    return sorted(set(names) - {""})
 
 
 def _with_owners(reader: Any, names: list[str]) -> list[str]:
@@ -132,7 +170,7 @@ def _with_owners(reader: Any, names: list[str]) -> list[str]:
 
 
 def _frame_count(stream: BinaryIO, section: _Section) -> int:
-    """The header counts in 16 bits, and makers differ in where they put a larger count. The file's size tells."""
+    """Where the count is too large for the header, the file's size tells, less the zeros that pad its last sector."""
     stored = max(0, section.end - section.start) // section.frame_bytes
     padding = _SECTOR_BYTES // section.frame_bytes + 1
     if section.start < _SECTOR_BYTES or stored == 0:

@@ -1,30 +1,37 @@
 """Parsed motion, kept on disk and mapped back into memory."""
 
 import hashlib
+import math
 import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import platformdirs
 
-from poseda.core.poses import Poses
+from poseda.core.paging import paged
+from poseda.core.poses import Poses, Space
 from poseda.core.reading import Reading
-from poseda.core.recording import FrameSpan, Recording
+from poseda.core.recording import FrameSpan, Recording, Video
 from poseda.core.skeleton import Skeleton
 from poseda.errors import DataError, PosedaError
 from poseda.io.files import replacing, write_bytes
-from poseda.io.motion.motions import Motions
-from poseda.io.motion.settings import FILE_NAME as SETTINGS_FILE
-from poseda.prepare.paging import let_go
+from poseda.io.motion.motions import read_motions
+from poseda.io.motion.settings import FILE_NAME, KEPT_FILE_NAME, add_kept
+from poseda.prepare.capture import Proposal
+from poseda.prepare.standardise import Motions
 
 _DATASETS_KEPT = 8
 _KEY_LENGTH = 24
 _PARTS_THAT_READ = ("core", "prepare", "io", "io/motion")
-_INDEX, _POSITIONS, _NOTES = "index.json", "positions.f32", "notes.json"
+_INDEX = "index.json"
+# Every recording's positions, and after them the states of those that have any.
+_POSITIONS = "positions.f32"
+_NOTES = "notes.json"
 _ENTRY_NAME = re.compile(rf"[0-9a-f]{{{_KEY_LENGTH}}}")
 # What `replacing` leaves when its process is killed.
 _SCRATCH_NAME = re.compile(r"\.[0-9a-f]{8}\.(f32|json)")
@@ -42,6 +49,11 @@ class _Stored(msgspec.Struct, array_like=True):
     digest: str
     segments: tuple[FrameSpan, ...]
     gaps: tuple[tuple[int, int], ...]
+    start: float
+    space: Space
+    has_states: bool
+    video: bytes | None
+    source_id: str
 
 
 class _Index(msgspec.Struct):
@@ -50,15 +62,16 @@ class _Index(msgspec.Struct):
     recordings: list[_Stored]
     problems: list[tuple[bytes, str]]
     notes: list[str]
+    proposals: dict[str, Proposal]
 
 
 def entry_for(files: Sequence[Path], *context: object) -> Path:
     """A folder whose name changes with any file, the import settings above it, `context`, and the code that reads."""
     folders = {folder for parent in {file.parent for file in files} for folder in (parent, *parent.parents)}
     key = hashlib.sha256(ascii(([(str(file), _stamp(file)) for file in files], context)).encode())
-    for folder in sorted(folders):
+    for folder, name in product(sorted(folders), (FILE_NAME, KEPT_FILE_NAME)):
         with suppress(OSError):
-            key.update((folder / SETTINGS_FILE).read_bytes() + os.fsencode(folder))
+            key.update((folder / name).read_bytes() + os.fsencode(folder))
     package = Path(__file__).parents[2]
     for part in _PARTS_THAT_READ:
         for source in sorted((package / part).glob("*.py")):
@@ -78,28 +91,38 @@ def _stamp(file: Path) -> tuple[int, ...]:
 def fetch(entry: Path) -> Motions | None:
     try:
         index = msgspec.json.decode((entry / _INDEX).read_bytes(), type=_Index)
-        values = np.asarray(np.memmap(entry / _POSITIONS, np.float32, "r"))
+        unread = np.asarray(np.memmap(entry / _POSITIONS, np.uint8, "r"))
+
+        def next_array(dtype: type, *shape: int) -> np.ndarray:
+            nonlocal unread
+            size = math.prod(shape) * np.dtype(dtype).itemsize
+            array, unread = unread[:size], unread[size:]
+            return array.view(dtype).reshape(shape)
+
+        skeletons = [index.skeletons[item.skeleton] for item in index.recordings]
+        shapes = [(item.frames, len(skeleton)) for item, skeleton in zip(index.recordings, skeletons, strict=True)]
+        all_positions = [next_array(np.float32, *shape, 3) for shape in shapes]
         recordings: dict[Path, list[Recording]] = {}
-        offset = 0
-        for item in index.recordings:
-            skeleton, reading = index.skeletons[item.skeleton], index.readings[item.reading]
-            size = item.frames * len(skeleton) * 3
-            positions = values[offset : offset + size].reshape(item.frames, len(skeleton), 3)
-            offset += size
+        for item, skeleton, positions in zip(index.recordings, skeletons, all_positions, strict=True):
+            states = next_array(np.uint8, *positions.shape[:2]) if item.has_states else None
+            poses = Poses(positions, item.rate, skeleton, item.gaps, item.start, item.space, states)
+            video = Video(Path(os.fsdecode(item.video)), item.start) if item.video else None
+            reading = index.readings[item.reading]
             recording = Recording(
-                item.name, "", Poses(positions, item.rate, skeleton, item.gaps), item.digest, reading=reading
+                item.name, "", poses, item.digest, video=video, reading=reading, source_id=item.source_id
             )
             recordings.setdefault(Path(os.fsdecode(item.file)), []).append(recording.with_segments(item.segments))
     except (OSError, ValueError, IndexError, DataError, msgspec.DecodeError):
         return None
     with suppress(OSError):
         os.utime(entry)
-    return Motions(recordings, {Path(os.fsdecode(file)): cause for file, cause in index.problems}, index.notes)
+    problems = {Path(os.fsdecode(file)): cause for file, cause in index.problems}
+    return Motions(recordings, problems, index.notes, index.proposals)
 
 
 def store(entry: Path, motions: Motions) -> None:
     """Best effort: a full or read-only disk only makes the next load slower."""
-    recordings = [(file, recording) for file, own in motions.recordings.items() for recording in own]
+    filed = [(file, recording) for file, recordings in motions.recordings.items() for recording in recordings]
     skeletons: dict[Skeleton, int] = {}
     readings: dict[Reading | None, int] = {}
     stored = [
@@ -113,18 +136,33 @@ def store(entry: Path, motions: Motions) -> None:
             recording.digest,
             recording.segments,
             recording.poses.gaps,
+            recording.poses.start,
+            recording.poses.space,
+            recording.poses.states is not None,
+            os.fsencode(recording.video.path) if recording.video else None,
+            recording.source_id,
         )
-        for file, recording in recordings
+        for file, recording in filed
     ]
     problems = [(os.fsencode(file), cause) for file, cause in motions.problems.items()]
-    index = _Index(list(skeletons), list(readings), stored, problems, motions.notes)
+    index = _Index(list(skeletons), list(readings), stored, problems, motions.notes, motions.proposals)
+    all_poses = [recording.poses for _, recording in filed]
     with suppress(OSError, PosedaError, UnicodeError):
         with replacing(entry / _POSITIONS) as scratch, scratch.open("wb") as stream:
-            for _, recording in recordings:
-                stream.write(np.ascontiguousarray(recording.positions, np.float32).data)
-                let_go(recording.positions)
+            for poses in paged(all_poses):
+                stream.write(np.ascontiguousarray(poses.positions, np.float32).data)
+            for poses in all_poses:
+                if poses.states is not None:
+                    stream.write(np.ascontiguousarray(poses.states, np.uint8).data)
         write_bytes(entry / _INDEX, msgspec.json.encode(index, enc_hook=np.generic.item))
         _prune(entry.parent)
+
+
+def keep_proposals(folder: Path, files: Sequence[Path]) -> None:
+    """Store in `folder` how each of its files is read now, so that files which arrive later cannot change that."""
+    motions = fetch(entry_for(files, ())) or read_motions(files)
+    if motions.proposals:
+        add_kept(folder, motions.proposals)
 
 
 def remembered_notes(entry: Path, context: object, find: Callable[[], list[str]]) -> list[str]:

@@ -1,15 +1,16 @@
-"""Finding x, y and z columns in a header of one row, or of several."""
+"""Finding the columns of points in a header of one row, or of several."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 from poseda.errors import DataError
 from poseda.io.motion import markers
-from poseda.io.motion.rows import Grid
-from poseda.io.motion.sheet import Point
+from poseda.io.motion.sheet import PointColumns
+from poseda.io.motion.text import Grid
 from poseda.io.table import cells_of, plain
-from poseda.prepare.capture import ONLY_2D
 
 _AXIS_LAST = re.compile(r"(?P<joint>.*?)[\s_.:-]*(?P<axis>[xyz])(?:_?3d|(?P<kind>position|rotation))?", re.I)
 _AXIS_FIRST = re.compile(r"(?P<axis>[xyz])(?:[\s_.:-]+|(?=\d))(?P<joint>.+)", re.I)
@@ -24,8 +25,15 @@ _NUMBERED_AXIS = re.compile(r"(?P<axis>[xyz])\.?\d+", re.I)
 _ROTATION_AXIS = re.compile(r"[rq][xyzw]", re.I)
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.I)
 _IN_THE_PICTURE = re.compile("2d|pixel|px|image|img|colou?r|depth|screen|box", re.I)
+_CONFIDENCE_WORDS = "confidence conf score likelihood visibility vis probability prob c p s v".split()
 _MAX_HEADING = 200
 _MAX_ROWS_BELOW = 20
+
+
+class _AxisColumn(NamedTuple):
+    axis: str
+    column: int
+    unit: str
 
 
 def is_number(cell: str) -> bool:
@@ -38,9 +46,9 @@ def positive_number(cell: str) -> float | None:
     return None
 
 
-def _axes_by_joint(header: Sequence[str]) -> dict[str, list[tuple[str, int, str]]]:
-    """Each joint's (axis, column, unit), for the joints that have at least two axes."""
-    found: dict[str, list[tuple[str, int, str]]] = {}
+def _axes_by_joint(header: Sequence[str]) -> dict[str, list[_AxisColumn]]:
+    """Each joint's columns, for the joints that have at least two axes."""
+    found: dict[str, list[_AxisColumn]] = {}
     for column, cell in enumerate(header):
         heading, unit = _AXIS_IN_BRACKETS.sub(r"_\1", cell[:_MAX_HEADING]), ""
         if end := _UNIT_AT_END.search(heading):
@@ -48,7 +56,7 @@ def _axes_by_joint(header: Sequence[str]) -> dict[str, list[tuple[str, int, str]
         forms = (_AXIS_FIRST, _AXIS_LAST, _AXIS_BEFORE_A_WORD)
         if match := next(filter(None, (form.fullmatch(heading) for form in forms)), None):
             joint = " ".join(filter(None, (match["joint"], match.groupdict().get("kind"))))
-            found.setdefault(joint, []).append((match["axis"].lower(), column, unit))
+            found.setdefault(joint, []).append(_AxisColumn(match["axis"].lower(), column, unit))
     return {joint: axes for joint, axes in found.items() if len({axis for axis, _, _ in axes}) > 1}
 
 
@@ -56,13 +64,15 @@ def has_coordinates(header: Sequence[str]) -> bool:
     return bool(_axes_by_joint(header))
 
 
-def flat_points(header: Sequence[str]) -> list[Point]:
+def flat_points(header: Sequence[str]) -> list[PointColumns]:
     """The points of headings such as nose_x, x0 or "Hips X (mm)"."""
     joints = _axes_by_joint(header)
     others = [
-        joint for joint, axes in joints.items() if markers.is_other_quantity(joint) or markers.is_other_unit(axes[0][2])
+        joint
+        for joint, axes in joints.items()
+        if markers.is_other_quantity(joint) or markers.is_other_unit(axes[0].unit)
     ]
-    headings = {plain(heading) for heading in header}
+    headings = {plain(heading): column for column, heading in enumerate(header)}
     others += [joint for joint in joints if plain(joint) + "w" in headings and joint]  # a quaternion
     others += [joint for joint in joints if _has_lettered_position(joint, headings)]
     if any(len(axes) == 3 for axes in joints.values()):
@@ -70,8 +80,7 @@ def flat_points(header: Sequence[str]) -> list[Point]:
     joints = {joint: axes for joint, axes in joints.items() if joint not in others}
     if not joints:
         raise DataError(markers.NOT_POSITIONS)
-    if not any(axis == "z" for axes in joints.values() for axis, _, _ in axes):
-        raise DataError(ONLY_2D)
+    wanted = "xyz" if any(axis == "z" for axes in joints.values() for axis, _, _ in axes) else "xy"
     # Scripts that save both of MediaPipe's outputs call the better one "world".
     world = {joint: axes for joint, axes in joints.items() if "world" in markers.words_of(joint)}
     if len(joints) > len(world) >= len(joints) / 2:
@@ -81,13 +90,19 @@ def flat_points(header: Sequence[str]) -> list[Point]:
         columns = {axis: column for axis, column, _ in axes}
         if repeated := [column for axis, column, _ in axes if columns[axis] != column]:
             raise DataError(f"it has two {header[repeated[0]]!r} columns")
-        if missing := set("xyz") - set(columns):
+        if missing := set(wanted) - set(columns):
             raise DataError(f"it has no {missing.pop()} column for {joint!r}")
-        points.append(Point(joint, (columns["x"], columns["y"], columns["z"]), axes[0][2]))
+        confidence = _confidence_column(joint, headings) if wanted == "xy" else None
+        points.append(PointColumns(joint, tuple(columns[axis] for axis in wanted), axes[0].unit, confidence))
     return points
 
 
-def _has_lettered_position(joint: str, headings: set[str]) -> bool:
+def _confidence_column(joint: str, headings: dict[str, int]) -> int | None:
+    options = (heading for word in _CONFIDENCE_WORDS for heading in (plain(joint) + word, word + plain(joint)))
+    return next((headings[heading] for heading in options if heading in headings), None)
+
+
+def _has_lettered_position(joint: str, headings: dict[str, int]) -> bool:
     match = _LETTERED.fullmatch(joint)
     return match is not None and any(plain(match["stem"]) + ending in headings for ending in ("tx", "px"))
 
@@ -119,13 +134,17 @@ class Stack:
     def row_called(self, *titles: str) -> list[str] | None:
         return next((row for row in self.above if {plain(row[0]), plain(row[1])} & set(titles)), None)
 
+    @cached_property
+    def point_axes(self) -> str:
+        return "xyz" if "z" in map(_axis_of, self.axes) else "xy"
+
     def starts(self) -> list[int]:
-        """The first column of each x, y, z that is a position."""
+        """The first column of each point that is a position."""
         axes = "".join(map(_axis_of, self.axes))
-        starts = [match.start() for match in re.finditer("xyz(?!w)", axes)]
-        if "z" not in axes:
-            raise DataError(ONLY_2D if "xy" in axes else markers.NOT_POSITIONS)
-        if "xyz" not in axes:
+        starts = [match.start() for match in re.finditer(self.point_axes + "(?!w)", axes)]
+        if "z" not in axes and "xy" not in axes:
+            raise DataError(markers.NOT_POSITIONS)
+        if self.point_axes not in axes:
             raise DataError("each point's columns must stand side by side, as X, Y, Z")
         names = self.name_row()
         kinds = [row for row in self.above + self.below if row is not names]
@@ -156,14 +175,18 @@ class Stack:
         first = start
         while first > 0 and not row[first] and _ROTATION_AXIS.fullmatch(self.axes[first - 1]):
             first -= 1
-        return next(filter(None, row[first : start + 3]), "")
+        return next(filter(None, row[first : start + len(self.point_axes)]), "")
 
-    def points(self) -> list[Point]:
+    def points(self) -> list[PointColumns]:
         names, owners = self.name_row(), self.row_called("individuals")
         points = []
         for start in self.starts():
             name = f"{owners[start]}:{names[start]}" if owners else self.name_at(names, start)
-            points.append(Point(name, (start, start + 1, start + 2), self.unit(start)))
+            end = start + len(self.point_axes)
+            has_confidence = self.point_axes == "xy" and plain("".join(self.axes[end : end + 1])) in _CONFIDENCE_WORDS
+            points.append(
+                PointColumns(name, tuple(range(start, end)), self.unit(start), end if has_confidence else None)
+            )
         return points
 
 
@@ -172,7 +195,9 @@ def stack_at(lines: list[str], index: int, separator: str, first_line: int = 1, 
     if lines[index].count('"') % 2:
         raise DataError(f"line {first_line + index} has a line break within a heading")
     above = [cells for line in lines[:index] if any(cells := cells_of(line, separator))]
-    axes, below, first_row = cells_of(lines[index], separator), [], []
+    axes = cells_of(lines[index], separator)
+    below = []
+    first_row = []
     end = index + 1
     for line in lines[end : end + _MAX_ROWS_BELOW]:
         cells = cells_of(line, separator)
@@ -184,7 +209,8 @@ def stack_at(lines: list[str], index: int, separator: str, first_line: int = 1, 
         end += 1
     # Captury's rows have more cells than it has headings.
     width = max(len(row) for row in (*above, axes, *below, first_row))
-    above, (axes,), below = ([row + [""] * (width - len(row)) for row in rows] for rows in (above, [axes], below))
+    for row in (*above, axes, *below):
+        row.extend([""] * (width - len(row)))
     # Beside the points, pandas and others put a column's heading in any of the rows.
     header = list(axes)
     for row in below + above[-1:]:

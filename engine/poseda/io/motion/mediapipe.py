@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from poseda.core.poses import Space
 from poseda.core.presets import MEDIAPIPE
 from poseda.core.skeleton import Skeleton
-from poseda.prepare.capture import Capture, body_radius, sample_poses
+from poseda.prepare.capture import MIN_PIXEL_RADIUS, Capture, body_radius, sample_poses
 
 # The body comes first: then a face, or two hands and a face without or with irises.
 HOLISTIC_COUNTS = (501, 543, 553)
-# With fewer other points beside the body's, a file is a marker set of its own.
+# With fewer other points beside the body's, a file is a marker set.
 _MIN_HAND_AND_FACE_POINTS = 10
 # Typical adult lengths in metres, between MediaPipe's landmarks.
 _LENGTHS = {
@@ -23,14 +24,15 @@ _LENGTHS = {
     **dict.fromkeys([(13, 15), (14, 16)], 0.24),
     **dict.fromkeys([(23, 25), (24, 26), (25, 27), (26, 28)], 0.39),
 }
-_HIPS, _EYES, _TRUNK = [23, 24], (2, 5), (11, 23)
+_HIPS = [23, 24]
+_EYES = (2, 5)
+_TRUNK = (11, 23)
 # Relative to height: the video's aspect ratio for x, and less for z, which MediaPipe exaggerates.
 _IMAGE_SHAPES = np.array(
     [(wide, 1, wide * deep) for wide in (9 / 16, 3 / 4, 1, 4 / 3, 16 / 9) for deep in (0.25, 0.4, 0.6, 1)]
 )
 # How deep the bones may be, for their size in the picture. Scripts multiply depth by anything, or by nothing.
 _PIXEL_DEPTHS = np.geomspace(0.25, 1.5, 12)
-_MIN_PIXEL_RADIUS = 8
 _HIP_DEPTH = 0.02  # of the body's radius
 # The variance of log(bone length / adult's). Measured bodies stay below it.
 _MISFIT = 0.04
@@ -39,17 +41,17 @@ NOTE = "landmarks are in image units, and were rescaled to human proportions (wo
 
 def body_among(names: Sequence[str]) -> list[int]:
     """The 33 body landmarks in MediaPipe's order, under any one prefix; or none."""
-    own = [re.sub(r"[\s.-]", "_", name.casefold()) for name in names]
-    if len(MEDIAPIPE) < len(own) < len(MEDIAPIPE) + _MIN_HAND_AND_FACE_POINTS:
+    spelled = [re.sub(r"[\s.-]", "_", name.casefold()) for name in names]
+    if len(MEDIAPIPE) < len(spelled) < len(MEDIAPIPE) + _MIN_HAND_AND_FACE_POINTS:
         return []
-    for prefix in (name.removesuffix("nose") for name in own if name.endswith("nose")):
-        if all(prefix + name in own for name in MEDIAPIPE.names):
-            return [own.index(prefix + name) for name in MEDIAPIPE.names]
+    for prefix in (name.removesuffix("nose") for name in spelled if name.endswith("nose")):
+        if all(prefix + name in spelled for name in MEDIAPIPE.names):
+            return [spelled.index(prefix + name) for name in MEDIAPIPE.names]
     return []
 
 
 def skeleton_called(names: Sequence[str]) -> Skeleton:
-    """MediaPipe's body under a file's own names, by which a trained model knows its joints."""
+    """MediaPipe's body under a file's names, by which a trained model knows its joints."""
     if tuple(name.casefold() for name in names) == MEDIAPIPE.names:
         return MEDIAPIPE
     return Skeleton(tuple(names), MEDIAPIPE.parents)
@@ -63,7 +65,9 @@ def has_limbs(positions: np.ndarray) -> bool:
 
 
 def in_metres(capture: Capture) -> Capture:
-    """Rescale 33 landmarks that are in image units or pixels. Other captures come back as they are."""
+    """Rescale 33 landmarks with depth that are in image units or pixels. Other captures come back as they are."""
+    if capture.units or capture.space == Space.PIXELS:
+        return capture
     poses = sample_poses(capture.positions)
     hips = poses[:, _HIPS].mean(axis=1)
     hips = hips[np.isfinite(hips).all(axis=1)]
@@ -103,4 +107,4 @@ def _is_in_pixels(poses: np.ndarray, hips: np.ndarray, squares: np.ndarray) -> b
     depth_is_from_hips = np.quantile(np.abs(hips[:, 2]), 0.9) < _HIP_DEPTH * radius and np.nanmin(poses[..., 2]) < 0
     is_flat = np.nanmax(np.abs(poses[..., 2])) < radius / 10
     is_misshapen = is_flat or (np.log(squares.sum(axis=1)) / 2).var() > _MISFIT
-    return bool(radius > _MIN_PIXEL_RADIUS and is_off_centre and depth_is_from_hips and is_misshapen)
+    return bool(radius > MIN_PIXEL_RADIUS and is_off_centre and depth_is_from_hips and is_misshapen)

@@ -7,8 +7,8 @@ import numpy as np
 
 from poseda.errors import DataError
 from poseda.io.motion.headings import positive_number
-from poseda.io.motion.rows import Growing
-from poseda.io.motion.timing import Clock, on_even_clock
+from poseda.io.motion.text import Growing
+from poseda.io.motion.timing import Clock, on_even_clock, with_start
 from poseda.prepare.capture import Capture, check_size
 
 _LIMBS = ("Shoulder UpperArm ForeArm Hand", "UpperLeg LowerLeg Foot Toe")
@@ -28,8 +28,11 @@ def read_mvnx(path: Path) -> list[Capture]:
 
 def _read(path: Path) -> Capture:
     names: tuple[str, ...] = SEGMENTS
-    rate, subjects, frames_element = None, 0, None
-    values, stamps = Growing(np.float32), Growing(float, 2)
+    rate = None
+    subjects = 0
+    frames_element = None
+    values = Growing(np.float32)
+    stamps = Growing(float, 2)
     with path.open("rb") as stream:
         for event, element in ElementTree.iterparse(stream, ("start", "end")):
             tag = element.tag.rpartition("}")[2]
@@ -61,7 +64,7 @@ def _read(path: Path) -> Capture:
     notes = list(timed.notes)
     if subjects > 1:
         notes.append("several people were recorded, and the first is used")
-    return Capture(timed.positions, names, timed.rate, "m", "+z", notes=tuple(notes))
+    return with_start(Capture(timed.positions, names, timed.rate, "m", "+z", notes=tuple(notes)), timed, 0)
 
 
 def _pose(frame: ElementTree.Element, segments: int, number: int) -> np.ndarray:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from poseda.errors import DataError
-from poseda.io.motion import arrays, bvh, c3d_file, csv_table, h36m, kinect, mvnx, trc
+from poseda.io.motion import arrays, bvh, c3d_file, datasets, mvnx, tables
 from poseda.prepare.capture import MAX_FILE_BYTES, MAX_FILE_GB, NO_MEMORY, Capture
 
 MSR_ENDING = "_skeleton3d.txt"
@@ -42,24 +42,24 @@ class Format:
 
 def _is_table(path: Path) -> bool:
     """Most .txt files are notes."""
-    return path.suffix.lower() != ".txt" or csv_table.is_motion_table(path)
+    return path.suffix.lower() != ".txt" or tables.is_motion_table(path)
 
 
 # By their names in the import settings. Unless one is chosen there, the first that takes a file reads it.
 FORMATS = {
-    "msr-action3d": Format("MSR Action3D", (MSR_ENDING,), kinect.read_msr),
-    "table": Format("Table of positions", (".csv", ".tsv", ".txt"), csv_table.read_csv, _is_table),
-    "h36m-expmap": Format("Human3.6M exponential map", (".txt",), h36m.read_expmap_text, h36m.is_expmap_text),
-    "h36m-h5": Format("Human3.6M HDF5", (".h5",), h36m.read_h5),
-    "h36m-cdf": Format("Human3.6M CDF", (".cdf",), h36m.read_cdf),
+    "msr-action3d": Format("MSR Action3D", (MSR_ENDING,), datasets.read_msr),
+    "table": Format("Table of positions", (".csv", ".tsv", ".txt"), tables.read_table, _is_table),
+    "h36m-expmap": Format("Human3.6M exponential map", (".txt",), datasets.read_expmap_text, datasets.is_expmap_text),
+    "h36m-h5": Format("Human3.6M HDF5", (".h5",), datasets.read_h5),
+    "h36m-cdf": Format("Human3.6M CDF", (".cdf",), datasets.read_cdf),
     "npy": Format("NumPy array", (".npy",), arrays.read_npy),
     "npz": Format("NumPy archive", (".npz",), arrays.read_npz),
     "bvh": Format("BVH", (".bvh",), bvh.read_bvh),
     "c3d": Format("C3D", (".c3d",), c3d_file.read_c3d),
-    "trc": Format("TRC", (".trc",), trc.read_trc),
+    "trc": Format("TRC", (".trc",), tables.read_trc),
     "mvnx": Format("Xsens MVNX", (".mvnx",), mvnx.read_mvnx),
-    "ntu": Format("NTU RGB+D", (".skeleton",), kinect.read_ntu),
-    "utd-mhad": Format("UTD-MHAD", (".mat",), kinect.read_utd, lambda path: "skel" in path.name.lower()),
+    "ntu": Format("NTU RGB+D", (".skeleton",), datasets.read_ntu),
+    "utd-mhad": Format("UTD-MHAD", (".mat",), datasets.read_utd, lambda path: "skel" in path.name.lower()),
 }
 ENDINGS = tuple(dict.fromkeys(ending for known in FORMATS.values() for ending in known.endings))
 READERS = ENDINGS

@@ -3,48 +3,66 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
+from poseda.core.frames import equal_runs
 from poseda.core.presets import MEDIAPIPE
 from poseda.core.recording import FrameSpan
 from poseda.core.spelling import natural_key
 from poseda.errors import DataError
 from poseda.io.motion import markers, mediapipe
-from poseda.io.motion.rows import UNDECODED, Grid, Growing, table_blocks
-from poseda.io.motion.timing import Clock, check_stamps, is_time_heading, on_even_clock
-from poseda.io.table import NOT_UTF8, Table
+from poseda.io.motion.text import UNDECODED, Grid, Growing, table_blocks
+from poseda.io.motion.timing import ONE_PERSON, Clock, check_stamps, is_time_heading, on_even_clock, with_start
+from poseda.io.table import NOT_UTF8, Table, plain
 from poseda.prepare.capture import Capture, check_size, precision_for
 
 _FRAME = "frame frameid frameindex frameidx framenumber framenum frameno framenr framecount fnum field".split()
 _ACTION = (
     "action label activity behavior behaviour class actionlabel activitylabel classlabel actionname classname".split()
 )
+_PERSON = (
+    "bodyid bodyindex body personid personindex person trackingid trackid track individual individuals skeletonid "
+    "userid playerid instanceid subjectid subject participant id"
+).split()
+# A column with more values than this counts rows, and not people.
+_MAX_PEOPLE = 1000
 # Some systems write one huge number, such as 9999999, on all three axes of a lost marker.
 _MIN_LOST_VALUE = 9999
 
 
 @dataclass(frozen=True)
-class Point:
+class PointColumns:
+    """Where a point's x, y and perhaps z stand, and in 2D perhaps its confidence."""
+
     name: str
-    columns: tuple[int, int, int]
+    columns: tuple[int, ...]
     unit: str = ""
+    confidence: int | None = None
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """What a table's header says."""
+    """What a table's header says.
+
+    Attributes:
+        usual_up: The up axis that its maker usually has.
+        first_frame_number: What its maker calls a trial's first frame. None for anybody's table, whose points may be
+            numbered or be MediaPipe's; optical markers are only what they are called.
+        joint_column: In a long table, the column that names each row's joint.
+    """
 
     grid: Grid
-    points: Sequence[Point]
+    points: Sequence[PointColumns]
     rate: float | None = None
     usual_up: str | None = None
-    # In a long table, the column that names each row's joint.
+    first_frame_number: int | None = None
     joint_column: int | None = None
-    # A pose estimator's points may be numbered, or be MediaPipe's. Optical markers are only what they are called.
-    may_be_landmarks: bool = False
+
+    @property
+    def may_be_landmarks(self) -> bool:
+        return self.first_frame_number is None
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,47 +75,57 @@ class _Words:
 
 @dataclass(frozen=True, eq=False)
 class _Rows:
-    positions: np.ndarray
+    # (rows, points, values): x, y, and z or a confidence if there is one.
+    values: np.ndarray
     lines: np.ndarray
-    frames: Clock | None
-    times: Clock | None
-    actions: _Words | None
-    joints: _Words | None
+    # "frames" and "times", and "actions", "joints" and "people", as far as the table has them.
+    clocks: dict[str, Clock]
+    texts: dict[str, _Words]
+
+    def __getitem__(self, rows: np.ndarray) -> "_Rows":
+        clocks = {kind: Clock(clock.heading, clock.stamps[rows]) for kind, clock in self.clocks.items()}
+        texts = {kind: _Words(column.words, column.codes[rows]) for kind, column in self.texts.items()}
+        return _Rows(self.values[rows], self.lines[rows], clocks, texts)
 
 
 def read_sheet(path: Path, sheet: Sheet) -> Capture:
     choose = _choose_landmarks if sheet.may_be_landmarks else markers.body_points
+    points = list(sheet.points)
     if sheet.joint_column is None:
-        chosen, notes = choose([point.name for point in sheet.points])
-        points = [sheet.points[index] for index in chosen.values()]
-        rows = _read_rows(path, sheet, points)
-    else:
-        points = list(sheet.points)
-        rows = _read_rows(path, sheet, points)
-        assert rows.joints is not None
-        if not any(rows.joints.words):
+        chosen, notes = choose([point.name for point in points])
+        points = [points[index] for index in chosen.values()]
+    rows, others = _of_one_person(_read_rows(path, sheet, points))
+    if sheet.joint_column is not None:
+        if not any(rows.texts["joints"].words):
             raise DataError(f"its {sheet.grid.header[sheet.joint_column]!r} column is empty")
-        chosen, notes = choose(rows.joints.words)
-        rows = _pivot(rows, rows.joints, list(chosen.values()))
-    timed = on_even_clock(rows.positions, rows.lines, rows.frames, rows.times, sheet.rate)
-    positions, names, others = markers.one_person(timed.positions, list(chosen))
-    segments = _segments(rows.actions, timed.rows) if rows.actions else ()
-    capture = Capture(positions, names, timed.rate, _unit(points), None, segments, (*notes, *timed.notes, *others))
+        chosen, notes = choose(rows.texts["joints"].words)
+        rows = _pivot(rows, list(chosen.values()))
+    timed = on_even_clock(rows.values, rows.lines, rows.clocks.get("frames"), rows.clocks.get("times"), sheet.rate)
+    dimensions = len(points[0].columns)
+    capture = Capture(
+        timed.positions[..., :dimensions],
+        tuple(chosen),
+        timed.rate,
+        _unit(points),
+        segments=_segments(rows.texts["actions"], timed.rows) if "actions" in rows.texts else (),
+        notes=(*notes, *timed.notes, *others),
+        confidence=timed.positions[..., 2] if timed.positions.shape[2] > dimensions else None,
+    )
+    capture = markers.of_one_person(with_start(capture, timed, sheet.first_frame_number))
     if sheet.may_be_landmarks:
-        capture = _as_landmarks(capture, names)
-    return markers.checked(capture, sheet.usual_up)
+        capture = _as_landmarks(capture)
+    return markers.with_checked_header(capture, sheet.usual_up)
 
 
-def _as_landmarks(capture: Capture, names: tuple[str, ...]) -> Capture:
-    if len(names) == len(MEDIAPIPE) and _are_numbered(names):
-        capture = replace(capture, joints=MEDIAPIPE)
-    elif _are_numbered(names):
+def _as_landmarks(capture: Capture) -> Capture:
+    names = capture.names
+    if _are_numbered(names) and len(names) != len(MEDIAPIPE):
         return replace(capture, joints=None)
-    elif mediapipe.body_among(names) == list(range(len(names))):
-        capture = replace(capture, joints=mediapipe.skeleton_called(names))
-    else:
-        return capture
-    return capture if capture.units else mediapipe.in_metres(capture)
+    if _are_numbered(names):
+        return mediapipe.in_metres(replace(capture, joints=MEDIAPIPE))
+    if mediapipe.body_among(names) == list(range(len(names))):
+        return mediapipe.in_metres(replace(capture, joints=mediapipe.skeleton_called(names)))
+    return capture
 
 
 def _choose_landmarks(names: Sequence[str]) -> tuple[dict[str, int], tuple[str, ...]]:
@@ -118,50 +146,66 @@ def _are_numbered(names: Sequence[str]) -> bool:
     return len(names) > 1 and len({re.sub(r"\d+$", "#", name.casefold()) for name in names}) == 1
 
 
-def _unit(points: Sequence[Point]) -> str | None:
+def _unit(points: Sequence[PointColumns]) -> str | None:
     units = {unit for point in points if (unit := markers.length_unit(point.unit))}
     if len(units) > 1:
         raise DataError(f"its positions are in several units ({', '.join(sorted(units))}); use one")
     return units.pop() if units else None
 
 
-def _read_rows(path: Path, sheet: Sheet, points: Sequence[Point]) -> _Rows:
+def _clock_columns(header: Table) -> dict[str, int]:
+    times = header.find("time", "times")
+    if times is None:
+        times = next((column for column, heading in enumerate(header.header) if is_time_heading(heading)), None)
+    columns = {"frames": header.find(*_FRAME), "times": times}
+    return {kind: column for kind, column in columns.items() if column is not None}
+
+
+def _text_columns(header: Table, joint_column: int | None) -> dict[str, int]:
+    headings = {plain(heading): column for column, heading in enumerate(header.header) if column != joint_column}
+    people = next((headings[heading] for heading in _PERSON if heading in headings), None)
+    columns = {"actions": header.find(*_ACTION), "joints": joint_column, "people": people}
+    return {kind: column for kind, column in columns.items() if column is not None}
+
+
+def _read_rows(path: Path, sheet: Sheet, points: Sequence[PointColumns]) -> _Rows:
     header = Table(sheet.grid.header, [], [])
-    time_columns = [column for column, heading in enumerate(header.header) if is_time_heading(heading)]
-    clock_columns = {"frames": header.find(*_FRAME), "times": header.find("time", "times")}
-    if clock_columns["times"] is None and time_columns:
-        clock_columns["times"] = time_columns[0]
-    clocks = {kind: column for kind, column in clock_columns.items() if column is not None}
-    text_columns = {"actions": header.find(*_ACTION), "joints": sheet.joint_column}
-    texts = {kind: column for kind, column in text_columns.items() if column is not None}
-    positions = Growing(precision_for(path.stat().st_size), len(points), 3)
-    stamps, lines = Growing(float, len(clocks)), Growing(np.int32)
-    words: dict[str, dict[str, int]] = {kind: {} for kind in texts}
-    codes = {kind: Growing(np.int32) for kind in texts}
-    columns = [column for point in points for column in point.columns]
-    for block in table_blocks(path, sheet.grid, columns, list(clocks.values()), list(texts.values())):
-        check_size(len(positions) + len(block.numbers), len(points))
-        values = block.numbers.reshape(-1, len(points), 3)
-        x, y, z = values.transpose(2, 0, 1)
-        values[(x == y) & (x == z) & (np.abs(x) >= _MIN_LOST_VALUE)] = np.nan
-        positions.add(values)
-        stamps.add(block.clocks)
+    clock_columns = _clock_columns(header)
+    text_columns = _text_columns(header, sheet.joint_column)
+    columns = [list(point.columns) for point in points]
+    if all(point.confidence is not None for point in points):
+        columns = [[*point.columns, point.confidence or 0] for point in points]
+    values = Growing(precision_for(path.stat().st_size), *np.shape(columns))
+    stamps = Growing(float, len(clock_columns))
+    lines = Growing(np.int32)
+    words: dict[str, dict[str, int]] = {kind: {} for kind in text_columns}
+    codes = {kind: Growing(np.int32) for kind in text_columns}
+    numbers = [*clock_columns.values(), *np.ravel(columns).tolist()]
+    for block in table_blocks(path, sheet.grid, numbers, list(text_columns.values())):
+        check_size(len(values) + len(block.numbers), len(points))
+        found = block.numbers[:, len(clock_columns) :].reshape(-1, *np.shape(columns))
+        x = found[..., 0]
+        found[(x == found[..., 1]) & (x == found[..., -1]) & (np.abs(x) >= _MIN_LOST_VALUE)] = np.nan
+        values.add(found)
+        stamps.add(block.numbers[:, : len(clock_columns)])
         lines.add(block.line_numbers)
-        for kind, cells in zip(texts, block.texts, strict=True):
-            codes[kind].add([words[kind].setdefault(cell, len(words[kind])) for cell in cells])
+        for kind, cells in zip(text_columns, block.texts, strict=True):
+            if kind != "people" or len(words[kind]) <= _MAX_PEOPLE:
+                codes[kind].add([words[kind].setdefault(cell, len(words[kind])) for cell in cells])
     if not len(lines):
         raise DataError("it has a header but no rows")
-    found = {
-        kind: Clock(header.header[column], values)
-        for (kind, column), values in zip(clocks.items(), stamps.array().T, strict=True)
+    clocks = {
+        kind: Clock(header.header[column], column_stamps)
+        for (kind, column), column_stamps in zip(clock_columns.items(), stamps.array().T, strict=True)
         # FreeMoCap writes a time column even when it has no times.
-        if not np.isnan(values).all()
+        if not np.isnan(column_stamps).all()
     }
-    coded = {kind: _Words(list(words[kind]), codes[kind].array()) for kind in texts}
-    joints = _whole_numbers(coded["joints"]) if "joints" in coded else None
-    return _Rows(
-        positions.array(), lines.array(), found.get("frames"), found.get("times"), coded.get("actions"), joints
-    )
+    texts = {kind: _Words(list(words[kind]), codes[kind].array()) for kind in text_columns}
+    if "people" in texts and len(texts["people"].words) > _MAX_PEOPLE:
+        del texts["people"]
+    if "joints" in texts:
+        texts["joints"] = _whole_numbers(texts["joints"])
+    return _Rows(values.array(), lines.array(), clocks, texts)
 
 
 def _whole_numbers(joints: _Words) -> _Words:
@@ -171,17 +215,49 @@ def _whole_numbers(joints: _Words) -> _Words:
     return _Words(list(index_of), np.array(recoded, np.int32)[joints.codes])
 
 
-def _pivot(rows: _Rows, joints: _Words, wanted: list[int]) -> _Rows:
+def _of_one_person(rows: _Rows) -> tuple[_Rows, tuple[str, ...]]:
+    """The rows of whoever moves most, and a note if others were there.
+
+    A tracker that loses somebody gives them a new id, so ids that are never in view together count as one person.
+    """
+    people = rows.texts.get("people")
+    if people is None or len(people.words) < 2:
+        return rows, ()
+    joints = rows.texts["joints"].codes if "joints" in rows.texts else np.zeros(len(rows.lines), int)
+    moments = next((clock.stamps for clock in rows.clocks.values()), rows.lines)
+    rows_of = [np.flatnonzero(people.codes == person) for person in range(len(people.words))]
+    if "joints" in rows.texts and all(len(set(joints[found])) == 1 for found in rows_of):
+        # The column numbers the joints.
+        return rows, ()
+    ranked = sorted(range(len(rows_of)), key=lambda person: -_movement(rows.values, joints, rows_of[person]))
+    spans: dict[int, tuple[float, float]] = {}
+    for person in ranked:
+        first, last = moments[rows_of[person]].min(), moments[rows_of[person]].max()
+        if all(last < start or first > end for start, end in spans.values()):
+            spans[person] = first, last
+    if len(spans) == len(ranked):
+        return rows, ()
+    return rows[np.isin(people.codes, list(spans))], (markers.several_people(people.words[ranked[0]]),)
+
+
+def _movement(values: np.ndarray, joints: np.ndarray, rows: np.ndarray) -> float:
+    """How far the points of these rows travel, all told."""
+    rows = rows[np.argsort(joints[rows], kind="stable")]
+    points = np.where(values[rows].any(axis=2, keepdims=True), values[rows], np.nan)
+    return float(np.nansum(np.linalg.norm(np.diff(points, axis=0), axis=2)[np.diff(joints[rows]) == 0]))
+
+
+def _pivot(rows: _Rows, wanted: list[int]) -> _Rows:
     """A row per frame and joint, to a row per frame of the wanted joints."""
-    # A script may read the time anew for each joint, so frame numbers come first.
-    clocks = [clock for clock in (rows.frames, rows.times) if clock is not None]
-    if not clocks:
+    if not rows.clocks:
         raise DataError("a table with a row per joint needs a frame or time column")
+    joints = rows.texts["joints"]
     column_of = np.full(len(joints.words), -1, np.int32)
     column_of[wanted] = np.arange(len(wanted))
     columns = column_of[joints.codes]
     used = np.flatnonzero(columns >= 0).astype(np.int32)
-    for clock in clocks:
+    # A script may read the time anew for each joint, so frame numbers come first.
+    for clock in rows.clocks.values():
         check_stamps(clock, rows.lines)
         moments = np.unique(clock.stamps)
         check_size(len(moments), len(wanted))
@@ -194,20 +270,17 @@ def _pivot(rows: _Rows, joints: _Words, wanted: list[int]) -> _Rows:
             break
     else:
         line = rows.lines[later[(later != used).argmax()]]
-        raise DataError(f"line {line} repeats a frame and joint; a file must hold one person")
+        raise DataError(f"line {line} repeats a frame and joint; {ONE_PERSON}")
     row_at = row_at[(row_at >= 0).any(axis=1)]
-    positions = rows.positions[row_at, 0]
-    positions[row_at < 0] = np.nan
-    first = np.where(row_at < 0, len(columns), row_at).min(axis=1)
-    frames, times = (clock and Clock(clock.heading, clock.stamps[first]) for clock in (rows.frames, rows.times))
-    actions = rows.actions and _Words(rows.actions.words, rows.actions.codes[first])
-    return _Rows(positions, rows.lines[first], frames, times, actions, None)
+    values = rows.values[row_at, 0]
+    values[row_at < 0] = np.nan
+    first_rows = np.where(row_at < 0, len(columns), row_at).min(axis=1)
+    return replace(rows[first_rows], values=values)
 
 
 def _segments(actions: _Words, rows: np.ndarray) -> tuple[FrameSpan, ...]:
     if any(UNDECODED in word for word in actions.words):
         raise DataError(NOT_UTF8)
     codes = actions.codes[rows]
-    edges = [0, *(np.flatnonzero(np.diff(codes)) + 1).tolist(), len(codes)]
-    segments = ((start, end, actions.words[codes[start]]) for start, end in pairwise(edges))
+    segments = ((start, end, actions.words[codes[start]]) for start, end in equal_runs(codes))
     return tuple((start, end, action) for start, end, action in segments if action)

@@ -1,14 +1,16 @@
 """Put a table's rows on an even clock."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
 
 from poseda.errors import DataError
 from poseda.io.table import plain
-from poseda.prepare.capture import check_size
+from poseda.prepare.capture import Capture, check_size
+from poseda.prepare.repair import ASSUMED_RATE
 
+ONE_PERSON = "if it holds several people, add a 'person' column"
 _TIME_WORDS = "time t timestamp timestamps elapsed elapsedtime timeelapsed relativetime unixtime capturetime".split()
 _UNIT_WORDS = {
     1.0: "s sec secs second seconds",
@@ -25,12 +27,18 @@ _STATED_UNITS = {"seconds": 1.0, "milliseconds": 1e-3} | {
 }
 # For a clock that names no unit. Windows, and so the Kinect, counts in ticks.
 _SMALL_UNITS = {"milliseconds": 1e-3, "microseconds": 1e-6, "nanoseconds": 1e-9, "ticks of 100 ns": 1e-7}
-_USUAL_RATES, _POSSIBLE_RATES = (5, 1001), (0.99, 2001)
+_USUAL_RATES = (5, 1001)
+_POSSIBLE_RATES = (0.99, 2001)
 _SKIP = 1.5  # of a usual step: a longer one has skipped a frame
 # A jump longer than the whole recording is a typing error if it cuts off only a row or two.
-_STRAY_ROWS, _SHORT_JUMP_FRAMES = 2, 300
-_BLANK_FRAMES_PER_ROW, _FREE_BLANK_FRAMES = 20, 100_000
+_STRAY_ROWS = 2
+_SHORT_JUMP_FRAMES = 300
+_BLANK_FRAMES_PER_ROW = 20
+_FREE_BLANK_FRAMES = 100_000
 _RATE_TOLERANCE = 0.05
+# In seconds. Capture software counts from the trial's beginning, but a script may use any clock.
+_LATEST_START = 600
+_LATEST_MAKERS_START = 24 * 3600
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +55,11 @@ class Timed:
     rows: np.ndarray  # the nearest row to each frame
     rate: float | None
     notes: tuple[str, ...] = ()
+    # The first row's time in seconds, if the rows have times in a known unit.
+    start: float | None = None
+    # The first row's frame number, and how far the numbers go up from one row to the next.
+    first_number: float = 0
+    number_step: float = 1
 
 
 def is_time_heading(heading: str) -> bool:
@@ -70,20 +83,41 @@ def on_even_clock(
         return Timed(positions, np.arange(len(positions)), stated_rate)
     clock = next((clock for clock in clocks if _tells_rows_apart(clock)), clocks[0])
     positions, rows, step = _resample(clock, positions, lines, row_word)
-    if clock is times:
-        measured, notes = _rate_of(times, step)
-        expected = stated_rate
-    else:
-        measured, notes = _rate_of(times, step * _time_per_frame(clock, times)) if times else (None, ())
-        expected = stated_rate / step if stated_rate else None
-    if times is None or measured is None or not expected:
-        return Timed(positions, rows, measured or expected, notes)
+    timed = Timed(positions, rows, stated_rate)
+    time_step = step
+    if clock is not times:
+        timed = replace(
+            timed, rate=stated_rate and stated_rate / step, first_number=clock.stamps.min(), number_step=step
+        )
+        time_step = step * _time_per_frame(clock, times) if times else 0.0
+    unit, notes = _unit_of(times, time_step) if times else (None, ())
+    if times is None or unit is None:
+        return timed
+    measured = round(1 / (time_step * unit), 2)
+    first_time = float(times.stamps[rows[0]])
+    timed = replace(timed, start=round(first_time * unit, 6) if np.isfinite(first_time) else None)
+    if not timed.rate:
+        return replace(timed, rate=measured, notes=notes)
     # Coarse times of a short recording say little about its rate.
     tolerance = max(_RATE_TOLERANCE, 2 / len(np.unique(times.stamps)))
-    if abs(measured / expected - 1) < tolerance or not _POSSIBLE_RATES[0] <= measured <= _POSSIBLE_RATES[1]:
-        return Timed(positions, rows, expected)
-    note = f"the header gives {expected:g} frames a second, and the times give {measured:g}, which is used"
-    return Timed(positions, rows, measured, (*notes, note))
+    if abs(measured / timed.rate - 1) < tolerance or not _POSSIBLE_RATES[0] <= measured <= _POSSIBLE_RATES[1]:
+        return timed
+    note = f"the header gives {timed.rate:g} frames a second, and the times give {measured:g}, which is used"
+    return replace(timed, rate=measured, notes=(*notes, note))
+
+
+def with_start(capture: Capture, timed: Timed, first_frame_number: int | None) -> Capture:
+    """With the start that its clocks state, unless they count from midnight, 1970 or a device's switching on.
+
+    `first_frame_number` is what the file's maker calls a trial's first frame, or None for anybody's table.
+    """
+    latest = _LATEST_START if first_frame_number is None else _LATEST_MAKERS_START
+    if timed.start is not None:
+        return replace(capture, start=timed.start) if abs(timed.start) < latest else capture
+    if first_frame_number is None:
+        first_frame_number = 1 if timed.first_number == 1 else 0
+    skipped = max(0, timed.first_number - first_frame_number) / timed.number_step
+    return replace(capture, frames_before=skipped) if skipped < latest * (timed.rate or ASSUMED_RATE) else capture
 
 
 def _tells_rows_apart(clock: Clock) -> bool:
@@ -98,7 +132,8 @@ def _time_per_frame(frames: Clock, times: Clock) -> float:
     return float(np.median(slopes)) if len(slopes) else 0.0
 
 
-def _rate_of(times: Clock, step: float) -> tuple[float | None, tuple[str, ...]]:
+def _unit_of(times: Clock, step: float) -> tuple[float | None, tuple[str, ...]]:
+    """The seconds in one unit of a clock that goes up by `step` a frame, and a note if that is a guess."""
     unit = _STATED_UNITS.get(plain(times.heading))
     # Times that go up by one are frame numbers.
     if step <= 0 or (unit is None and step == 1):
@@ -106,9 +141,9 @@ def _rate_of(times: Clock, step: float) -> tuple[float | None, tuple[str, ...]]:
     if unit is None and step > 1:
         for lowest, highest in (_USUAL_RATES, _POSSIBLE_RATES):
             for name, seconds in _SMALL_UNITS.items():
-                if lowest <= (rate := 1 / (step * seconds)) <= highest:
-                    return round(rate, 2), (f"the {times.heading!r} column names no unit, and is read as {name}",)
-    return round(1 / (step * (unit or 1)), 2), ()
+                if lowest <= 1 / (step * seconds) <= highest:
+                    return seconds, (f"the {times.heading!r} column names no unit, and is read as {name}",)
+    return unit or 1.0, ()
 
 
 def check_stamps(clock: Clock, lines: np.ndarray) -> None:
@@ -126,9 +161,7 @@ def _resample(
     steps = np.diff(stamps)
     if not steps.all():
         row = steps.argmin()
-        raise DataError(
-            f"{row_word}s {lines[row]} and {lines[row + 1]} are both at {stamps[row]:.12g}; a file must hold one person"
-        )
+        raise DataError(f"{row_word}s {lines[row]} and {lines[row + 1]} are both at {stamps[row]:.12g}; {ONE_PERSON}")
     typical = np.quantile(steps, 0.5, method="lower")
     # Averaging the regular steps undoes the rounding of printed times.
     step = float(steps[steps < _SKIP * typical].mean())
@@ -147,7 +180,8 @@ def _resample(
 
 def _check_jumps(clock: Clock, lines: np.ndarray, step: float, row_word: str) -> None:
     """Refuse a mistyped time before making blank frames for it. A dropout has rows on both sides."""
-    rows, jumps = len(lines), np.diff(clock.stamps) / step
+    rows = len(lines)
+    jumps = np.diff(clock.stamps) / step
     before = int(jumps.argmax())
     is_stray = min(before + 1, rows - before - 1) <= _STRAY_ROWS and jumps[before] > max(rows, _SHORT_JUMP_FRAMES)
     if is_stray or not jumps.sum() - rows <= max(_BLANK_FRAMES_PER_ROW * rows, _FREE_BLANK_FRAMES):

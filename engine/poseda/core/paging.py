@@ -3,13 +3,31 @@
 import math
 import mmap
 import tempfile
+from collections.abc import Iterable, Iterator
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-_HELD_BYTES, _SLAB_BYTES = 128 << 20, 128 << 20
+_HELD_BYTES = 128 << 20
+_SLAB_BYTES = 128 << 20
 
 
-def let_go(positions: np.ndarray) -> None:
+class _HasPositions(Protocol):
+    @property
+    def positions(self) -> np.ndarray: ...
+
+
+Motion = TypeVar("Motion", bound=_HasPositions)
+
+
+def paged(motions: Iterable[Motion]) -> Iterator[Motion]:
+    """Go through recordings with only one of them in memory at a time, if they are mapped from a file."""
+    for motion in motions:
+        yield motion
+        release(motion.positions)
+
+
+def release(positions: np.ndarray) -> None:
     """Give back the pages of the file that these are mapped from, if any. They are read again when next needed."""
     owner: object = positions
     while isinstance(owner, np.ndarray):
@@ -39,9 +57,10 @@ class Spill:
                 # Hold some more, so that a full disk is not tried again for every array.
                 self._held_bytes = 0
                 return array
-        kept, self._free = np.ndarray(array.shape, array.dtype, self._free), self._free[size:]
+        kept = np.ndarray(array.shape, array.dtype, self._free)
+        self._free = self._free[size:]
         kept[:] = array
-        let_go(kept)
+        release(kept)
         return kept
 
 

@@ -1,0 +1,221 @@
+"""Large text files, parsed by pandas a block of rows at a time, so that only their numbers stay in memory."""
+
+import io
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from poseda.errors import DataError
+from poseda.io.table import NOT_UTF8, cells_of, number_in
+
+UNDECODED = "\ufffd"
+_BLOCK_CHARACTERS = 1 << 21
+# What Python takes to hold a row, beside its characters.
+_ROW_OVERHEAD = 100
+_MAX_LINE_CHARACTERS = 1 << 20
+_MAX_LINES_IN_A_CELL = 50
+_HEAD_CHARACTERS = 1 << 18
+_BLANKS = ("", "nan", "NaN", "NULL")
+_TIME_OF_DAY = re.compile(r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d+(?:[.,]\d*)?)")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where a table's rows are, and how they split into cells. Lines count from 1."""
+
+    header: list[str]
+    separator: str
+    first_line: int
+    last_line: int | None = None
+    # Mends a row before it is split.
+    tidy: Callable[[str], str] | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    line_numbers: list[int]
+    numbers: np.ndarray  # (rows, columns), NaN where a cell is empty
+    texts: list[list[str]]  # by column
+
+
+class Growing:
+    """An array that grows by rows, without the second copy that joining blocks would need."""
+
+    def __init__(self, dtype: type, *row_shape: int) -> None:
+        self._dtype = dtype
+        self._row_shape = row_shape
+        self._bytes = bytearray()
+        self._length = 0
+
+    def __len__(self) -> int:
+        return self._length
+
+    def add(self, rows: np.ndarray | Sequence[int]) -> None:
+        self._bytes += np.asarray(rows, self._dtype).tobytes()
+        self._length += len(rows)
+
+    def array(self) -> np.ndarray:
+        return np.frombuffer(self._bytes, self._dtype).reshape(self._length, *self._row_shape)
+
+
+def _runs_of_lines(path: Path) -> Iterator[list[str]]:
+    # Capture software writes paths and units in the system's code page. Only a label must be decoded exactly.
+    with path.open(encoding="utf-8-sig", errors="replace") as stream:
+        while text := stream.read(_HEAD_CHARACTERS):
+            rest = stream.readline(_MAX_LINE_CHARACTERS)
+            if len(rest) == _MAX_LINE_CHARACTERS:
+                raise DataError("it has a line of over a million characters; expected a row for each frame")
+            yield (text + rest).removesuffix("\n").split("\n")
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    return chain.from_iterable(_runs_of_lines(path))
+
+
+def head_of(path: Path) -> list[str]:
+    """Enough lines for any header, and the first rows."""
+    return next(_runs_of_lines(path), [])
+
+
+def with_cause(lines: list[str], message: str) -> DataError:
+    """The error for lines that make no sense: in UTF-16, nothing does."""
+    return DataError(NOT_UTF8 if any("\0" in line for line in lines[:2]) else message)
+
+
+def with_tabs(line: str) -> str:
+    """For `Grid.tidy`, where spaces part the cells."""
+    return "\t".join(line.split())
+
+
+def table_blocks(path: Path, grid: Grid, numbers: list[int], texts: list[int]) -> Iterator[Block]:
+    """These columns of a table. A time of day or a date counts as a number of seconds."""
+    return (_parse(rows, grid, numbers, texts) for rows in _batches(_rows(path, grid)))
+
+
+def number_blocks(path: Path, width: int, first_line: int = 1) -> Iterator[np.ndarray]:
+    """(rows, width), of a file that has no header, and commas, semicolons or spaces between its numbers."""
+    first_row = next((line for line in islice(text_lines(path), first_line - 1, None) if line.strip()), None)
+    if first_row is None:
+        raise DataError("it holds no frames")
+    header = [f"column {column}" for column in range(width)]
+    # Where spaces part the numbers, a comma is their decimal mark.
+    is_spaced = "," not in first_row or (len(first_row.split()) == width and not re.search(r", |\.", first_row))
+    if ";" in first_row:
+        grid = Grid(header, ";", first_line)
+    elif is_spaced:
+        grid = Grid(header, "\t", first_line, tidy=with_tabs)
+    else:
+        grid = Grid(header, ",", first_line)
+    for rows in _batches(_rows(path, grid, is_full=True)):
+        yield _parse(rows, grid, list(range(width)), []).numbers
+
+
+def number_rows(path: Path, width: int) -> np.ndarray:
+    rows = Growing(float, width)
+    for values in number_blocks(path, width):
+        rows.add(values)
+    return rows.array()
+
+
+def _rows(path: Path, grid: Grid, is_full: bool = False) -> Iterator[tuple[int, str]]:
+    """Each row with its line number, without blank rows, comments and repeats of the header.
+
+    With `is_full`, a row may not stop short of the last column.
+    """
+    separator = grid.separator
+    width = len(grid.header)
+    padding = separator + " \t"
+    heading = separator.join(grid.header)
+    open_quote = re.compile(rf'(?:^|{re.escape(separator)}) *"(?:[^"]|"")*$')
+    lines = enumerate(islice(text_lines(path), grid.first_line - 1, grid.last_line), grid.first_line)
+    for number, line in lines:
+        row = (grid.tidy(line) if grid.tidy else line).rstrip(padding)
+        if not row or row.startswith("# ") or row == heading:
+            continue
+        if '"' in row:
+            following = islice(lines, _MAX_LINES_IN_A_CELL)
+            while row.count('"') % 2 and open_quote.search(row):
+                _, continuation = next(following, (0, None))
+                if continuation is None:
+                    raise DataError(f"line {number} has a quotation mark that is never closed")
+                row += "\n" + continuation.rstrip(padding)
+            cells = cells_of(row, separator)
+            if not any(cells) or cells == grid.header:
+                continue
+            count = len(cells)
+        else:
+            count = row.count(separator) + 1
+        if "\0" in row:
+            raise DataError(NOT_UTF8 if number <= 2 else f"line {number} holds bytes that are no text")
+        if is_full and count != width:
+            raise DataError(f"line {number} has {count} values, not {width}")
+        if count > width:
+            raise DataError(f"line {number} has {count} cells, but the header has {width}")
+        yield number, row
+
+
+def _batches(rows: Iterator[tuple[int, str]]) -> Iterator[dict[int, str]]:
+    batch = {}
+    size = 0
+    for number, row in rows:
+        batch[number] = row
+        size += len(row) + _ROW_OVERHEAD
+        if size >= _BLOCK_CHARACTERS:
+            yield batch
+            batch, size = {}, 0
+    if batch:
+        yield batch
+
+
+def _parse(rows: dict[int, str], grid: Grid, numbers: list[int], texts: list[int]) -> Block:
+    import pandas as pd
+
+    text = "\n".join([grid.separator.join(map(str, range(len(grid.header)))), *rows.values()])
+    has_decimal_commas = grid.separator != "," and "." not in text
+    table = pd.read_csv(
+        io.BytesIO(text.encode()),
+        sep=grid.separator,
+        usecols=numbers + texts,
+        dtype=dict.fromkeys(map(str, texts), str),
+        decimal="," if has_decimal_commas else ".",
+        na_values=dict.fromkeys(map(str, numbers), _BLANKS),
+        keep_default_na=False,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        low_memory=False,
+    )
+    line_numbers = list(rows)
+    if len(table) != len(rows):
+        raise DataError(f"its quotation marks do not pair up, from line {line_numbers[0]} on")
+    values = table[list(map(str, numbers))]
+    # Pandas leaves as text a column with a time of day, an unusual word for a lost marker, or a mistake.
+    unread = [name for name, kind in values.dtypes.items() if kind.kind not in "fiu"]
+    if unread:
+        has_points = any("." in cell for name in unread for cell in values[name].fillna("").astype(str))
+        has_points |= not has_decimal_commas and bool((values.drop(columns=unread) % 1 > 0).any(axis=None))
+        for name in unread:
+            cells = values[name].fillna("").astype(str)
+            values[name] = [_value(cell, has_points, line) for cell, line in zip(cells, line_numbers, strict=True)]
+    words = [[cell.strip() for cell in table[str(column)].fillna("").tolist()] for column in texts]
+    return Block(line_numbers, values.to_numpy(float, copy=True), words)
+
+
+def _value(cell: str, table_has_points: bool, line: int) -> float:
+    text = cell.strip()
+    try:
+        if time := _TIME_OF_DAY.fullmatch(text):
+            return 3600 * int(time["hours"] or 0) + 60 * int(time["minutes"]) + float(time["seconds"].replace(",", "."))
+        if ":" in text:
+            moment = datetime.fromisoformat(text)
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return number_in(text, table_has_points)
+    except ValueError:
+        advice = "use seconds, 13:05:09.250 or 2026-03-02 13:05:09.250"
+        raise DataError(f"line {line}: {text[:40]!r} is not a time; {advice}") from None
+    except DataError as error:
+        raise DataError(f"line {line}: {error}") from None
