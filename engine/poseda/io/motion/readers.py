@@ -12,7 +12,6 @@ from poseda.errors import DataError
 from poseda.io.motion import arrays, bvh, c3d_file, datasets, mvnx, tables
 from poseda.prepare.capture import MAX_FILE_BYTES, MAX_FILE_GB, NO_MEMORY, Capture
 
-MSR_ENDING = "_skeleton3d.txt"
 # Threads, because processes cannot start from a script without a __main__ guard or from some study workers.
 _THREADS = 2
 _FILES_AHEAD = 4
@@ -47,7 +46,7 @@ def _is_table(path: Path) -> bool:
 
 # By their names in the import settings. Unless one is chosen there, the first that takes a file reads it.
 FORMATS = {
-    "msr-action3d": Format("MSR Action3D", (MSR_ENDING,), datasets.read_msr),
+    "msr-action3d": Format("MSR Action3D", ("_skeleton3d.txt",), datasets.read_msr),
     "table": Format("Table of positions", (".csv", ".tsv", ".txt"), tables.read_table, _is_table),
     "h36m-expmap": Format("Human3.6M exponential map", (".txt",), datasets.read_expmap_text, datasets.is_expmap_text),
     "h36m-h5": Format("Human3.6M HDF5", (".h5",), datasets.read_h5),
