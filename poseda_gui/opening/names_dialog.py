@@ -1,5 +1,6 @@
 """People and actions: check who and what each file shows, and save corrections beside the data."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -37,6 +38,7 @@ _FIELDS = {
 }
 _NAMES_JOB, _LABELS_JOB = "names", "names' labels"
 _TYPING_MILLISECONDS = 250
+_NAMES_OFFERED = 50
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -242,7 +244,9 @@ class NamesDialog(QDialog):
 
         self.accept_names = button("Yes, they are actions", self._confirm_names)
         self.refuse_names = button("No, leave them unlabelled", self._refuse_names)
-        self.names_question = label()
+        self.names_question = label("Are these names actions?")
+        self.which_names = QComboBox()
+        self.which_names.setFixedWidth(340)
         self.tier = QComboBox()
         self.idle = button("Idle", partial(self._set_complete, YES), "The labels are complete: the rest is “other”.")
         self.unknown = button("Unknown", partial(self._set_complete, NO), "The rest is neither learned nor scored.")
@@ -261,7 +265,7 @@ class NamesDialog(QDialog):
             row(label("Pattern"), self.pattern, self.fit, grow=self.pattern),
             self.table,
             row(self.text, *self.setters.values(), grow=self.text),
-            row(self.names_question, self.accept_names, self.refuse_names, None),
+            row(self.names_question, self.which_names, self.accept_names, self.refuse_names, None),
             row(self.time_question, self.idle, self.unknown, None),
             grow=self.table,
         )
@@ -330,18 +334,30 @@ class NamesDialog(QDialog):
         self.questions.setVisible(bool(questions))
         for setter in self.setters.values():
             setter.setEnabled(self.table.selectionModel().hasSelection())
-        proposing = self._proposing()
-        proposals = listed((f"“{files.proposal(file)}”" for file in proposing), shown=3)
-        self.names_question.setText(f"{counted(len(proposing), 'file')} named {proposals}. Are these actions?")
-        for control in (self.names_question, self.accept_names, self.refuse_names):
-            control.setVisible(bool(proposing))
+        self._offer_names()
         timed = self._timed()
         self.time_question.setText(f"In {counted(len(timed), 'file')} with imported labels, the time without one is")
         for control in (self.time_question, self.idle, self.unknown):
             control.setVisible(bool(timed))
 
+    def _offer_names(self) -> None:
+        """They can be answered all at once, or one name at a time."""
+        counts = Counter(map(self.files.proposal, self._proposing()))
+        self.which_names.clear()
+        every_name = listed(f"“{name}”" for name in counts)
+        self.which_names.addItem(f"{every_name} ({counted(counts.total(), 'file')})", "")
+        if len(counts) > 1:
+            for name, count in counts.most_common(_NAMES_OFFERED):
+                self.which_names.addItem(f"only “{name}” ({counted(count, 'file')})", name)
+        for control in (self.names_question, self.which_names, self.accept_names, self.refuse_names):
+            control.setVisible(bool(counts))
+
+    def _answered(self) -> list[Path]:
+        name = self.which_names.currentData()
+        return [file for file in self._proposing() if not name or self.files.proposal(file) == name]
+
     def _selected(self) -> list[Path]:
-        rows = {row for part in self.table.selectionModel().selection() for row in range(part.top(), part.bottom() + 1)}
+        rows = {index.row() for index in self.table.selectionModel().selectedRows()}
         return [self.files.files[row] for row in sorted(rows)]
 
     def _proposing(self) -> list[Path]:
@@ -357,10 +373,10 @@ class NamesDialog(QDialog):
         return selected or list(self.files.sources)
 
     def _confirm_names(self) -> None:
-        self.files.confirm(self._proposing())
+        self.files.confirm(self._answered())
 
     def _refuse_names(self) -> None:
-        self.files.correct(self._proposing(), action=UNLABELLED)
+        self.files.correct(self._answered(), action=UNLABELLED)
 
     def _set_complete(self, answer: str) -> None:
         self.files.correct(self._timed(), complete=answer)

@@ -33,8 +33,11 @@ def test_answers_and_corrections_reach_the_window_and_the_command_line(user, tmp
     dialog = opened(user, lab)
     table = dialog.table
     assert cells(dialog, 0, FILE, PERSON, ACTION) == ["P1/walk_1.csv", "P1", "walk"]
-    assert cells(dialog, 2, ACTION, REMARK) == ["", "perhaps “dig”"] and "“dig”, “yard”" in dialog.names_question.text()
-    click_cell(user, table, 2, FILE)
+    assert (
+        cells(dialog, 2, ACTION, REMARK) == ["", "perhaps “dig”"]
+        and "“dig”, “yard”" in dialog.which_names.currentText()
+    )
+    user.choose(dialog.which_names, "only “dig” (1 file)")
     user.click(dialog.accept_names)
     click_cell(user, table, 3, FILE)
     user.click(dialog.refuse_names)

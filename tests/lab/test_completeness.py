@@ -110,3 +110,12 @@ def test_a_correction_in_the_window_completes_the_truth_and_is_no_answer(lab):
     assert idle_seconds(corrected) == [1.0, 3.6]
     assert corrected.recordings[0].with_idle_time().segments == ((0, 25, "sit"), (25, 50, OTHER), (50, 75, "lie"))
     assert not any(recording.training_answers for recording in corrected.recordings)
+
+
+def test_pauses_between_the_users_labels_are_unknown_with_a_note_until_they_are_looked_through(tmp_path):
+    name = "P1/take_1.csv"
+    book = LabelBook(load_lab(folder_of(tmp_path, [name])))
+    labels.label({name: [Interval(0, 1, "sit"), Interval(1, 1.2, OTHER), Interval(3, 4, "lie")]}).do(book)
+    assert idle_seconds(open_lab(tmp_path)) == [0.0] and "looked through" in open_lab(tmp_path).notes[-1]
+    labels.mark_reviewed(name).do(book)
+    assert idle_seconds(open_lab(tmp_path)) == [1.8] and book.lab.notes == load_lab(tmp_path).notes

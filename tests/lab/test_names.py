@@ -108,7 +108,7 @@ LAYOUTS = {
     "one person's folders": {"anna/walk/1": "anna:walk", "anna/sit/1": "anna:sit"},
     "people named like actions": {"walker/walk_1": "walker:walk", "rowan/walk_1": "rowan:walk", "may/sit": "may:sit"},
     "numbered folders": {"01/walk_1": "01:walk", "02/walk_1": "02:walk"},
-    "flat with names": {"anna_sit_down_1": "anna:sit_down", "bob_walk_1": "bob:walk"},
+    "flat with names": {"anna_sit_down_1": "anna:sit_down", "bob_walk_1": "bob:walk", "cy_take_1": "cy:"},
     "flat with one person": {"sit_down_1": "lab:sit_down", "stand_up_1": "lab:stand_up"},
     "flat with other separators": {"P01-walk-1": "P01:walk", "walk P02 1": "P02:walk"},
     "BIDS": {"sub-01/ses-01/motion/sub-01_ses-01_task-walk_run-01_motion": "sub-01:walk"}
@@ -224,7 +224,7 @@ def test_labelling_other_things_stops_names_but_correcting_bouts_does_not(tmp_pa
         ("x/pose2sim", "x:?"),
         ("x/long", "x:?"),
         ("x/02_01", "x:"),
-        ("x/anna_kitchen", "x:?"),
+        ("x/anna_kitchen", "anna:?"),
         ("P1/kitchen", "P1:?"),
         ("P1/S2/walk_1", "P1:walk"),
     ],

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from poseda.core.lab import Lab, StrayLabels
 from poseda.core.recording import Recording
@@ -26,7 +27,8 @@ from poseda.io.lab.store import (
     Unmatched,
     in_layer,
 )
-from poseda.io.lab.tables import folder_of, locked_folders
+from poseda.io.lab.tables import StoredTable, folder_of, locked_folders
+from poseda.io.labels.completeness import unreviewed_notes
 from poseda.io.paths import joined
 
 
@@ -57,7 +59,7 @@ class LabelBook:
     @property
     def problems(self) -> list[str]:
         """The damaged tables, whose labels are missing from `lab`."""
-        return [table.problem for table in (*self._store.tables, *self._actions.tables) if table.problem]
+        return [table.problem for table in self._all_tables() if table.problem]
 
     @property
     def refusal(self) -> str:
@@ -98,7 +100,7 @@ class LabelBook:
         if vanished := self._vanished_folder():
             raise DataError(f"{vanished} is no longer there. Open the data from its new place.")
         homes = [self._store.home_of(owner).folder for owner in owners]
-        existing = [table.folder for table in (*self._store.tables, *self._actions.tables) if table.exists]
+        existing = [table.folder for table in self._all_tables() if table.exists]
         with locked_folders([self._folder, self._store.spare.folder, *homes, *existing]):
             self.refresh()
             yield
@@ -113,9 +115,13 @@ class LabelBook:
         finally:
             self._attach()
 
+    def _all_tables(self) -> list[StoredTable[Any]]:
+        return [*self._store.tables, *self._actions.tables]
+
     def _vanished_folder(self) -> Path | None:
         """A folder that was moved or unplugged took its tables along, and must not be made anew."""
-        folders = [table.folder for table in (*self._store.beside, *self._actions.beside) if table.exists]
+        spare = self._store.spare.folder
+        folders = [table.folder for table in self._all_tables() if table.exists and table.folder != spare]
         if self._folder and self._loaded.location != "demo":
             folders.insert(0, self._folder)
         return next((folder for folder in folders if not folder.exists()), None)
@@ -136,15 +142,16 @@ class LabelBook:
                     self._recordings[name] = recording
         self._doubted = doubted
         strays = self._strays()
-        changes = {
+        changes: dict[str, Any] = {
             "recordings": tuple(self._recordings.values()),
             "finished": self._loaded.finished | self._finished(),
             "strays": strays,
             "problems": tuple(dict.fromkeys([*self._loaded.problems, *map(_describe, strays)])),
+            "notes": tuple(dict.fromkeys([*self._loaded.notes, *unreviewed_notes(self._recordings.values())])),
             "questions": self._questions(),
         }
         if any(getattr(self.lab, name) != value for name, value in changes.items()):
-            self.lab = replace(self._loaded, **changes)  # type: ignore[arg-type]
+            self.lab = replace(self._loaded, **changes)
 
     def _names_in_doubt(self) -> set[str]:
         in_use = [recording for recording in self._loaded.recordings if recording.proposed_action and recording.labels]

@@ -82,7 +82,9 @@ _COMMON_ACTION = re.compile(
     "|".join(f"{word}(e?s)?|{word.removesuffix('e')}{word[-1]}?ing" for word in _COMMON_ACTIONS), re.I
 )
 # These begin an action, and are nobody's name either.
-_QUALIFIERS = frozenset("left right front back side fast slow high low single double arm leg treadmill outdoor".split())
+_QUALIFIERS = frozenset(
+    "left right front back side fast slow high low single double arm leg treadmill outdoor with without".split()
+)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _SEPARATORS = " _-.,"
 # A pattern is the user's word on where the action stands, so few values are passed over.
@@ -189,7 +191,7 @@ def _find_person(folders: Sequence[str], stem: str) -> tuple[str, int]:
     """The person, and the part of the path that names them; ("", -1) if none does.
 
     It is an identifier such as "P3", or else the outermost folder that is nothing else, or else the first word of a
-    name like "anna_walk_1". The outermost is the safe choice: a wrong one joins people, and never splits one.
+    name like "anna_walk_1". The outermost is the safer choice: if it is a group's, people are joined and none is split.
     """
     found = [(match, level) for level, part in enumerate([*folders, stem]) for match in people_in(part)]
     named = next((level for level, folder in enumerate(folders) if _may_be_person(folder)), None)
@@ -211,7 +213,7 @@ def _find_person(folders: Sequence[str], stem: str) -> tuple[str, int]:
     if any(map(names_an_action, folders)):
         # Here a number alone is the take.
         first = first.rstrip("0123456789 -")
-    elif not _read_name(rest).words or not (_read_name(rest).is_sure or names_an_action(rest)):
+    elif not any(len(word) > 1 or not word.isascii() for word in _WORD.findall(rest)):
         return "", -1
     if first and _may_be_person(first) and first.casefold() not in _QUALIFIERS:
         return first, len(folders)

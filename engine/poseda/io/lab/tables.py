@@ -126,7 +126,7 @@ class StoredTable(ABC, Generic[RowType]):
         used_headings = [heading for _, comments in content for heading, _ in comments]
         headings = list(dict.fromkeys([*self._added_headings, *used_headings]))
         # print_csv guards strings against being run as formulas. The user's cells go back exactly as they came.
-        lines = [[*self.COLUMNS, *map(UserString, headings)]]
+        lines: list[list[object]] = [[*self.COLUMNS, *map(UserString, headings)]]
         for cells, comments in content:
             texts = dict(comments)
             lines.append([*cells, *(UserString(texts.get(heading, "")) for heading in headings)])

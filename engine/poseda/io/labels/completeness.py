@@ -1,6 +1,6 @@
 """Whether the time that imported labels leave out is idle or unknown, until the user says."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median
@@ -98,3 +98,16 @@ def completeness_notes(recordings: Iterable[Recording]) -> list[str]:
             "rest of the time is left unknown. If it is idle, say so under People and actions."
         )
     return notes
+
+
+def unreviewed_notes(recordings: Collection[Recording]) -> list[str]:
+    """A warning if all of a lab's labels were made in poseda, and nothing says what the pauses between them are."""
+    if any(recording.labels or recording.answers.reviewed for recording in recordings):
+        return []
+    pairs = (pair for recording in recordings for pair in pairwise(recording.answers.bouts))
+    if all(earlier.end >= later.start for earlier, later in pairs):
+        return []
+    return [
+        "The time between your labels counts as unknown, so a model may find too little idle time. Where you have "
+        "labelled every action, mark the span as looked through in the window's Label tab."
+    ]
