@@ -12,12 +12,12 @@ from PySide6.QtWidgets import (
     QDialog,
     QDoubleSpinBox,
     QFormLayout,
-    QLineEdit,
     QTableWidget,
     QTableWidgetItem,
     QWidget,
 )
 
+from poseda.core.poses import Space
 from poseda.core.presets import KNOWN_SKELETONS
 from poseda.core.reading import MAX_RATE, METRES_PER_UNIT, UP_AXES, TypeSettings
 from poseda.core.roles import LIMB_ROLES
@@ -25,6 +25,8 @@ from poseda.errors import DataError, PosedaError
 from poseda.io.lab.layout import find_layout
 from poseda.io.lab.preview import Preview, preview
 from poseda.io.motion import settings as saved
+from poseda.io.motion.cache import keep_proposals
+from poseda.io.motion.readers import FORMATS
 from poseda.io.motion.settings import ImportSettings
 from poseda_gui.clock import Clock
 from poseda_gui.jobs import Job
@@ -33,8 +35,16 @@ from poseda_gui.session import Session
 from poseda_gui.views.scene import Actor
 from poseda_gui.widgets import as_row_list, button, card, column, label, row
 
-_OWN_NAMES = "as typed below"
+_TYPED_NAMES = "as typed below"
 _NOTES_SHOWN = 4
+_SCOPE = (
+    "Answers hold for every file of this type. Saving also keeps what is automatic, so that files which you add later "
+    "cannot turn these."
+)
+_ADVICE = {
+    Space.METRES: "The person should stand upright, with the left side blue. Floor tiles are 50 cm.",
+    Space.PIXELS: "The person should look as in the picture, with the left side blue.",
+}
 
 
 class ImportDialog(QDialog):
@@ -42,18 +52,19 @@ class ImportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Import settings")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(940, 620)
-        self.session, self.path = session, path
+        self.resize(940, 680)
+        self.session = session
+        self.path = path
+        self.files: list[Path] = []
         self.shown: Preview | None = None
         self.actor: Actor | None = None
         self.typed_names: tuple[str, ...] | None = None
-        # By the folder that they are saved in: a subfolder may have settings of its own.
+        # By the folder that they are saved in: a subfolder may have other settings.
         self.edited: dict[Path, ImportSettings] = {}
         self.clock = Clock(self)
         self._build()
         self.clock.moved.connect(self._animate)
         self.file.activated.connect(self._show_answers)
-        self.pattern.editingFinished.connect(self._answered)
         self.rate.valueChanged.connect(self._answered)
         self.level.clicked.connect(self._answered)
         self.joints.itemChanged.connect(self._renamed)
@@ -66,16 +77,17 @@ class ImportDialog(QDialog):
         session.jobs.start("preview", self._find_files, self._list_files, self._refuse)
 
     def _build(self) -> None:
-        self.scene, self.picker, self.file = PickingScene(), JointPicker(), QComboBox()
+        self.scene = PickingScene()
+        self.picker = JointPicker()
+        self.file = QComboBox()
         self.file.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.pattern = QLineEdit(
-            self._settings(self.path).pattern, placeholderText="automatic, or {subject}/{action}_*"
-        )
+        self.format = self._choice({known.title: name for name, known in FORMATS.items()})
+        self.dimensions = self._choice({"3D": 3, "2D: a third value is no depth": 2})
         self.units = self._choice({name: name for name in METRES_PER_UNIT})
         self.up = self._choice({axis.upper(): axis for axis in UP_AXES})
         self.mirrored = self._choice({"right-handed": False, "left-handed (mirror)": True})
         self.level = QCheckBox("Level it if the camera was tilted")
-        self.skeleton = self._choice({**{name: name for name in KNOWN_SKELETONS}, _OWN_NAMES: _OWN_NAMES})
+        self.skeleton = self._choice({**{name: name for name in KNOWN_SKELETONS}, _TYPED_NAMES: _TYPED_NAMES})
         self.rate = QDoubleSpinBox(maximum=MAX_RATE, suffix=" a second")
         self.rate.setSpecialValueText("automatic")
         self.rate.setKeyboardTracking(False)
@@ -84,7 +96,8 @@ class ImportDialog(QDialog):
         self.joints.setEditTriggers(QTableWidget.EditTrigger.DoubleClicked | QTableWidget.EditTrigger.AnyKeyPressed)
         self.joints.setHorizontalHeaderLabels(["Joint (double-click to rename)", "Understood as"])
         self.joints.setColumnWidth(0, 210)
-        self.reading, self.problem = label(kind="muted", wrap=True), label(kind="problem", wrap=True)
+        self.reading = label(kind="muted", wrap=True)
+        self.problem = label(kind="problem", wrap=True)
         self.proposal = button("", self._accept_proposal)
         self.proposal.hide()
         self.save = button("Save and reload", self._save, "The command line reads these answers too.", primary=True)
@@ -94,7 +107,8 @@ class ImportDialog(QDialog):
         form = QFormLayout()
         fields = {
             "File": self.file,
-            "Name pattern": self.pattern,
+            "Format": self.format,
+            "Points": self.dimensions,
             "Units": self.units,
             "Up axis": self.up,
             "Axes": self.mirrored,
@@ -104,11 +118,11 @@ class ImportDialog(QDialog):
         }
         for title, field in fields.items():
             form.addRow(title, field)
-        scope = label("Answers hold for every file of this type.", "muted")
+        scope = label(_SCOPE, "muted", wrap=True)
         side = card(column(form, self.proposal, scope, self.joints, grow=self.joints))
         side.setFixedWidth(380)
-        advice = label("The person should stand upright, with the left side blue. Floor tiles are 50 cm.", wrap=True)
-        view = card(column(advice, self.picker, self.scene, self.reading, self.problem, grow=self.scene))
+        self.advice = label(_ADVICE[Space.METRES], wrap=True)
+        view = card(column(self.advice, self.picker, self.scene, self.reading, self.problem, grow=self.scene))
         self.setLayout(layout := column(row(side, view, grow=view), row(None, cancel, self.save)))
         layout.setContentsMargins(10, 10, 10, 10)
 
@@ -132,13 +146,14 @@ class ImportDialog(QDialog):
             return ImportSettings()
 
     def _find_files(self, job: Job) -> dict[str, str]:
-        layout = find_layout(self.path)
+        layout = find_layout(self.path, self._settings(self.path).pattern)
         return {
             str(file.relative_to(layout.root) if file.is_relative_to(layout.root) else file): str(file)
             for file in layout.files
         }
 
     def _list_files(self, files: dict[str, str]) -> None:
+        self.files = [Path(file) for file in files.values()]
         for name, file in files.items():
             self.file.addItem(name, file)
         if files:
@@ -146,16 +161,22 @@ class ImportDialog(QDialog):
 
     def _show_answers(self) -> None:
         file = Path(self.file.currentData())
-        own = self._settings(file).for_file(file)
-        self.typed_names = own.joints if isinstance(own.joints, tuple) else None
-        joints = _OWN_NAMES if self.typed_names else own.joints
-        answers = {self.units: own.units, self.up: own.up, self.mirrored: own.mirrored, self.skeleton: joints}
-        for choice, value in answers.items():
+        answers = self._settings(file).for_file(file)
+        self.typed_names = answers.joints if isinstance(answers.joints, tuple) else None
+        chosen = {
+            self.format: answers.format,
+            self.dimensions: answers.dimensions,
+            self.units: answers.units,
+            self.up: answers.up,
+            self.mirrored: answers.mirrored,
+            self.skeleton: _TYPED_NAMES if self.typed_names else answers.joints,
+        }
+        for choice, value in chosen.items():
             choice.setCurrentIndex(0 if value is None else choice.findData(value))
-        self.level.setChecked(own.level)
+        self.level.setChecked(answers.level)
         with QSignalBlocker(self.rate):
-            self.rate.setValue(own.rate or 0)
-        self.picker.show_roles(own.roles, [])
+            self.rate.setValue(answers.rate or 0)
+        self.picker.show_roles(answers.roles, [])
         self._preview()
 
     def _renamed(self, item: QTableWidgetItem) -> None:
@@ -166,7 +187,7 @@ class ImportDialog(QDialog):
         names[self.shown.names.index(old)] = new
         self.typed_names = tuple(names)
         self.picker.roles = {role: new if name == old else name for role, name in self.picker.roles.items()}
-        self.skeleton.setCurrentText(_OWN_NAMES)
+        self.skeleton.setCurrentText(_TYPED_NAMES)
         self._answered()
 
     def _accept_proposal(self) -> None:
@@ -183,13 +204,14 @@ class ImportDialog(QDialog):
     def _answered(self) -> None:
         if not self.file.count():
             return
-        file, joints = Path(self.file.currentData()), self.skeleton.currentData()
-        if joints == _OWN_NAMES:
+        file = Path(self.file.currentData())
+        joints = self.skeleton.currentData()
+        if joints == _TYPED_NAMES:
             joints = self.typed_names
         else:
             self.typed_names = None
         try:
-            own = TypeSettings(
+            answers = TypeSettings(
                 units=self.units.currentData(),
                 up=self.up.currentData(),
                 rate=self.rate.value() or None,
@@ -197,13 +219,14 @@ class ImportDialog(QDialog):
                 joints=joints,
                 roles=dict(self.picker.roles),
                 level=self.level.isChecked(),
+                format=self.format.currentData(),
+                dimensions=self.dimensions.currentData(),
             )
         except DataError as error:
             self._refuse(str(error))
             return
-        self.edited[self._home(self.path)] = replace(self._settings(self.path), pattern=self.pattern.text().strip())
         settings = self._settings(file)
-        self.edited[self._home(file)] = replace(settings, types={**settings.types, file.suffix.lower(): own})
+        self.edited[self._home(file)] = replace(settings, types={**settings.types, file.suffix.lower(): answers})
         self._preview()
 
     def _preview(self) -> None:
@@ -212,17 +235,24 @@ class ImportDialog(QDialog):
         self.session.jobs.start("preview", lambda job: preview(*arguments), self._show_preview, self._refuse)
 
     def _show_preview(self, shown: Preview) -> None:
-        recording, self.shown = shown.recording, shown
+        self.shown = shown
+        recording = shown.recording
+        self.advice.setText(_ADVICE[recording.poses.space])
+        for only_in_3d in (self.units, self.level):
+            only_in_3d.setEnabled(recording.poses.space == Space.METRES)
         self.actor = Actor(recording)
         self.problem.setText("")
         self.save.setEnabled(True)
         named = ", ".join(filter(None, [f"Subject {shown.subject}", shown.action]))
-        lines = [f"{named}; {recording.seconds:.1f} s at {recording.rate:g} Hz.", *shown.notes[:_NOTES_SHOWN]]
+        timing = f"{recording.seconds:.1f} s at {recording.rate:g} Hz"
+        if recording.poses.start:
+            timing += f", from {recording.poses.start:g} s of its trial"
+        lines = [f"{named}; {timing}.", *shown.notes[:_NOTES_SHOWN]]
         missing = [role_title(role) for role in LIMB_ROLES if role not in recording.skeleton.roles]
         if len(missing) == len(LIMB_ROLES):
             lines.append("To use another skeleton's model, click the joints.")
         elif missing:
-            lines.append(f"To use a whole-body model, also click: {', '.join(missing)}.")
+            lines.append(f"These count as missing, unless you click them: {', '.join(missing)}.")
         self.reading.setText("\n".join(lines))
         self.proposal.setText(f"The bones could be {shown.proposal}: try it")
         self.proposal.setVisible(shown.proposal is not None)
@@ -260,10 +290,20 @@ class ImportDialog(QDialog):
     def _save(self) -> None:
         self.picker.stop()
         try:
+            # Unreadable settings are replaced even if nothing was changed.
             for folder, settings in (self.edited or {self._home(self.path): self._settings(self.path)}).items():
                 saved.save_settings(folder, settings)
         except PosedaError as error:
             self.problem.setText(str(error))
             return
+        self.save.setEnabled(False)
+        self.session.jobs.start("preview", self._keep_proposals, self._reload, self._refuse, "Reading…")
+
+    def _keep_proposals(self, job: Job) -> None:
+        # One file alone says less about its axes than it will when its folder is opened.
+        if self.path.is_dir():
+            keep_proposals(self.path, self.files, lambda done, total: job.check())
+
+    def _reload(self, _: None) -> None:
         self.session.open_data(str(self.path))
         self.accept()

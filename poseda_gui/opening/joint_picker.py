@@ -9,7 +9,8 @@ from poseda.core.roles import LIMB_ROLES, ROLES
 from poseda_gui.views.scene import Projection, Scene
 from poseda_gui.widgets import button, row
 
-_REACH_PIXELS, _DRAG_PIXELS = 14, 4
+_REACH_PIXELS = 14
+_DRAG_PIXELS = 4
 
 
 def role_title(role: str) -> str:
@@ -38,6 +39,8 @@ class PickingScene(Scene):
         is_click = (event.position() - self._pressed).manhattanLength() <= _DRAG_PIXELS
         if self.cast and is_click and event.button() == Qt.MouseButton.LeftButton:
             distances = np.linalg.norm(self.spots() - (event.position().x(), event.position().y()), axis=1)
+            actor, seconds = self.cast[0]
+            distances[~actor.present(seconds)] = np.inf
             if distances.min() <= _REACH_PIXELS:
                 self.picked.emit(int(distances.argmin()))
 

@@ -139,3 +139,44 @@ def test_damaged_files_are_read_or_refused(tmp_path):
         except DataError:
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+def cropped_c3d(millimetres, first, header, trial=True):
+    """A trial from frame `first` on, with these two frame numbers in its header."""
+    content = bytearray(packed_c3d(millimetres, 84, 12))
+    content[6:10] = struct.pack("<HH", *header)
+    if trial:
+        parameters = struct.pack("<bb5shB", 5, -2, b"TRIAL", 3, 0)
+        for name, number in ((b"ACTUAL_START_FIELD", first), (b"ACTUAL_END_FIELD", first + len(millimetres) - 1)):
+            parameters += struct.pack("<bb", len(name), 2) + name + struct.pack("<hbBBIB", 10, 2, 1, 2, number, 0)
+        content[512 + 4 : 512 + 4] = parameters
+        del content[1024 : 1024 + len(parameters)]
+    return bytes(content)
+
+
+@pytest.mark.parametrize(
+    ("first", "header", "trial"),
+    [
+        (51, (51, 62), False),
+        (65_530, (65_530, 0xFFFF), True),
+        (65_530, (65_530, 0xFFFF), False),
+        (65_530, (65_530, 5), True),
+        (70_000, (0xFFFF, 0xFFFF), True),
+        (70_000, (70_000 - 0x10000, 70_011 - 0x10000), True),
+    ],
+)
+def test_a_cropped_trial_keeps_its_frames_and_its_start(tmp_path, first, header, trial):
+    (tmp_path / "a.c3d").write_bytes(cropped_c3d(1000 * walk(), first, header, trial))
+    (capture,) = read_captures(tmp_path / "a.c3d")
+    assert np.array_equal(capture.positions, (1000 * walk()).astype(np.float32))
+    assert (capture.start, capture.notes) == ((first - 1) / 100, ())
+
+
+def test_the_header_stands_over_the_range_that_a_trial_had_before_it_was_cropped(tmp_path):
+    (tmp_path / "a.c3d").write_bytes(cropped_c3d(1000 * walk(), 1, (51, 62)))
+    assert read_captures(tmp_path / "a.c3d")[0].start == 0.5
+
+
+def test_events_are_mentioned(tmp_path):
+    path = write_c3d(tmp_path / "a.c3d", 1000 * walk(), EVENT_LABELS=["Foot Strike", "Foot Off", "Foot Strike"])
+    assert "the events Foot Off, Foot Strike" in read_captures(path)[0].notes[0]

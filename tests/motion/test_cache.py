@@ -5,10 +5,14 @@ import numpy as np
 import pytest
 
 from poseda.core import paging
+from poseda.core.poses import Point, Space
+from poseda.core.roles import LIMB_ROLES
 from poseda.io.lab import load
 from poseda.io.lab.load import load_lab
+from poseda.io.motion import cache
 from poseda.io.motion.motions import read_motions
 from poseda.io.motion.settings import ImportSettings, TypeSettings, save_settings
+from tests.bodies import Y_UP, save, walker
 from tests.lab.test_folders import folder_of
 from tests.support import write
 
@@ -80,3 +84,24 @@ def test_mapped_motion_is_the_same_after_its_pages_are_let_go(tmp_path):
     for positions in (mapped, mapped.copy()):
         paging.release(positions)
         assert np.array_equal(positions.ravel(), values[3000:])
+
+
+def test_all_that_is_known_of_the_poses_comes_back_from_the_cache(tmp_path):
+    positions = walker()
+    positions[20:80, 4] = positions[100:103, 2] = np.nan
+    stated = {"joint_names": LIMB_ROLES, "rate": 30, "start": 2.5, "video": "../films/a.mp4", "video_id": "abc"}
+    np.savez(tmp_path / "a.npz", positions=positions @ Y_UP * [1, -1, -1], units="m", up="-y", **stated)
+    files = [save(tmp_path / "whole.npz", walker()[:33, :11], LIMB_ROLES[:11]), tmp_path / "a.npz"]
+    files.append(save(tmp_path / "flat.npz", positions[..., ::2]))
+    motions = read_motions(files)
+    cache.store(entry := cache.entry_for(files, ()), motions)
+    for found in (motions, cache.fetch(entry)):
+        (whole,), (filmed,), (flat,) = found.recordings.values()
+        assert (filmed.poses.start, filmed.video, filmed.source_id) == (2.5, (tmp_path / "../films/a.mp4", 2.5), "abc")
+        assert (whole.poses.states, flat.poses.space, filmed.reading.up) == (None, Space.PIXELS, "-y")
+        for poses in (filmed.poses, flat.poses):
+            assert [poses.states[50, 4], poses.states[101, 2], poses.seen.sum()] == [
+                Point.MISSING,
+                Point.FILLED,
+                2160 - 63,
+            ]

@@ -219,3 +219,26 @@ def test_a_format_1_model_sees_its_files_as_it_did(small, tmp_path):
     levelled = from_array(tilted(stacked(markers), 20), RATE, list(markers))
     assert levelled.reading.tilt is not None
     assert np.allclose(format_1_body(levelled).adopt(levelled).positions, tilted(stacked(markers), 20), atol=1e-4)
+
+
+@pytest.mark.parametrize("wrists", [("L_wrist_radius", "L_wrist_ulna"), ("LWristRad", "LWristUln"), ("LWRR", "LWRU")])
+def test_names_for_the_two_sides_of_a_wrist(wrists):
+    names = GAIT | {"wrist_out": "{s}" + wrists[0][1:], "wrist_in": "{s}" + wrists[1][1:]}
+    recording = recorded(with_markers(person(), names))
+    (centre,) = joint_centres(recording.positions, recording.skeleton.anatomy, ["left_wrist"])
+    assert np.allclose(centre.T, person()["left_wrist"], atol=1e-5)
+
+
+@pytest.mark.parametrize("shoulder", ["{s}SH", "{s}XYZ"])
+@pytest.mark.parametrize("wrist", ["{s}WR", "{s}XYW"])
+def test_a_mid_arm_marker_is_measured_against_the_body_where_its_arm_has_no_names(shoulder, wrist):
+    names = {part: name for part, name in GAIT.items() if part != "wrist_in"}
+    skeleton = recorded(
+        with_markers(person(), names | {"acromion": shoulder, "mid_arm": "{s}ARM", "wrist_out": wrist})
+    ).skeleton
+    assert [skeleton.names[joint] for joint in skeleton.joints_of("left_shoulder")] == ["LSH"] * (shoulder == "{s}SH")
+
+
+def test_a_marker_called_lsh_on_the_shank_is_no_shoulder():
+    markers = without(with_markers(person(), GAIT | {"mid_shin": "{s}SH"}), "SHO", "UPA", "ELB", "WRA", "WRB")
+    assert "left_shoulder" not in recorded(markers).skeleton.roles

@@ -4,11 +4,20 @@ import msgspec
 import numpy as np
 import pytest
 
+from poseda.core.presets import H36M_17
 from poseda.core.reading import Reading
 from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError
+from poseda.io.motion.cache import keep_proposals
 from poseda.io.motion.motions import from_array, read_motions
-from poseda.io.motion.settings import FILE_NAME, ImportSettings, TypeSettings, load_settings, save_settings
+from poseda.io.motion.settings import (
+    FILE_NAME,
+    KEPT_FILE_NAME,
+    ImportSettings,
+    TypeSettings,
+    load_settings,
+    save_settings,
+)
 from tests.bodies import (
     FORWARD,
     LEFT,
@@ -24,6 +33,7 @@ from tests.bodies import (
     waver,
     with_markers,
 )
+from tests.motion.test_markers import H36M_TO_17
 
 
 def read(folder, files, like=(), **how):
@@ -202,3 +212,57 @@ def test_the_callers_array_is_not_changed():
     before = positions.copy()
     from_array(positions, RATE, LIMB_ROLES)
     assert np.array_equal(positions, before, equal_nan=True)
+
+
+def rower():
+    """On a seat, with the legs stretched out in front."""
+    body = person(speed=0, stride=0, lean=-0.3)
+    for side in ("left", "right"):
+        body[f"{side}_knee"] = body[f"{side}_hip"] + [0.42, 0, 0.05]
+        body[f"{side}_ankle"] = body[f"{side}_knee"] + [0.41, 0, -0.1]
+    return stacked(body) - [0, 0, body["left_ankle"][:, 2].mean() - 0.3]
+
+
+@pytest.mark.parametrize("axes", [np.eye(3), Y_UP], ids=["z up", "y up"])
+def test_a_seated_athlete_over_a_floor_at_zero_stays_seated(axes):
+    assert same_heights(from_array(rower() @ axes, RATE, LIMB_ROLES), rower())
+
+
+def test_unknown_markers_that_crowd_at_the_feet_stand_on_a_floor_at_zero():
+    feet = {part: "{s}" + str(index) for index, part in enumerate("asis knee ankle_out ankle_in heel midfoot".split())}
+    markers = stacked(with_markers(person(speed=0, stride=0), feet))
+    markers[:, 2:6] += 0.03 * np.abs(np.sin(np.arange(len(markers)) / 9))[:, None, None] * [0, 0, 1]
+    markers[:, 8:] += 0.03 * np.abs(np.sin(np.arange(len(markers)) / 9))[:, None, None] * [0, 0, 1]
+    assert from_array(1000 * markers, RATE, [f"M{joint}" for joint in range(12)], "mm").reading.up == "+z"
+
+
+def test_raised_arms_alone_are_not_hung_under_the_floor():
+    arms = waver()[:, [0, 1, 2, 6, 7, 8]] * [1, 1, -1] + [0, 0, 2.9]
+    assert from_array(arms, RATE, LIMB_ROLES[:3] + LIMB_ROLES[6:9]).reading.up == "+z"
+
+
+def test_kept_proposals_outlast_new_files_and_renaming_but_not_a_correction(tmp_path):
+    def ups():
+        recordings = read_motions(sorted(tmp_path.glob("*.npz"))).recordings
+        return {path.stem: recording.reading.up for path, (recording,) in recordings.items()}
+
+    wave = save(tmp_path / "wave.npz", waver() @ Y_UP + 3)
+    keep_proposals(tmp_path, [wave])
+    for take in range(3):
+        save(tmp_path / f"take{take}.npz", walker(speed=1 + take) + 3)
+    wave.rename(tmp_path / "hello.npz")
+    assert (ups()["hello"], ups()["take0"]) == ("+y", "+z")
+    save_settings(tmp_path, ImportSettings(types={".npz": TypeSettings(up="-y")}))
+    assert ups()["hello"] == "-y"
+    (tmp_path / FILE_NAME).unlink()
+    (tmp_path / KEPT_FILE_NAME).unlink()
+    assert ups()["hello"] == "+z"
+
+
+def test_a_kept_preset_outlasts_files_that_it_does_not_fit(small, tmp_path):
+    positions = small.recordings[0].positions[:, H36M_TO_17]
+    first = save(tmp_path / "a.npz", positions, names=None)
+    others = [save(tmp_path / f"{seed}.npz", np.roll(positions, seed, axis=1), names=None) for seed in (3, 5)]
+    assert not read_motions([first, *others]).recordings[first][0].skeleton.is_named
+    keep_proposals(tmp_path, [first])
+    assert read_motions([first, *others]).recordings[first][0].skeleton == H36M_17

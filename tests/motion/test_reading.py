@@ -1,5 +1,6 @@
 """Clocks, memory and reading many files."""
 
+import re
 import threading
 import tracemalloc
 from datetime import datetime, timedelta
@@ -7,9 +8,12 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
+from poseda.core.reading import TypeSettings
 from poseda.errors import DataError
 from poseda.io.motion import readers, text
+from poseda.io.motion.motions import read_motions
 from poseda.io.motion.readers import read_captures
+from poseda.io.motion.settings import ImportSettings
 from tests.motion import exports
 from tests.motion.exports import cells, walk
 from tests.motion.test_c3d import packed_c3d
@@ -191,3 +195,55 @@ def test_files_are_read_side_by_side_and_no_further_after_a_cancel(tmp_path, mon
         if thread.name.startswith("poseda-read"):
             thread.join()
     assert sorted(started) == files[:3]
+
+
+@pytest.mark.parametrize(
+    ("heading", "first", "step", "start"),
+    [
+        ("time", 1.5, 0.04, 1.5),
+        ("time_ms", 2000, 40, 2.0),
+        ("timestamp", 1_772_000_000, 0.04, 0),
+        ("time", 47_100.5, 0.04, 0),
+        ("frame", 60, 1, 2.0),
+        ("frame", 60, 2, 1.0),
+        ("frame", 1, 1, 0),
+        ("frame", 482_110, 1, 0),
+    ],
+)
+def test_a_table_starts_when_its_clock_says_unless_that_is_no_trials(tmp_path, heading, first, step, start):
+    path = write(tmp_path / "a.csv", stamped(heading, [first + step * frame for frame in range(12)]))
+    assert read_motions([path]).recordings[path][0].poses.start == start
+
+
+def test_the_makers_files_state_their_start(tmp_path):
+    late = re.sub(r"(?m)^(\d+)\t(0\.\d+)", lambda row: f"{row[1]}\t{float(row[2]) + 900:.2f}", trc(walk()))
+    files = {write(tmp_path / "a.trc", late): 900, write(tmp_path / "a.csv", exports.vicon(walk())): 40 / 50}
+    for path, (recording,) in read_motions(list(files)).recordings.items():
+        assert recording.poses.start == files.pop(path)
+    assert not files
+
+
+def test_a_chosen_format_reads_a_file_of_any_name(tmp_path):
+    path = write(tmp_path / "walk.csv", trc(walk()))
+    settings = ImportSettings(types={".csv": TypeSettings(format="trc")})
+    assert np.allclose(read_motions([path], settings).recordings[path][0].positions, walk(), atol=1e-5)
+    with pytest.raises(DataError, match="its format as 'tcr'; use one of"):
+        read_captures(path, "tcr")
+
+
+def test_an_amass_file_gives_its_markers_or_is_refused(tmp_path):
+    model = {"poses": np.ones((12, 24, 3)), "trans": np.ones((12, 3)), "betas": np.ones(10), "mocap_framerate": 120.0}
+    np.savez(tmp_path / "a.npz", **model, marker_data=walk(), marker_labels=np.array(NAMES, "S"))
+    (capture,) = read_captures(tmp_path / "a.npz")
+    assert holds(capture, walk()) and (list(capture.names), capture.rate) == (NAMES, 120)
+    for poses in (np.ones((12, 24, 3)), np.ones((12, 156))):
+        np.savez(tmp_path / "a.npz", **model | {"poses": poses})
+        with pytest.raises(DataError, match="'poses' holds rotations"):
+            read_captures(tmp_path / "a.npz")
+    np.savez(tmp_path / "a.npz", poses=walk())
+    assert holds(read_captures(tmp_path / "a.npz")[0], walk())
+
+
+@pytest.mark.parametrize("label", ["None", "NaN", "007", "True"])
+def test_a_label_stays_text(tmp_path, label):
+    assert read(tmp_path, stamped("action", [label] * 12)).segments == ((0, 12, label),)

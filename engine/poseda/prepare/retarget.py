@@ -84,7 +84,8 @@ class Body:
         skeleton = max(counts, key=lambda option: (len(limb_roles(option.anatomy)), counts[option]))
         poses = _sample([recording.poses for recording in recordings if recording.skeleton == skeleton])
         poses = poses.with_joints(_joints_to_learn(poses))
-        lengths = np.nanquantile(_bone_lengths(poses, poses.skeleton), [0.5, 0.01, 0.99], axis=0).astype(np.float32)
+        lengths = np.nanquantile(_bone_lengths(poses, poses.skeleton), [0.5, 0.01, 0.99], axis=0)
+        lengths = np.ascontiguousarray(lengths, np.float32)
         posing = np.zeros((0, 0), np.float32)
         if space == Space.METRES:
             is_whole = ~poses.missing[:, list(poses.skeleton.roles.values())].any(axis=1)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from poseda.core.recording import FrameSpan, Recording, Video
 from poseda.core.skeleton import Skeleton
 from poseda.errors import DataError, PosedaError
 from poseda.io.files import replacing, write_bytes
-from poseda.io.motion.motions import read_motions
+from poseda.io.motion.motions import FileProgress, read_motions
 from poseda.io.motion.settings import FILE_NAME, KEPT_FILE_NAME, add_kept
 from poseda.prepare.capture import Proposal
 from poseda.prepare.standardise import Motions
@@ -158,11 +159,13 @@ def store(entry: Path, motions: Motions) -> None:
         _prune(entry.parent)
 
 
-def keep_proposals(folder: Path, files: Sequence[Path]) -> None:
+def keep_proposals(folder: Path, files: Sequence[Path], progress: FileProgress | None = None) -> None:
     """Store in `folder` how each of its files is read now, so that files which arrive later cannot change that."""
-    motions = fetch(entry_for(files, ())) or read_motions(files)
+    motions = fetch(entry_for(files, ())) or read_motions(files, progress=progress)
     if motions.proposals:
         add_kept(folder, motions.proposals)
+        # Keeping renames the files' entry, and changes nothing in it.
+        store(entry_for(files, ()), replace(motions, proposals={}))
 
 
 def remembered_notes(entry: Path, context: object, find: Callable[[], list[str]]) -> list[str]:
@@ -178,7 +181,7 @@ def remembered_notes(entry: Path, context: object, find: Callable[[], list[str]]
 
 
 def _prune(folder: Path) -> None:
-    """POSEDA_CACHE may be a folder of the user's, so only poseda's own files go."""
+    """POSEDA_CACHE may be a folder of the user's, so only poseda's files go."""
     entries = [entry for entry in folder.iterdir() if _is_entry(entry)]
     for entry in sorted(entries, key=lambda entry: entry.stat().st_mtime_ns, reverse=True)[_DATASETS_KEPT:]:
         # Windows keeps a file that another window has mapped.

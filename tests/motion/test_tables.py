@@ -104,3 +104,20 @@ def test_memory_that_runs_out_after_parsing_costs_that_file_alone(tmp_path, monk
     dataset = load_lab(tmp_path)
     assert dataset.only_recording().name == "short.csv"
     assert dataset.problems[0].startswith("long.csv: there is not enough memory")
+
+
+def test_the_table_of_cameras_after_capturys_frames_is_passed_over(tmp_path):
+    cameras = "\nCamera Calibration;Origin;;;Forward\n;X;Y;Z;X;Y;Z\nCamera 1;-2548.2; 582.8;-350.6; 0.9;-0.1; 0.4;\n"
+    assert holds(read(tmp_path, exports.captury(walk()) + cameras), walk())
+
+
+@pytest.mark.parametrize("writer", [exports.vicon, wide_csv])
+def test_a_marker_on_the_angle_of_a_bone_is_kept(tmp_path, writer):
+    names = [*NAMES[:9], "L_Acromial_Angle", "RScapulaInferiorAngle", "SternalAngle"]
+    capture = read(tmp_path, writer(walk(), names))
+    assert holds(capture, walk()) and list(capture.names) == names
+
+
+def test_a_marker_that_is_left_out_for_its_name_is_mentioned(tmp_path):
+    capture = read(tmp_path, exports.vicon(walk(), [*NAMES[:10], "L_FOR", "LKneeAngles"]))
+    assert holds(capture, walk()[:, :10]) and capture.notes[0].endswith("or the like: L_FOR")
