@@ -104,7 +104,7 @@ def test_saved_answers_hold_for_the_folder_and_for_one_file(tmp_path):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"format": 2}', "newer poseda"), ('{"types": {".csv": {"up": "w"}}}', "up is 'w'"), ("{", "line 1")],
+    [('{"format": 99}', "newer poseda"), ('{"types": {".csv": {"up": "w"}}}', "up is 'w'"), ("{", "line 1")],
 )
 def test_bad_saved_answers(tmp_path, text, cause):
     write(folder_of(tmp_path, ["a.csv"]) / FILE_NAME, text)
@@ -135,3 +135,8 @@ def test_videos_without_poses_are_listed(tmp_path):
     lab = load_lab(tmp_path)
     assert (lab.only_recording().video.path, lab.videos_without_poses) == (videos[0], (videos[1],))
     assert load_lab(videos[0]).only_recording().name == "walk_1.npz"
+
+
+def test_a_type_whose_format_is_stated_counts_as_a_recording(tmp_path):
+    save_settings(folder_of(tmp_path, ["P1/walk_1.dat"]), ImportSettings(types={".dat": TypeSettings(format="table")}))
+    assert identities(tmp_path) == [("P1", "walk")]

@@ -18,7 +18,7 @@ from poseda.io.lab import tables
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.load import load_lab, open_lab, renames_for, with_answers
 from poseda.io.motion.settings import ImportSettings, TypeSettings, save_settings
-from tests.support import motion, trc, wide_csv, write
+from tests.support import NAMES, motion, trc, wide_csv, write
 
 # Recordings of 4 s, at 25 frames a second.
 WALK, WAVE = "S1/walking_1.csv", "S5/waving_1.csv"
@@ -166,6 +166,25 @@ def test_labels_follow_a_file_that_is_renamed_and_exported_again(lab, name, text
     (lab / WALK).unlink()
     write(lab / name, text)
     assert answers_in(lab) == {name: (SIT,)} and open_lab(lab).strays == ()
+
+
+def test_labels_survive_estimating_a_videos_poses_again_but_not_another_video(lab):
+    def estimate(positions, video_id):
+        np.savez(lab / "S1/clip.npz", positions=positions, joint_names=NAMES, rate=25, video_id=video_id)
+
+    estimate(motion("jogging"), "0a1b")
+    put(book_of(lab), "S1/clip.npz", SIT)
+    estimate(motion("jogging", take=1), "0a1b")
+    assert answers_in(lab) == {"S1/clip.npz": (SIT,)}
+    estimate(motion("jogging", take=1), "2c3d")
+    assert answers_in(lab) == {} and len(open_lab(lab).strays) == 1
+
+
+def test_the_first_label_stores_which_way_up_the_files_were_read(lab):
+    book = book_of(lab)
+    assert len(book.lab.orientations) == 4
+    put(book, WALK, SIT)
+    assert not load_lab(lab).orientations
 
 
 def test_renaming_a_persons_folder_while_it_is_open_loses_nothing(lab):

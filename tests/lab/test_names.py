@@ -272,6 +272,20 @@ def test_opencap_sessions_belong_to_the_person_in_their_metadata(tmp_path):
     assert set(reading(tmp_path / "OpenCapData_2c/MarkerData").values()) == {"007:", "007:squats", "007:walk"}
 
 
+def test_trackers_give_one_version_of_each_video(tmp_path):
+    sports2d = [f"P1/walk_1_Sports2D/walk_1_Sports2D_{end}.trc" for end in ("m_person00", "px_person00", "m_person01")]
+    deeplabcut = [f"P2/sit_1DLC_resnet50_labJan1shuffle1_1000{end}.csv" for end in ("_filtered", "")]
+    sleap = "P3/labels.000_lie_2.analysis.csv"
+    videos = ["P1/walk_1.mp4", "P2/sit_1.avi", "P1/walk_1_Sports2D/walk_1_Sports2D.mp4", "P2/sit_2.avi"]
+    touch(tmp_path, [*sports2d, *deeplabcut, sleap, *videos])
+    assert reading(tmp_path) == {sports2d[0]: "P1:walk", deeplabcut[0]: "P2:sit", sleap: "P3:lie"}
+    layout = find_layout(tmp_path)
+    assert [layout.videos[tmp_path / name] for name in (sports2d[0], deeplabcut[0])] == [
+        tmp_path / v for v in videos[:2]
+    ]
+    assert layout.other_videos == [tmp_path / videos[3]] and not layout.files[tmp_path / sports2d[0]].session
+
+
 def test_a_folder_called_markerdata_is_not_opencaps(tmp_path):
     expected = {"MarkerData/P1/walk_1.trc": "P1:walk", "MarkerData/P2/walk_1.trc": "P2:walk"}
     assert reading(touch(tmp_path, expected)) == expected

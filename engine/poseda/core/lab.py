@@ -1,10 +1,10 @@
 """A lab: its recordings, and every decision about them."""
 
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from poseda.core.recording import Recording, actions_of, fingerprint_of
 from poseda.core.spelling import folded, natural_key
@@ -45,6 +45,7 @@ class Lab:
         strays: The stored labels that fit no recording.
         root: The folder to which the recordings' names are relative; None if they came from no files.
         videos_without_poses: Videos in the lab that belong to no recording.
+        orientations: The way up and the units that were worked out for its files, to be stored with the first label.
     """
 
     title: str
@@ -58,6 +59,7 @@ class Lab:
     strays: tuple[StrayLabels, ...] = ()
     root: Path | None = None
     videos_without_poses: tuple[Path, ...] = ()
+    orientations: Mapping[str, Any] = field(default_factory=dict)
 
     @cached_property
     def subjects(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from poseda.core.recording import Recording
 from poseda.core.spelling import clean, name_key
 from poseda.core.text import counted
 from poseda.core.timeline import OTHER, Interval, Origin, Timeline, named, painted
-from poseda.errors import DataError
+from poseda.errors import DataError, PosedaError
 from poseda.io.lab.catalogue import ActionTables, Catalogue, Entry
 from poseda.io.lab.names import names_in_doubt, question_about_names
 from poseda.io.lab.store import (
@@ -29,6 +29,7 @@ from poseda.io.lab.store import (
 )
 from poseda.io.lab.tables import StoredTable, folder_of, locked_folders
 from poseda.io.labels.completeness import unreviewed_notes
+from poseda.io.motion.settings import add_kept
 from poseda.io.paths import joined
 
 
@@ -54,6 +55,7 @@ class LabelBook:
         # The facts that each of `_recordings` was made with, and those whose names do not label them for now.
         self._attached: dict[str, tuple[Fact, ...]] = {}
         self._doubted: set[str] = set()
+        self._unkept = lab.orientations
         self.refresh()
 
     @property
@@ -112,8 +114,17 @@ class LabelBook:
                 self._actions.save(entries)
             if facts:
                 self._store.save(facts)
+                self._keep_orientations()
         finally:
             self._attach()
+
+    def _keep_orientations(self) -> None:
+        """Once a lab is labelled, no file that arrives later may turn the present ones."""
+        if self._unkept and self._folder and not self.refusal:
+            # The labels are safe without it.
+            with suppress(PosedaError):
+                add_kept(self._folder, self._unkept)
+            self._unkept = {}
 
     def _all_tables(self) -> list[StoredTable[Any]]:
         return [*self._store.tables, *self._actions.tables]

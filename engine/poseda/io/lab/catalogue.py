@@ -121,7 +121,7 @@ def clean_name(text: str) -> str:
 class _ActionTable(StoredTable[Entry]):
     FILE_NAME = "poseda-actions.csv"
     COLUMNS = ("action", "colour", "key", "renamed_to")
-    REQUIRED = ("action", "renamedto")
+    REQUIRED = ("action", "renamed_to")
 
     def row_from(self, cells: dict[str, Any], comments: Comments) -> Entry:
         if not cells["action"]:

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from poseda.core.spelling import natural_key
@@ -12,6 +13,7 @@ from poseda.io.labels import formats, workbooks
 from poseda.io.labels.columns import find_columns, is_label_header
 from poseda.io.labels.elan import is_own_elan
 from poseda.io.motion.readers import is_recording
+from poseda.io.motion.settings import ImportSettings, load_settings
 from poseda.io.outputs import is_output_table
 from poseda.io.paths import is_file
 from poseda.io.table import find_header, first_lines
@@ -35,7 +37,8 @@ class Contents:
     outputs: list[Path] = field(default_factory=list)  # the tables and ELAN files that poseda wrote
     others: list[Path] = field(default_factory=list)  # of a type that can hold labels
 
-    def add(self, file: Path) -> None:
+    def add(self, file: Path, has_format: bool = False) -> None:
+        """`has_format` if the import settings say how files of its type are read."""
         if file.name.lower().startswith(_NEVER_DATA):
             return
         if is_video(file):
@@ -46,7 +49,7 @@ class Contents:
             self.outputs.append(file)
         elif formats.is_label_file(file):
             self.label_files.append(file)
-        elif is_recording(file) or (file.suffix.lower() == ".txt" and h36m_identity(file)):
+        elif has_format or is_recording(file) or (file.suffix.lower() == ".txt" and h36m_identity(file)):
             self.recordings.append(file)
         elif file.suffix.lower() in (*formats.SUFFIXES, *_UNREAD_LABEL_SUFFIXES):
             self.others.append(file)
@@ -80,8 +83,9 @@ def contents_of(root: Path) -> Contents:
         if len(files) + len(visited) > MAX_FILES:
             raise DataError(f"{root} holds over {MAX_FILES:,} files; open the folder of recordings itself.")
     contents = Contents()
+    settings_in = cache(settings_at)
     for file in sorted(files, key=lambda file: natural_key(str(file))):
-        contents.add(file)
+        contents.add(file, has_format=bool(settings_in(file.parent).for_file(file).format))
     return contents
 
 
@@ -98,6 +102,14 @@ def contents_beside(file: Path) -> Contents:
                 beside.add(namesake)
     video = video_beside(recording)
     return Contents([recording], beside.label_files, [video] if video else [], others=beside.others)
+
+
+def settings_at(path: Path) -> ImportSettings:
+    """The import settings that hold there. A fault in them is reported when the files that they are for are read."""
+    try:
+        return load_settings(path)
+    except DataError:
+        return ImportSettings()
 
 
 def is_manifest(path: Path) -> bool:

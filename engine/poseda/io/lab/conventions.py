@@ -1,4 +1,4 @@
-"""The layouts of public datasets, and of the folders that Pose2Sim, OpenCap and FreeMoCap write."""
+"""The layouts of public datasets, and of what Pose2Sim, OpenCap, FreeMoCap and the 2D trackers write."""
 
 import re
 from collections import Counter, defaultdict
@@ -41,6 +41,12 @@ _OPENCAP_VERSION = re.compile(r"(_LSTM|_videoAndMocap|_video|_offsetRemoved)+$")
 _FREEMOCAP_MOTION = "output_data"
 # In order of preference: the table names its joints.
 _FREEMOCAP_FILES = ("mediapipe_body_3d_xyz.csv", "mediapipe_body_3d_xyz.npy", "mediapipe_skeleton_3d.npy")
+# How trackers name what they make of a video called `take`.
+_TRACKERS = {
+    "Sports2D": re.compile(r"(?P<take>.+)_Sports2D(_(px|m)_person\d+.*)?"),
+    "DeepLabCut": re.compile(r"(?P<take>.+?)_?(DLC|DeepCut)_.+"),
+    "SLEAP": re.compile(r".*\.\d{3}_(?P<take>.+)\.analysis"),
+}
 # Poses held for scaling a model.
 _CALIBRATION_POSE = re.compile(r"(neutral|static)(trial)?(participant)?[ _-]?\d*", re.I)
 
@@ -141,11 +147,14 @@ def find_trials(root: Path, files: Sequence[Path], asked_for: Sequence[Path]) ->
                 "FreeMoCap", (file.parent,), rank, (*parts[:-3], _as_take(clean(file.parents[1].name))), ""
             )
         elif freemocap.isdisjoint(file.parents) and not (has_pose2sim and _is_pose2sim_other(parts)):
-            trials.paths[file] = parts
+            version = _tracked(file, parts)
+            if version is None:
+                trials.paths[file] = parts
+        if version and version.pipeline not in _TRACKERS:
+            trials.folders.add(opencap[file.parent] or file.parents[1])
         if file in listed:
             trials.paths[file] = version.parts if version else parts
         if version:
-            trials.folders.add(opencap[file.parent] or file.parents[1])
             versions[version.trial].append((file, version))
     spare: dict[str, int] = defaultdict(int)
     for rivals in versions.values():
@@ -165,7 +174,31 @@ def find_trials(root: Path, files: Sequence[Path], asked_for: Sequence[Path]) ->
 
 def _parts_of(root: Path, file: Path) -> Parts:
     path = file.relative_to(root) if file.is_relative_to(root) else Path(file.name)
-    return tuple(map(clean, path.with_suffix("").parts))
+    folders = path.parts[:-1]
+    take = take_name(file)
+    if folders and take != file.stem and folders[-1] in (take, f"{take}_json", f"{take}_Sports2D"):
+        folders = folders[:-1]
+    return tuple(map(clean, (*folders, take)))
+
+
+def take_name(file: Path) -> str:
+    """A file's name without its suffix, and without what a tracker has added to the name of its video."""
+    for naming in _TRACKERS.values():
+        if match := naming.fullmatch(file.stem):
+            return match["take"]
+    return file.stem
+
+
+def _tracked(file: Path, parts: Parts) -> _Version | None:
+    """Of all that a tracker made of one video, the first person is read: in metres, filtered and as text if it can."""
+    tracker = next((name for name, naming in _TRACKERS.items() if naming.fullmatch(file.stem)), None)
+    if tracker is None:
+        return None
+    ending = file.stem.removeprefix(take_name(file))
+    person = re.search(r"_person(\d+)", ending)
+    is_text = file.suffix.lower() in (".trc", ".csv")
+    rank = (int(person[1]) if person else 0, "_px_" in ending, "filtered" not in ending, not is_text)
+    return _Version(tracker, (file.parent, take_name(file)), rank, parts, "")
 
 
 def _is_pose2sim_other(parts: Parts) -> bool:

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from poseda.core.spelling import clean, listed, name_key, spellings
 from poseda.errors import DataError
-from poseda.io.lab.contents import Contents, contents_beside, contents_of, is_manifest
-from poseda.io.lab.conventions import Trials, find_trials, known_identity, one_collection
+from poseda.io.lab.contents import Contents, contents_beside, contents_of, is_manifest, settings_at
+from poseda.io.lab.conventions import Trials, find_trials, known_identity, one_collection, take_name
 from poseda.io.lab.corrections import UNLABELLED, Correction, CorrectionTable
 from poseda.io.lab.names import Identity, Parts, is_person, people_in, read_path, read_pattern
 from poseda.io.lab.tables import with_parents
@@ -24,7 +24,7 @@ from poseda.io.labels.entries import Entry, LabelFile
 from poseda.io.labels.matching import Matches, Recordings
 from poseda.io.labels.segments import Claim
 from poseda.io.motion.readers import FILE_TYPES
-from poseda.io.motion.settings import load_settings, settings_file_for
+from poseda.io.motion.settings import settings_file_for
 from poseda.io.paths import absolute, is_file, joined
 
 # How far above a label file that is opened by itself its recordings may lie.
@@ -92,7 +92,7 @@ def find_recordings(path: str | Path) -> tuple[Path, dict[Path, str], list[str]]
 def find_every_recording(path: str | Path) -> Layout:
     """Every motion file with its person, and no labels. No fault of labels or names leaves a file out."""
     path = absolute(path)
-    layout, _ = _survey(path, _pattern_at(path))
+    layout, _ = _survey(path, settings_at(path).pattern)
     if not layout.files:
         causes = [f"Nothing could be read in {path}.", *layout.problems[:_CAUSES_SHOWN]]
         raise DataError(layout.fault or "\n".join(causes))
@@ -274,17 +274,9 @@ def _patterns(root: Path, pattern: str) -> Callable[[Path], str]:
         settings = settings_file_for(folder)
         if settings is None or settings.parent == root or not settings.is_relative_to(root):
             return pattern
-        return _pattern_at(folder) or pattern_in(settings.parent.parent)
+        return settings_at(folder).pattern or pattern_in(settings.parent.parent)
 
     return pattern_in
-
-
-def _pattern_at(path: Path) -> str:
-    try:
-        return load_settings(path).pattern
-    except DataError:
-        # Reading the files that these settings are for reports the fault.
-        return ""
 
 
 def _read_corrections(layout: Layout, is_one_recording: bool) -> None:
@@ -430,14 +422,18 @@ def _ask_about_people(layout: Layout, left_out: Mapping[Path, str]) -> None:
 
 
 def _pair_videos(layout: Layout, contents: Contents, trials: Trials) -> None:
-    by_stem = {video.with_suffix(""): video for video in reversed(contents.videos)}
-    stems = {file: file.with_suffix("") for file in (*contents.recordings, *layout.files)}
-    layout.videos = {file: by_stem[stem] for file, stem in stems.items() if stem in by_stem}
-    taken = set(stems.values())
+    """A video lies beside its recording or, where a tracker has made a folder for its output, beside that."""
+    originals = [video for video in contents.videos if take_name(video) == video.stem]
+    by_stem = {video.with_suffix(""): video for video in reversed(originals)}
+    taken = set()
+    for file in dict.fromkeys([*contents.recordings, *layout.files]):
+        take = take_name(file)
+        stems = [file.parent / take] if take == file.stem else [file.parent / take, file.parent.parent / take]
+        if stem := next((stem for stem in stems if stem in by_stem), None):
+            layout.videos[file] = by_stem[stem]
+            taken.add(stem)
     layout.other_videos = [
-        video
-        for video in contents.videos
-        if video.with_suffix("") not in taken and trials.folders.isdisjoint(video.parents)
+        video for video in originals if video.with_suffix("") not in taken and trials.folders.isdisjoint(video.parents)
     ]
 
 

@@ -113,6 +113,7 @@ def load_labelling(
         questions=tuple(filter(None, [*layout.questions, *labelled.questions, question_about_names(recordings)])),
         root=layout.root,
         videos_without_poses=videos,
+        orientations=motions.proposals,
     )
     return lab, labelled
 

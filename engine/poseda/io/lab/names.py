@@ -56,7 +56,7 @@ _FIRST_NUMBER = re.compile(r"^\d+[ _-]+")
 # What programs add to a take's name.
 _VERSION = re.compile(
     _as_word(r"raw|filt(ered)?|smoothed|copy|skeleton|keypoints|landmarks|markers|3d|xyz|\d+(hz|fps)").pattern
-    + r"|DLC_.*|_Sports2D.*|\.analysis$|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}",
+    + r"|[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}",
     re.I,
 )
 _BIDS_TASK = re.compile(r"(?:^|_)task-([^\W\d_][^\W_]*)(?:_|$)")

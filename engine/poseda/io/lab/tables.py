@@ -138,7 +138,7 @@ class StoredTable(ABC, Generic[RowType]):
         self._version = version_of(self.path)
 
     def _is_header(self, cells: list[str]) -> bool:
-        return set(self.REQUIRED) <= set(map(plain, cells))
+        return set(map(plain, self.REQUIRED)) <= set(map(plain, cells))
 
     def _read(self) -> list[RowType]:
         # With their line breaks, which a comment may hold.
