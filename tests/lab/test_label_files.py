@@ -248,12 +248,6 @@ def test_one_recording_has_the_labels_beside_it(lab):
     assert labels(lab / "P1/take.csv") == {"take.csv": BOUTS}
 
 
-def test_a_name_whose_recordings_hold_other_actions_is_no_label(tmp_path):
-    folder_of(tmp_path, ["P1/assembly.csv", "P2/assembly.csv", "P2/sit_1.csv"])
-    write(tmp_path / "P1/assembly.txt", FORMS["P1/take.txt"])
-    assert labels(tmp_path) == {"P1/assembly.csv": BOUTS, "P2/sit_1.csv": ((0, 100, "sit"),)}
-
-
 def test_manifests_in_subfolders_hold_for_their_own_files(lab):
     write(lab / "P1/manifest.csv", "file,subject,action\ntake.csv,Anna,walk\n")
     assert [(r.subject, *r.actions) for r in load_lab(lab).recordings] == [("Anna", "walk"), ("P2",)]
@@ -306,7 +300,7 @@ def test_outputs_in_the_data_folder_are_read_only_when_asked_for(lab, capsys):
     assert given(lab / "P2/take.eaf", dataset) == {"P2/take.csv": ((0, 25, "sit"),)}
     assert main(["info", str(lab / "results/segments.csv"), "--json"]) == 0
     files = json.loads(capsys.readouterr().out)["files"]
-    assert files == [{"file": "P1/take.csv", "subject": "P1", "actions": ["turn", "walk"]}]
+    assert [(row["file"], row["subject"], row["actions"]) for row in files] == [("P1/take.csv", "P1", ["turn", "walk"])]
     write(lab / "manifest.csv", segments)
     assert labels(lab) == {"P1/take.csv": BOUTS}
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from poseda.errors import PosedaError
 from poseda.io.files import is_untouched_output
 from poseda.io.labels.formats import is_label_file, is_named_manifest
-from poseda.io.motion.readers import READERS
+from poseda.io.motion.readers import ENDINGS
 from poseda.io.motion.tables import is_motion_table
 from poseda.io.table import find_header, first_lines
 
@@ -97,7 +97,7 @@ def _data_in(path: Path) -> str:
         return "a label file"
     if path.suffix.lower() == ".csv":
         return "a recording" if is_motion_table(path) else ""
-    return "a recording" if path.name.lower().endswith(tuple(READERS)) else ""
+    return "a recording" if path.name.lower().endswith(ENDINGS) else ""
 
 
 def _other_work_in(path: Path, content: bytes | None, table: bool) -> str:

@@ -10,7 +10,6 @@ from poseda.core.spelling import action_spellings, listed
 from poseda.core.timeline import Interval, Timeline
 from poseda.errors import DataError
 from poseda.io.files import keep
-from poseda.io.lab.layout import find_layout
 from poseda.io.labels.elan import write_elan
 from poseda.io.labels.entries import LabelFile, on_clock_of
 from poseda.io.labels.formats import read_labels
@@ -46,7 +45,7 @@ def read_label_file(
 
 
 def _segments(labels: LabelFile, lab: Lab, tier: str) -> dict[str, tuple[Interval, ...]]:
-    root = _root_of(lab)
+    root = lab.root or Path(lab.location).absolute()
     recordings = {joined(root, recording.name): recording for recording in lab.recordings}
     matches = Recordings(root, {file: recording.subject for file, recording in recordings.items()}).match(labels)
     names_a_file = any(entry.file or any(medium.name for medium in entry.media) for entry in labels.entries)
@@ -65,16 +64,6 @@ def _segments(labels: LabelFile, lab: Lab, tier: str) -> dict[str, tuple[Interva
     if not found:
         raise DataError("; ".join(["it gives no labels", *(f"it {note}" for note in dict.fromkeys(labels.notes))]))
     return found
-
-
-def _root_of(lab: Lab) -> Path:
-    """The folder to which the recordings' names are relative."""
-    location = Path(lab.location)
-    if location.is_file():
-        return location.parent
-    if location.is_dir() and not (location / lab.recordings[0].name).exists():
-        return find_layout(location).root
-    return location.absolute()
 
 
 def _check(matches: Matches, labels: LabelFile, root: Path, names: dict[Path, str]) -> None:

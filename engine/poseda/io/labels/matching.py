@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from poseda.core.spelling import folded, name_key
 from poseda.io.lab.names import is_person, people_in, person_number, without_people
 from poseda.io.labels.entries import Entry, LabelFile, Medium, on_clock_of
-from poseda.io.motion.readers import READERS
+from poseda.io.motion.readers import ENDINGS
 from poseda.io.paths import is_file, joined
 
 # What a label file, a video or another version of a recording adds to the take's name.
@@ -169,7 +169,7 @@ def _best(files: list[Path], score: Callable[[Path], int]) -> list[Path]:
 
 
 def _is_motion(name: str) -> bool:
-    return name.lower().endswith(tuple(READERS))
+    return name.lower().endswith(ENDINGS)
 
 
 def _take_name(file: Path) -> str:
