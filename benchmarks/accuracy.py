@@ -24,8 +24,7 @@ from poseda.io.lab.load import load_lab
 from poseda.learn.targets import LEFT_ALONE
 from poseda.runs import store
 from poseda.runs.experiment import train
-from poseda.runs.run import Run
-from poseda.runs.summary import SOURCE_ONLY
+from poseda.runs.run import SOURCE_ONLY, Run
 
 H36M = ("S1", "S5", "S6", "S7", "S8", "S9")
 UW_TEST, UW_TUNING = ("S07", "S10", "S12", "S13", "S15"), ("S06", "S08", "S11", "S16", "S18")

@@ -8,7 +8,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QSplitter, QTabWidget, QWidget
 
 from poseda.runs import store
-from poseda.runs.study.folders import STUDY_FILE
+from poseda.runs.study.design import STUDY_FILE
 from poseda_gui import dialogs, theme
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.menus import Menus, WindowCommands

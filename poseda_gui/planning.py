@@ -27,7 +27,7 @@ def forecast(lab: Lab, settings: dict[str, Any], saved_model: Path | None, job: 
     import_engine()
     from poseda.learn.checkpoint import read_model
     from poseda.learn.sources import with_all_labels
-    from poseda.runs.study.cost import estimate_run
+    from poseda.runs.cost import estimate_run
 
     config, start = RunConfig(**settings), None
     if saved_model:

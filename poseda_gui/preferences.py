@@ -7,7 +7,7 @@ from PySide6.QtCore import QSettings
 
 from poseda.io.files import home_folder
 from poseda.runs import store
-from poseda.runs.study import folders
+from poseda.runs.study import design as folders
 
 _RECENT_KEPT = 10
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from poseda import catalog
+from poseda.runs.run import ADAPTED, SOURCE_ONLY, Scores
 from poseda.runs.study import runner
 from poseda.runs.study.design import design_study
 from poseda.runs.study.results import Results
-from poseda.runs.study.worker import run_cell
-from poseda.runs.summary import ADAPTED, SOURCE_ONLY, Scores
+from poseda.runs.study.runner import run_cell
 
 FORMAT_1_STUDY = Path(__file__).parent / "fixtures" / "format-1-study"
 TINY = {"steps": 4, "batch_size": 8, "device": "cpu"}
@@ -77,5 +77,7 @@ def made_up(run, dataset, rows, scores, seeds="0", folder=Path()):
                 "correct_steps": 50 * bool(settings["target_labels"]),
             }
             results = dict(zip((SOURCE_ONLY, ADAPTED), both, strict=True))
-            finished[cell.name] = replace(run.summary, settings=settings, results=results, used=used)
+            finished[cell.name] = replace(
+                run.summary, people=(cell.target,), settings=settings, results=results, used=used
+            )
     return Results(study, folder, finished)

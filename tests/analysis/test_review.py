@@ -1,27 +1,33 @@
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
 from scipy import stats
 
 from poseda.analysis.review import draw_checks, suggest
-from poseda.core.timeline import Interval, Origin, Prediction
+from poseda.core.timeline import Interval, Origin, Prediction, Timeline
 from tests.support import relabelled, unlabelled
 
-CLASSES = ("a", "b", "c")
+CLASSES = ("a", "b", "c", "d")
 
 
 def timeline_of(*bouts):
-    bouts, centres = tuple(Interval(*bout) for bout in bouts), np.arange(0.25, bouts[-1][1], 0.5)
-    chances = np.zeros((len(centres), 3))
-    for start, end, action, confidence in bouts:
-        inside = (start <= centres) & (centres < end)
-        chances[inside] = (1 - confidence) / 2
-        chances[inside, CLASSES.index(action)] = confidence
-    return Prediction(CLASSES, centres - 0.25, centres + 0.25, chances, bouts)
+    """From (seconds, action, confidence), one after another."""
+    ends = np.cumsum([seconds for seconds, _, _ in bouts]).tolist()
+    layer = tuple(
+        Interval(end - seconds, end, action, Origin.PREDICTED, confidence)
+        for end, (seconds, action, confidence) in zip(ends, bouts, strict=True)
+    )
+    centres = np.arange(0.25, ends[-1], 0.5)
+    chances = np.zeros((len(centres), len(CLASSES)))
+    for bout in layer:
+        chances[(bout.start <= centres) & (centres < bout.end), CLASSES.index(bout.action)] = bout.confidence
+    return Prediction(layer, classes=CLASSES, start=centres - 0.25, end=centres + 0.25, probabilities=chances)
 
 
-FOUR = timeline_of((0, 4, "a", 0.99), (4, 8, "b", 0.4), (8, 12, "c", 0.7), (12, 16, "a", 0.99))
+def sixteen_bouts(doubted=()):
+    return timeline_of(*((1, CLASSES[place % 4], 0.3 if place in doubted else 0.99) for place in range(16)))
 
 
 @pytest.fixture
@@ -29,35 +35,46 @@ def recording(small):
     return small.recordings[0]
 
 
-def test_the_least_sure_bout_is_asked_about_first_and_none_twice(recording):
-    asked = suggest([(recording, FOUR)], 10)
-    assert asked[0] == (recording.name, 4, 8, "b") and len(asked) == len(set(asked)) <= 4
-    assert suggest([(recording, FOUR)], 2) == asked[:2] and suggest([(recording, FOUR)], 0) == suggest([], 3) == []
+def test_the_least_sure_stretch_is_asked_about_first_and_no_time_twice(recording):
+    timeline = sixteen_bouts(range(6, 10))
+    asked = suggest([(recording, timeline)], 10)
+    assert asked[0] == (recording.name, timeline.bouts[6:10]) and (asked[0].start, asked[0].end) == (6, 10)
+    assert all(one.end <= other.start for one, other in pairwise(sorted(asked, key=lambda stretch: stretch.start)))
+    assert suggest([(recording, timeline)], 2) == asked[:2]
+    assert suggest([(recording, timeline)], 0) == suggest([], 3) == []
 
 
-def test_the_datas_own_labels_are_not_read(recording):
-    assert suggest([(relabelled(recording), FOUR)], 1)[0][1:] == suggest([(unlabelled(recording), FOUR)], 1)[0][1:]
+def test_questions_are_spread_over_people_and_favour_those_without_answers(small):
+    takes = [small.of(person)[0] for person in small.subjects]
+    takes[0] = takes[0].with_answers([Interval(second, second + 1, CLASSES[second]) for second in range(4)])
+    asked = suggest([(take, sixteen_bouts()) for take in takes], 3)
+    assert [stretch.file for stretch in asked[:2]] == [takes[1].name, takes[2].name]
 
 
-def test_an_answered_bout_is_not_asked_about_again(recording):
-    asked = suggest([(replace(recording, answers=(Interval(100, 200, "c"),)), FOUR)], 10)
-    assert asked and all(question.end <= 4 or question.start >= 8 for question in asked)
+def test_the_datas_labels_are_not_read(recording):
+    one, other = (suggest([(change(recording), sixteen_bouts([5]))], 2) for change in (relabelled, unlabelled))
+    assert [stretch.bouts for stretch in one] == [stretch.bouts for stretch in other]
 
 
-def test_a_long_bout_is_asked_about_in_part_and_not_where_it_was_answered(recording):
-    long = recording.with_poses(positions=np.tile(recording.positions, (5, 1, 1)))
-    timeline = timeline_of((0, 80, "a", 0.6))
-    (first,) = suggest([(long, timeline)], 1)
-    assert 0 <= first.start < first.end <= 80 and first.end - first.start <= 20
-    answered = replace(long, answers=(Interval(round(25 * first.start), round(25 * first.end), "a"),))
-    assert all(own.end <= first.start or own.start >= first.end for own in suggest([(answered, timeline)], 3))
+def test_answered_looked_through_and_untracked_time_is_not_asked_about(recording):
+    answers = Timeline((Interval(4, 8, "c"),), (Interval(0, 2, "other"),))
+    asked = suggest([(replace(recording.with_poses(gaps=((300, 350),)), answers=answers), sixteen_bouts([5]))], 10)
+    assert sorted((stretch.start, stretch.end) for stretch in asked) == [(2, 4), (8, 12), (14, 16)]
+
+
+def test_long_bouts_are_asked_about_at_their_edge_or_where_they_are_least_sure(recording):
+    long = recording.with_poses(positions=np.tile(recording.positions, (5, 1, 1)), states=None)
+    (edge,) = suggest([(long, timeline_of((40, "a", 0.6), (40, "b", 0.6)))], 1)
+    assert [bout.action for bout in edge.bouts] == ["a", "b"] and edge.bouts[0].end == 40
+    timeline = timeline_of((80, "a", 0.6))
+    timeline.probabilities[100, 0] = 0.1
+    (doubt,) = suggest([(long, timeline)], 1)
+    assert doubt.start < 50 < doubt.end and max(own.end - own.start for own in (edge, doubt)) <= 15.01
 
 
 def test_checks_are_drawn_evenly_from_tracked_frames_without_answers(small):
-    first = replace(
-        small.recordings[0].with_poses(gaps=((0, 100),)),
-        answers=(Interval(100, 200, "a"), Interval(399, 400, "a", Origin.CHECK)),
-    )
+    answers = [Interval(4, 8, "a"), Interval(15.96, 16, "a", Origin.CHECK)]
+    first = small.recordings[0].with_poses(gaps=((0, 100),)).with_answers(answers)
     recordings = [first, small.recordings[1]]
     free = [*((first.name, frame) for frame in range(200, 399)), *((recordings[1].name, frame) for frame in range(400))]
     assert sorted(draw_checks(recordings, 10_000)) == sorted(free)

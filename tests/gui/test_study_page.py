@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import Qt
 
-from poseda.runs.study.folders import read_study
+from poseda.runs.study.design import read_study
 from tests.studies import FORMAT_1_STUDY, PLUGIN, forget_plugins_afterwards, run_in_this_process
 from tests.support import write, write_lab
 

@@ -14,7 +14,7 @@ from poseda.io.lab.load import load_lab
 from poseda.io.motion import motions
 from poseda.io.motion.datasets import integrate
 from poseda.prepare.copies import find_overlaps
-from poseda.runs.overlaps import repeated_frames
+from poseda.runs.protocols import repeated_frames
 from tests.support import write
 
 

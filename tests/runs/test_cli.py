@@ -1,4 +1,3 @@
-import csv
 import json
 import os
 import re
@@ -18,14 +17,11 @@ from poseda.io.lab.book import LabelBook
 from poseda.io.lab.load import load_lab
 from poseda.runs import experiment
 from poseda.runs.store import read_run
+from tests.runs.helpers import rows_of
 from tests.support import motion, same_weights, trc, wide_csv, write
 
 COMMANDS = Path(__file__).parents[2] / "docs" / "commands.md"
 QUICK = "--set batch_size=16 --set correct_steps=10"
-
-
-def rows_of(text):
-    return list(csv.DictReader(text.splitlines()))
 
 
 def test_info_needs_no_torch_and_prints_one_object():
@@ -122,7 +118,7 @@ def test_labels_from_a_file_are_learned_and_stand(cli, desk, command):
 
 def test_update_learns_the_windows_answers_and_trains_nothing_else(cli, desk):
     assert "P7 has no labels to learn from" in cli("update run --out later", status=1).err
-    answers = [Interval(225, 300, "greeting"), Interval(50, 51, "walking", Origin.CHECK)]
+    answers = [Interval(9, 12, "greeting"), Interval(2, 2.04, "walking", Origin.CHECK)]
     labels.label({"P7/recording_1.csv": answers}).do(LabelBook(load_lab(desk / "lab")))
     printed = cli("update run --out later")
     assert "corrected: Right at 1 of 1 random check" in printed.out
@@ -174,7 +170,7 @@ def test_settings_lists_each_with_its_owner_and_choices(cli):
     [
         ("info nowhere", 1, "nowhere does not exist"),
         ("info .", 1, "holds no recordings"),
-        ("train demo --out run", 1, "Choose a target"),
+        ("train demo --set target_labels=0.5 --out run", 1, "needs a target"),
         ("train demo --target S9 --steps -1 --out run", 1, "steps must be between"),
         ("train demo --target S9 --config none.toml --out run", 1, "none.toml cannot be read"),
         ("train demo --target S9 --set refit --out run", 1, "takes NAME=VALUE"),

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,11 +11,11 @@ from poseda.config import RunConfig
 from poseda.core.timeline import Interval
 from poseda.errors import RunError
 from poseda.io.demo import demo_lab
-from poseda.learn.events import Monitor
-from poseda.runs import format_1, store
-from poseda.runs.experiment import train
-from poseda.runs.summary import ADAPTED, CORRECTED, SOURCE_ONLY
-from tests.support import named, only, same_weights, tiny, unlabelled
+from poseda.runs import store
+from poseda.runs.experiment import train, update
+from poseda.runs.run import ADAPTED, CORRECTED, SOURCE_ONLY
+from tests.runs.helpers import answering, contents, network
+from tests.support import only, same_weights, tiny, unlabelled
 
 
 @pytest.fixture(scope="module")
@@ -59,57 +58,33 @@ def test_a_checkpoint_saved_again_predicts_the_same(stored_run, walking, tmp_pat
 def test_a_checkpoint_is_adapted_and_corrected(stored_run, tmp_path):
     demo = demo_lab()
     takes = [unlabelled(item) for item in demo.of("S8") if item.actions[0] in ("walking", "waving")]
-    data = only(demo, replace(takes[0], answers=(Interval(0, 200, "strolling"),)), *takes[1:])
+    data = only(demo, takes[0].with_answers([Interval(0, 8, "strolling")]), *takes[1:])
     config = tiny(target="S8", adapt_steps=3, correct_steps=30)
     run = train(data, config, tmp_path / "run", saved_model=stored_run / "model.safetensors")
     models = {name: poseda.load_model(run.model_file(name)) for name in (SOURCE_ONLY, ADAPTED, CORRECTED)}
-    assert same_weights(models[SOURCE_ONLY], poseda.load_model(stored_run))
-    assert not same_weights(models[SOURCE_ONLY], models[ADAPTED])
+    assert same_weights(models[SOURCE_ONLY].recogniser, network(stored_run))
+    assert not same_weights(run.model(SOURCE_ONLY), run.model(ADAPTED))
     assert models[CORRECTED].predict(takes[0].excerpt(0, 150)).budget()[0].action == "strolling"
 
 
-def test_a_run_is_updated_with_answers(stored_run, tmp_path):
-    demo, settings = demo_lab(), store.read_summary(stored_run).settings
-    answered = replace(named(demo.recordings, "S9/waving_1").without_labels(), answers=(Interval(0, 100, "waving"),))
-    config = RunConfig(**settings | {"sources": [], "correct_steps": 2, "batch_size": 8})
-    run = train(only(demo, *demo.of("S1")[:4], answered), config, tmp_path / "run", earlier_run=stored_run)
-    assert run.summary.kept == CORRECTED
-    assert same_weights(poseda.load_model(run.model_file(ADAPTED)), poseda.load_model(stored_run))
+def test_a_run_is_updated_with_answers_and_scored_only_where_it_held_out(stored_run, tmp_path):
+    demo = demo_lab()
+    takes = [item for item in demo.of("S9") if item.actions[0] in ("walking", "waving")]
+    lab = answering(only(demo, *demo.of("S1")[:4], *takes), {"S9/waving_1": [Interval(0, 4, "waving")]})
+    run = update(stored_run, tmp_path / "run", lab=lab)
+    assert run.summary.kept == CORRECTED and same_weights(run.model(ADAPTED), network(stored_run))
+    scored = {run.recordings[index].name for index in run.windows.recording[run.windows.scored]}
+    assert scored == {"S9/walking_2", "S9/waving_2"}
 
 
-@pytest.fixture
-def interrupted(stored_run, small, tmp_path):
-    """Cut off after 6 steps of source training and 3 of MMD's 6. Returns its settings."""
-    file = (
-        shutil.copytree(stored_run.with_name("format-1-cut.unfinished"), tmp_path / "run.unfinished") / "request.json"
-    )
-    # The demo's last digits, and so its fingerprint, differ between processors.
-    stored = json.loads(file.read_bytes()) | {"data_fingerprint": format_1.fingerprint_of(small.recordings)}
-    file.write_text(json.dumps(stored))
-    return store.read_request(file.parent).settings
-
-
-def contents(folder):
-    return {file.name: file.read_bytes() for file in folder.iterdir()}
-
-
-@pytest.mark.parametrize(("recordings", "first_step", "said"), [(18, 10, "went on"), (17, 1, "began again")])
-def test_an_interrupted_run_goes_on_if_its_data_is_the_same_and_is_kept(
-    interrupted, small, tmp_path, recordings, first_step, said
-):
-    before, monitor, steps = contents(tmp_path / "run.unfinished"), Monitor(), []
-    monitor.progress = lambda progress: steps.append(progress.done)
-    run = train(only(small, *small.recordings[:recordings]), RunConfig(**interrupted), tmp_path / "run", monitor)
-    assert [point.step for point in run.history if point.name == "classification"] == list(range(1, 13))
-    assert (
-        steps[1] == first_step and said in run.summary.notes[0] and contents(tmp_path / "run.unfinished-0.1") == before
-    )
-
-
-def test_an_interrupted_run_with_other_settings_is_kept_whole(interrupted, small, tmp_path):
-    before = contents(tmp_path / "run.unfinished")
-    run = train(small, RunConfig(**interrupted | {"method": "none"}), tmp_path / "run")
-    assert "other settings" in run.summary.notes[0] and contents(tmp_path / "run-earlier-1.unfinished") == before
+@pytest.mark.parametrize("name", ["format-1-cut.unfinished", "format-2-cut.unfinished"])
+def test_an_interrupted_run_is_trained_again_with_its_settings_and_kept_whole(stored_run, few, tmp_path, name):
+    workspace = shutil.copytree(stored_run.with_name(name), tmp_path / "run.unfinished")
+    before, request = contents(workspace), store.read_request(workspace)
+    assert (request.data_location, request.settings["target"], request.settings["steps"]) == ("demo", "S9", 6)
+    run = train(few, RunConfig(**request.settings | {"sources": []}), tmp_path / "run")
+    assert run.summary.value("backbone") == request.settings["backbone"]
+    assert "an older poseda" in run.summary.notes[0] and contents(tmp_path / "run-earlier-1.unfinished") == before
 
 
 def test_a_damaged_run_is_refused_by_name(stored_run, tmp_path):

@@ -12,10 +12,10 @@ from poseda.core.timeline import Interval
 from poseda.errors import ConfigError
 from poseda.io.demo import demo_lab
 from poseda.runs.experiment import train
-from poseda.runs.overlaps import given_frames
 from poseda.runs.plan import make_plan
-from poseda.runs.run import Role
-from poseda.runs.summary import SOURCE_ONLY
+from poseda.runs.protocols import answered_frames
+from poseda.runs.run import SOURCE_ONLY, Role
+from tests.runs.helpers import answering
 from tests.support import (
     NAMES,
     end_to_end,
@@ -28,7 +28,6 @@ from tests.support import (
     unlabelled,
     wide_csv,
     with_motion,
-    with_target,
     write,
 )
 
@@ -100,23 +99,23 @@ def test_an_unlabelled_copy_does_not_displace_its_labelled_twin(small):
 
 def test_answers_on_a_copy_are_not_scored_on_its_twin(trained, small, tmp_path):
     twin = named(small.recordings, "S9/waving_2")
-    copy = replace(copy_of(twin, "at twice the rate").without_labels(), answers=(Interval(200, 400, "waving"),))
+    copy = copy_of(twin, "at twice the rate").without_labels().with_answers([Interval(4, 8, "waving")])
     run = train(only(small, *small.recordings, copy), tiny(correct_steps=2), tmp_path / "run")
     rows = run.target_rows([item.name for item in run.recordings].index(twin.name))
     scored = rows[run.windows.role[rows] == Role.SCORED]
     assert len(scored) > 10 and ((run.windows.end[scored] <= 4.1) | (run.windows.start[scored] >= 7.9)).all()
-    whole = replace(copy, answers=(Interval(0, 800, "waving"),))
+    whole = copy.with_answers([Interval(0, 16, "waving")])
     with pytest.raises(ConfigError, match="would flatter"):
         poseda.evaluate(poseda.load_model(trained.folder), [twin, whole])
 
 
 @pytest.fixture(scope="module")
-def corrected(trained, small, tmp_path_factory):
+def corrected(small, tmp_path_factory):
     """It has learned all of S9/waving_1, and 0.4 s from the middle of the held-out S9/waving_2."""
-    answers = {"S9/waving_1": (Interval(0, 400, "waving"),), "S9/waving_2": (Interval(200, 210, "waving"),)}
-    data = with_target(small, lambda item: replace(item, answers=answers.get(item.name, ())))
+    answers = {"S9/waving_1": (Interval(0, 16, "waving"),), "S9/waving_2": (Interval(8, 8.4, "waving"),)}
+    data = answering(small, answers)
     out = tmp_path_factory.mktemp("corrected") / "run"
-    return poseda.load_model(train(data, tiny(correct_steps=2), out, earlier_run=trained.folder).folder)
+    return poseda.load_model(train(data, tiny(correct_steps=2), out).folder)
 
 
 @pytest.mark.parametrize(
@@ -132,7 +131,7 @@ def test_answers_are_not_scored_on_a_resaved_copy_that_comes_alone(corrected, sm
     with pytest.raises(ConfigError, match="would flatter"):
         poseda.evaluate(corrected, copy_of(named(small.recordings, "S9/waving_1"), how))
     copy, other = copy_of(named(small.recordings, "S9/waving_2"), how), named(small.recordings, "S9/walking_2")
-    learned, unrelated = given_frames(corrected.spec, [copy, other], [])
+    learned, unrelated = answered_frames(corrected.recogniser.spec, [copy, other], [])
     assert learned[start:end].all() and learned.sum() <= end - start + 4 and not unrelated.any()
 
 
@@ -187,3 +186,21 @@ def test_a_floor_exercise_is_read_alone_as_it_was_in_its_run(tmp_path):
     for given in (file, array):
         assert np.allclose(model.predict(given).probabilities, wanted, atol=1e-4)
     assert not np.allclose(model.predict(poseda.load(file).only_recording()).probabilities, wanted, atol=0.05)
+
+
+def test_someone_who_was_labelled_in_the_window_is_no_new_person(small, tmp_path):
+    """Their other takes would get a held-out score from a model that knows them."""
+    first_takes = {item.name: [Interval(0, 16, item.actions[0])] for item in small.of("S1")[::2]}
+    in_window = answering(only(small, *map(unlabelled, small.of("S1", "S9"))), first_takes)
+    run = train(in_window, tiny(method="none"), tmp_path / "run")
+    with pytest.raises(ConfigError, match="S1, who is not a new person"):
+        train(small, tiny(target="S1"), tmp_path / "refused", saved_model=run.folder)
+    assert train(small, tiny(target="S5"), tmp_path / "new", saved_model=run.folder).summary.labelled
+
+
+def test_an_unlabelled_person_helps_a_target_but_never_with_what_is_held_out(small):
+    copy = unlabelled(copy_of(named(small.recordings, "S9/waving_2"), subject="S5"))
+    lab = only(small, *small.of("S1", "S9"), *map(unlabelled, small.of("S5")), copy)
+    adapted_on = {item.name for item in make_plan(lab, tiny()).unlabelled}
+    assert adapted_on == {item.name for item in (*small.of("S5"), *small.of("S9")[::2])}
+    assert {item.subject for item in make_plan(lab, tiny(method="grl")).unlabelled} == {"S9"}

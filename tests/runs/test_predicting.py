@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 import weakref
@@ -12,22 +11,15 @@ from poseda.core.timeline import Interval
 from poseda.errors import Cancelled, DataError
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.load import load_lab
-from poseda.runs import applying
+from poseda.runs import timelines
+from tests.runs.helpers import contents, network, rows_of
 from tests.support import NAMES, motion, wide_csv, write
 
 FIRST, SECOND = "P7/recording_1.csv", "P7/recording_2.csv"
 
 
-def rows_of(text):
-    return list(csv.DictReader(text.splitlines()))
-
-
 def book_of(desk):
     return LabelBook(load_lab(desk / "lab"))
-
-
-def contents(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def write_arm(path):
@@ -61,7 +53,7 @@ def test_bad_files_are_named_and_stop_nothing(cli, desk):
 @pytest.mark.parametrize("frames", [1, 2, 5])
 def test_a_file_of_a_few_frames_stops_nothing(desk, frames):
     write(desk / "lab/P7/recording_3.csv", wide_csv(motion(frames=frames)))
-    applied = applying.apply_to_files(poseda.load_model("run"), desk / "lab/P7", lambda share: None)
+    applied = timelines.predict(desk / "run", desk / "lab/P7")
     assert len(applied.timelines) >= 2 and len(applied.timelines) + len(applied.left_out) == 3
 
 
@@ -76,8 +68,8 @@ def test_a_folders_segments_read_back_as_a_manifest(cli, desk):
     book = book_of(desk)
     labels.rename_action(book, "walking", "=1+1").do(book)
     expected = {
-        recording.name: [(round(25 * start), round(25 * end), action) for start, end, action, _ in timeline.bouts]
-        for recording, timeline in applying.apply_model(poseda.load_model("run"), book.lab)
+        recording.name: [(round(25 * start), round(25 * end), action) for start, end, action, _ in timeline.segments()]
+        for recording, timeline in timelines.apply_model(network("run"), book.lab)
     }
     assert {action for _, _, action in expected[FIRST]} >= {"=1+1", "waving"}
     cli("predict run lab --segments --out lab/segments.csv")
@@ -92,7 +84,7 @@ def test_a_folders_segments_read_back_as_a_manifest(cli, desk):
 
 
 def test_a_large_folder_is_held_a_batch_at_a_time(cli, desk, monkeypatch):
-    whole, read, held, most = cli("predict run lab").out, applying.read_motions, [], []
+    whole, read, held, most = cli("predict run lab").out, timelines.read_motions, [], []
 
     def counting(*arguments):
         most.append(sum(positions() is not None for positions in held))
@@ -100,8 +92,8 @@ def test_a_large_folder_is_held_a_batch_at_a_time(cli, desk, monkeypatch):
         held.extend(weakref.ref(item.positions) for own in motions.recordings.values() for item in own)
         return motions
 
-    monkeypatch.setattr(applying, "_BATCH_BYTES", 100_000)
-    monkeypatch.setattr(applying, "read_motions", counting)
+    monkeypatch.setattr(timelines, "_BATCH_BYTES", 100_000)
+    monkeypatch.setattr(timelines, "read_motions", counting)
     assert cli("predict run lab").out == whole
     assert len(most) > 5 and max(most) == 0 and len(held) == 14
 
@@ -119,7 +111,7 @@ def test_files_are_read_as_the_models_own_were(cli, desk):
 
 def test_what_the_user_labelled_and_renamed_stands_in_every_table(cli, desk):
     book = book_of(desk)
-    labels.label({FIRST: [Interval(50, 100, "limping")]}).do(book)
+    labels.label({FIRST: [Interval(2, 4, "limping")]}).do(book)
     labels.rename_action(book, "waving", "greeting").do(book)
     assert "2.0,4.0,limping,1.0" in cli(f"predict run lab/{FIRST} --segments").out
     assert f"{FIRST},P7,limping,2.0,0.125,1" in cli("predict run lab --budget").out
@@ -135,18 +127,18 @@ def test_what_the_user_labelled_and_renamed_stands_in_every_table(cli, desk):
 
 def test_applying_a_model_reports_cancels_and_leaves_it_unchanged(desk):
     write_arm(desk / "lab/P7/arm.csv")
-    model, dataset, causes = poseda.load_model("run"), poseda.load("lab/P7"), []
-    found = applying.apply_model(model, dataset, left_out=causes.append, renames={"waving": "walking"})
+    model, dataset, causes = network("run"), poseda.load("lab/P7"), []
+    found = timelines.apply_model(model, dataset, left_out=causes.append, renames={"waving": "walking"})
     assert [timeline.classes for _, timeline in found] == [("walking",)] * 2 and model.classes == ("walking", "waving")
     assert len(causes) == 1 and "arm.csv" in causes[0]
     with pytest.raises(DataError, match=r"arm\.csv"):
-        applying.apply_model(model, dataset.recordings[:1])
+        timelines.apply_model(model, dataset.recordings[:1])
 
     def cancel(done, total):
         raise Cancelled
 
     with pytest.raises(Cancelled):
-        applying.apply_model(model, dataset, cancel)
+        timelines.apply_model(model, dataset, cancel)
 
 
 def suggested(cli, words):
@@ -156,11 +148,37 @@ def suggested(cli, words):
 def test_suggestions_are_about_the_target_or_else_about_all_but_the_sources(cli, desk):
     write(desk / "lab/P8/recording_1.csv", wide_csv(motion("walking", "S8", frames=200)))
     found = suggested(cli, "run lab --count 50")
-    assert list(found[0]) == ["file", "start", "end", "action"] and {own["file"] for own in found} == {FIRST, SECOND}
+    assert list(found[0]) == ["file", "start", "end", "action", "stretch"] and {own["file"] for own in found} == {
+        FIRST,
+        SECOND,
+    }
     assert suggested(cli, "run lab --count 2") == found[:2]
     files = {own["file"] for own in suggested(cli, "run/model.safetensors lab --count 50")}
     assert files == {FIRST, SECOND, "P8/recording_1.csv"}
     assert "nothing to ask about" in cli("suggest run lab/S1", status=1).err
+
+
+def test_suggestions_that_were_agreed_with_as_they_stand_are_never_replaced(cli, desk):
+    cli("suggest run lab --count 2 --out answers.csv")
+    agreed = (desk / "answers.csv").read_bytes()
+    cli("suggest run lab --count 2 --out answers.csv")
+    for command in ("suggest run lab --count 1", "predict run lab --segments"):
+        assert "Nothing was written" in cli(f"{command} --out answers.csv", status=1).err
+    assert (desk / "answers.csv").read_bytes() == agreed
+
+
+def test_predict_and_export_give_one_timeline_before_and_after_an_answer(cli, desk):
+    def timelines_by_command():
+        cli("export run --table segments --out export.csv")
+        exported = rows_of((desk / "export.csv").read_text())
+        predicted = [row for row in rows_of(cli("predict run lab --segments").out) if row["subject"] == "P7"]
+        return [[(row["start"], row["end"], row["action"]) for row in rows] for rows in (exported, predicted)]
+
+    before, predicted = timelines_by_command()
+    assert before == predicted
+    labels.label({FIRST: [Interval(5, 7, "waving")]}).do(book_of(desk))
+    after, predicted = timelines_by_command()
+    assert after == predicted != before
 
 
 def test_corrected_suggestions_are_learned_and_not_asked_again(cli, desk):
@@ -168,6 +186,7 @@ def test_corrected_suggestions_are_learned_and_not_asked_again(cli, desk):
     answers = rows_of((desk / "lab/answers.csv").read_text())
     assert len(answers) == 2 and not poseda.load("lab").of("P7")[0].segments
     cli("update run --labels lab/answers.csv --out later")
+    assert "may have been edited, or learned from" in cli("suggest later lab --out lab/answers.csv", status=1).err
     (desk / "lab/answers.csv").unlink()
     found = suggested(cli, "later lab --count 50")
     assert found

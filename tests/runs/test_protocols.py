@@ -1,11 +1,9 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from poseda.config import RunConfig
 from poseda.core.frames import mask_of
-from poseda.core.timeline import Interval
+from poseda.core.timeline import Interval, Prediction
 from poseda.errors import ConfigError
 from poseda.io.demo import demo_lab
 from poseda.io.lab.load import load_lab
@@ -13,6 +11,8 @@ from poseda.learn.sources import prepare_sources
 from poseda.prepare.windows import WindowShape, sample_positions, tile
 from poseda.runs.experiment import train
 from poseda.runs.plan import make_plan
+from poseda.runs.protocols import Split
+from poseda.runs.scoring import Outputs, score
 from tests.support import end_to_end, named, only, tiny, unlabelled, with_target
 
 ACTIONS = ["squatting", "walking", "waving"]
@@ -45,8 +45,8 @@ def test_held_out_adapts_on_one_take_and_scores_the_other(small):
     plan = make_plan(small, tiny(target_labels=0.5))
     assert sorted(adapted(plan)) == [f"S9/{action}_1" for action in ACTIONS]
     assert sorted(scored(plan)) == [f"S9/{action}_2" for action in ACTIONS]
-    assert sorted(answer[:3] for item in plan.adaptation for answer in item.answers) == [
-        (0, 200, own) for own in ACTIONS
+    assert sorted(answer[:3] for item in plan.adaptation for answer in item.answers.bouts) == [
+        (0, 8, own) for own in ACTIONS
     ]
     assert not any(recording.segments for recording in plan.adaptation)
 
@@ -83,7 +83,7 @@ def test_one_recording_of_consecutive_actions_has_each_adapted_on_and_scored(tmp
 
 def test_an_action_that_cannot_be_scored_is_named(small):
     def answered(recording):
-        return replace(recording, answers=(Interval(0, 400, "waving"),)) if "waving" in recording.name else recording
+        return recording.with_answers([Interval(0, 16, "waving")]) if "waving" in recording.name else recording
 
     notes = make_plan(with_target(small, answered), tiny()).notes
     assert any(note.startswith("Not scored") and note.endswith(": waving.") for note in notes)
@@ -91,16 +91,28 @@ def test_an_action_that_cannot_be_scored_is_named(small):
 
 def test_answers_on_the_held_out_take_move_the_scoring_to_the_other(small):
     def answered(recording):
-        return replace(recording, answers=(Interval(0, 400, "waving"),)) if "waving_2" in recording.name else recording
+        return recording.with_answers([Interval(0, 16, "waving")]) if "waving_2" in recording.name else recording
 
     plan = make_plan(with_target(small, answered), tiny())
     assert sorted(scored(plan)) == ["S9/squatting_2", "S9/walking_2", "S9/waving_1"]
 
 
-def test_an_action_that_the_sources_lack_is_named_and_counts_as_other(small, tmp_path):
+def test_an_action_that_the_sources_lack_is_named_and_counts_as_wrong(small, tmp_path):
     jogging = [item for item in demo_lab().of("S9") if item.actions == ("jogging",)]
     summary = train(only(small, *small.recordings, *jogging), tiny(method="none"), tmp_path / "run").summary
     assert any("no class for jogging" in note for note in summary.notes) and summary.scored_windows == 90
+
+
+@pytest.mark.parametrize("classes", [("walking", "waving"), ("walking", "waving", "other"), ("walking", "jogging")])
+def test_the_truth_does_not_depend_on_the_models_classes(small, classes):
+    """4 s each of walking, idle time and jogging, of which the timeline calls the last two `other`."""
+    truth = small.recordings[0].excerpt(0, 300).with_segments([(0, 100, "walking"), (200, 300, "jogging")])
+    bouts, edges = (Interval(0, 4, "walking"), Interval(4, 12, "other")), np.arange(12.0)
+    chances = np.eye(len(classes))[[0] * 12]
+    prediction = Prediction(bouts, classes=classes, start=edges, end=edges + 1, probabilities=chances)
+    outputs = Outputs(truth.with_idle_time("other"), Split.uniform(truth, True, False), prediction, chances)
+    scores = score([outputs], classes)
+    assert (scores.frame_accuracy, scores.f1_50) == pytest.approx((2 / 3, 2 / 3))
 
 
 def test_a_partly_labelled_target_is_scored_where_it_has_labels(small, tmp_path):
@@ -113,7 +125,7 @@ def test_a_partly_labelled_target_is_scored_where_it_has_labels(small, tmp_path)
 
 
 def test_file_names_that_are_no_class_count_as_unlabelled(small):
-    data = with_target(small, lambda item: item.with_segments((item.segments[0]._replace(action=item.name),)))
+    data = with_target(small, lambda item: item.with_segments([(0, len(item), item.name)]))
     plan = make_plan(data, tiny())
     assert len(plan.adaptation) == 6 and not plan.labelled and "Not scored" in plan.notes[0]
 
@@ -157,7 +169,6 @@ def test_short_clips_are_one_window_each_by_default(real):
     ("settings", "cause"),
     [
         ({"target": "S2"}, "It has: S1, S5, S9"),
-        ({"target": ""}, "Choose a target"),
         ({"target": "S1", "sources": ["S9"]}, "S9 has no labels"),
         ({"target_labels": 0.5}, "covers no frame"),
     ],

@@ -19,7 +19,7 @@ from poseda.learn.curves import SOURCE_STAGE
 from poseda.learn.events import Monitor
 from poseda.runs import store
 from poseda.runs.experiment import train
-from poseda.runs.summary import SOURCE_ONLY
+from poseda.runs.run import SOURCE_ONLY
 from tests.support import NAMES, only, relabelled, same_weights, tiny, with_target, write, write_lab
 
 
@@ -84,7 +84,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(few, tmp_path, interrupt
 
 @pytest.mark.parametrize("method", ["selftrain", "adabn"])
 def test_an_interrupted_correction_resumes_to_the_same_weights(few, tmp_path, interrupt, method):
-    data = with_target(few, lambda recording: replace(recording, answers=(Interval(0, 60, "new"),)))
+    data = with_target(few, lambda recording: recording.with_answers([Interval(0, 2.4, "new")]))
     assert_resumes(interrupt, data, tiny(method=method, steps=3, adapt_steps=2, correct_steps=4), tmp_path, 7)
 
 
@@ -122,7 +122,7 @@ def test_nothing_resumes_after_the_settings_or_the_data_changed(few, tmp_path, i
         (few, tiny(seed=1)),
         (only(few, *few.recordings[:-1]), tiny()),
         (only(few, relabelled(few.recordings[0]), *few.recordings[1:]), tiny()),
-        (with_target(few, lambda recording: replace(recording, answers=(Interval(0, 60, "waving"),))), tiny()),
+        (with_target(few, lambda recording: recording.with_answers([Interval(0, 2.4, "waving")])), tiny()),
         (swapped, tiny()),
     ):
         assert_begins_again(dataset, config, tmp_path / "run")

@@ -1,6 +1,7 @@
 import errno
 import json
 import os
+import re
 import shutil
 
 import numpy as np
@@ -22,7 +23,7 @@ def copied(trained, tmp_path):
 def test_a_run_reopens_as_it_was(trained):
     run = store.read_run(trained.folder)
     assert vars(run.summary) == vars(trained.summary)
-    for name in ("history", "recordings", "bouts", "held_out"):
+    for name in ("history", "recordings", "bouts", "files"):
         assert getattr(run, name) == getattr(trained, name)
     np.testing.assert_equal(vars(run.windows), vars(trained.windows))
     assert len(list(run.folder.iterdir())) == 5
@@ -43,6 +44,23 @@ def test_an_existing_folder_is_never_overwritten_but_clutter_does_not_take_one(t
             train(few, tiny(), out)
     assert store.read_summary(trained.folder).settings["steps"] == 40 and notes.exists()
     assert store.is_run(train(few, tiny(method="none"), write(tmp_path / "new" / ".DS_Store", "").parent).folder)
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_without_locks_stops_nothing(few, tmp_path, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", refuse)
+    assert store.is_run(train(few, tiny(method="none"), tmp_path / "run").folder)
+
+
+@pytest.mark.parametrize("where", ["experiment.make_plan", "scoring.outputs_of", "store.save"])
+def test_running_out_of_memory_anywhere_gets_a_plain_message(few, tmp_path, monkeypatch, where):
+    monkeypatch.setattr(f"poseda.runs.{where}", lambda *_: np.empty(1 << 55))
+    with pytest.raises(TrainingError, match="Memory ran out"):
+        train(few, tiny(method="none"), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 def test_a_full_disk_leaves_no_half_run_and_training_can_go_on(few, tmp_path, monkeypatch):
@@ -97,6 +115,8 @@ def test_a_damaged_run_is_refused_by_name(copied, name, missing):
         {"settings": {}},
         {"window": 3},
         {"classes": ["one"]},
+        {"people": ["S1"]},
+        {"shared_models": {"source only": "../model.safetensors"}},
     ],
 )
 def test_an_edited_summary_is_called_damaged(copied, change):
@@ -114,8 +134,8 @@ def test_a_cut_off_checkpoint_is_refused_by_name(trained, tmp_path, kept):
 
 def test_newer_formats_are_refused(trained, copied, tmp_path):
     file = copied / "run.json"
-    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 3}))
-    newer = trained.model_file().read_bytes().replace(b'format\\": 2', b'format\\": 3')
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 4}))
+    newer = re.sub(rb'(format\\": )\d', rb"\g<1>9", trained.model_file().read_bytes())
     for path in (copied, write(tmp_path / "new.safetensors", newer)):
         with pytest.raises(RunError, match="newer poseda"):
             load_model(path)

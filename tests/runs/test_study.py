@@ -7,26 +7,34 @@ import numpy as np
 import pytest
 from sklearn.metrics import recall_score
 
-from poseda import catalog
+from poseda import catalog, labels
 from poseda.cli import main
 from poseda.config import RunConfig
 from poseda.core.timeline import Interval
 from poseda.errors import Cancelled, ConfigError, RunError
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.load import open_lab
+from poseda.report.study_report import write_report
+from poseda.report.study_tables import class_table, csv_rows, main_table
+from poseda.runs import cost
 from poseda.runs.experiment import train
+from poseda.runs.run import CORRECTED, SOURCE_ONLY
 from poseda.runs.store import read_run
-from poseda.runs.study import cost, folders
-from poseda.runs.study.design import Row, design_study, grid, typed_grid
-from poseda.runs.study.folders import read_study, run_folder, study_runs, unfinished_cells
-from poseda.runs.study.markup import csv_rows
+from poseda.runs.study.design import (
+    Row,
+    design_study,
+    grid,
+    read_study,
+    run_folder,
+    save_study,
+    study_runs,
+    typed_grid,
+    unfinished_cells,
+)
 from poseda.runs.study.ready import READY_STUDIES
-from poseda.runs.study.report import write_report
 from poseda.runs.study.results import Results
-from poseda.runs.study.runner import pending_groups, run_study
-from poseda.runs.study.tables import class_table, main_table
-from poseda.runs.study.worker import Task, run_cell
-from poseda.runs.summary import CORRECTED, SOURCE_ONLY
+from poseda.runs.study.runner import Task, pending_groups, run_cell, run_study
+from tests.runs.helpers import contents
 from tests.studies import FORMAT_1_STUDY, PLUGIN, TINY, forget_plugins_afterwards, run_in_this_process
 from tests.support import NAMES, motion, same_weights, tiny, wide_csv, write, write_lab
 
@@ -48,10 +56,6 @@ def command(data, out, *more):
 
 def table_in(file):
     return list(csv.DictReader(file.read_text(encoding="utf-8").splitlines()))
-
-
-def contents(folder):
-    return {file.relative_to(folder): file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 def test_a_study_survives_a_failing_cell_shares_sources_and_resumes(lab, tmp_path, capsys):
@@ -105,9 +109,10 @@ def test_tables_that_cannot_be_replaced_stop_nothing_and_are_written_later(lab, 
 
     with monkeypatch.context() as windows:
         windows.setattr(Path, "replace", held_by_excel)
+        windows.setattr("poseda.io.files._RETRY_SECONDS", ())
         assert main(words) == 0
     told = capsys.readouterr().err
-    assert told.count("table.csv could not be replaced") == 2 and "No result is lost" in told
+    assert told.count("table.csv could not be written") == 2 and "No result is lost" in told
     assert notes.read_text() == "My notes" and "table.md is a file that poseda did not write" in told
     assert main(words) == 0 and "Runs to do: 0" in capsys.readouterr().err
     assert all(table_in(tmp_path / "table.csv")[0][target] for target in lab.subjects)
@@ -129,8 +134,7 @@ def swap_joint_names(folder, plugin):
 def relabel(folder, plugin):
     book = LabelBook(open_lab(folder))
     name = book.lab.of("S1")[0].name
-    with book.editing([name]):
-        book.save({name: [Interval(0, 50, "waving")]}, {})
+    labels.label({name: [Interval(0, 2, "waving")]}).do(book)
 
 
 def record_again(folder, plugin):
@@ -180,8 +184,8 @@ def test_labels_made_in_the_window_are_scored_and_a_target_without_any_is_named(
             write(folder / subject / f"take_{take + 1}.csv", wide_csv(motion(action, subject, take % 2, 200)))
     book = LabelBook(open_lab(folder))
     names = [item.name for item in book.lab.of("S9")]
-    with book.editing(names):
-        book.save({name: [Interval(0, 200, ("walking", "waving")[take // 2])] for take, name in enumerate(names)}, {})
+    strokes = {name: [Interval(0, 8, ("walking", "waving")[take // 2])] for take, name in enumerate(names)}
+    labels.label(strokes).do(book)
     assert design_study(book.lab, grid({}), "", "0", {}).targets == ("S1", "S5", "S9")
     assert main(command(folder, tmp_path / "out", "--targets", "S8,S9", "--json")) == 0
     printed = capsys.readouterr()
@@ -226,18 +230,20 @@ def test_a_format_1_study_opens_whole():
         assert np.mean(line.values[:3]) == pytest.approx(line.values[3])
 
 
-def test_a_format_1_study_is_kept_apart_from_a_new_one_in_its_folder(lab, tmp_path, capsys):
-    folder = shutil.copytree(FORMAT_1_STUDY, tmp_path / "study")
+@pytest.mark.parametrize("older", ["format-1", "format-2"])
+def test_an_older_study_is_kept_apart_from_a_new_one_in_its_folder(lab, tmp_path, capsys, older):
+    stored = FORMAT_1_STUDY.with_name(f"{older}-study")
+    folder = shutil.copytree(stored, tmp_path / "study")
     old = Results.read(read_study(folder), folder)
     with pytest.raises(ConfigError, match="another version"):
         run_study(old.study, folder)
     for _ in range(2):
         assert main(command(lab.location, folder, "--targets", "S9")) == 0
-    assert capsys.readouterr().err.count("holds a study of poseda 0.1") == 1
+    assert capsys.readouterr().err.count("holds a study of an older poseda") == 1
     now = contents(folder)
-    for name, content in contents(FORMAT_1_STUDY).items():
-        assert now[name if name.parent.name else "format-1" / name] == content
-    kept = Results.read(read_study(folder / "format-1"), folder / "format-1")
+    for name, content in contents(stored).items():
+        assert now[name if name.parent.name else older / name] == content
+    kept = Results.read(read_study(folder / older), folder / older)
     assert csv_rows(main_table(kept)) == csv_rows(main_table(old))
     assert not set(Results.read(read_study(folder), folder).finished) & set(old.finished)
 
@@ -245,14 +251,14 @@ def test_a_format_1_study_is_kept_apart_from_a_new_one_in_its_folder(lab, tmp_pa
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda stored: stored.update(format=3), "newer poseda"),
+        (lambda stored: stored.update(format=4), "newer poseda"),
         (lambda stored: stored["cells"][0].update(name="../../elsewhere"), "not that of a run"),
         (lambda stored: stored["cells"][0].update(row=7), "not those of its rows"),
         (lambda stored: stored.update(seeds="0"), "seeds"),
     ],
 )
 def test_a_damaged_study_is_named(lab, tmp_path, change, cause):
-    folders.save_study(tmp_path, design_study(lab, grid({}), "S9", "0", {}))
+    save_study(tmp_path, design_study(lab, grid({}), "S9", "0", {}))
     change(stored := json.loads((tmp_path / "study.json").read_text()))
     write(tmp_path / "study.json", json.dumps(stored))
     with pytest.raises(RunError, match=cause):
@@ -262,16 +268,18 @@ def test_a_damaged_study_is_named(lab, tmp_path, change, cause):
 @pytest.fixture
 def a_second_a_step(monkeypatch):
     """Nothing else takes any time."""
-    monkeypatch.setattr(cost, "_now", lambda: np.zeros(2))
-    monkeypatch.setattr(cost, "_speed_of", lambda *_: cost._Speed(np.ones(2), *np.zeros((3, 2)), 10, 10))
+    monkeypatch.setattr(cost, "_OVERHEAD_SECONDS", 0)
+    monkeypatch.setattr(cost, "_step_seconds", lambda *_: 1.0)
 
 
 def test_the_cost_counts_a_shared_source_model_once(lab, tmp_path, a_second_a_step):
     rows = (Row("none", {"method": "none"}), Row("grl", {"method": "grl"}), Row("grl again", {"method": "grl"}))
     study = design_study(lab, rows, "S1,S9", "0", {"steps": 600})
     # For each target, 600 steps of the source, and 600 that pass both domains.
-    assert cost.estimate(study, lab, tmp_path)[:2] == (4, 2 * (600 + 2 * 600))
-    assert cost.estimate(study, lab, tmp_path).describe(1).startswith("Runs to do: 4. Roughly 60 min on 1 CPU core")
+    assert cost.estimate_study(study, lab, tmp_path)[:2] == (4, 2 * (600 + 2 * 600))
+    assert (
+        cost.estimate_study(study, lab, tmp_path).describe(1).startswith("Runs to do: 4. Roughly 60 min with 1 worker")
+    )
     assert cost.estimate_run(lab, tiny(steps=168_000, method="grl")).describe() == "About 6 days on this computer."
 
 
@@ -284,6 +292,4 @@ def test_timing_a_run_changes_no_result_and_can_be_cancelled(small, trained, tmp
         cost.estimate_run(small, config.changed(batch_size=33), check=cancel)
     estimated = cost.estimate_run(small, config)
     assert cost.estimate_run(small, config.changed(steps=40_000)).seconds > 10 * estimated.seconds > 0
-    stored = sum(file.stat().st_size for file in trained.folder.iterdir()) / 1e9
-    assert stored / 2 < estimated.gigabytes < stored * 2
     assert same_weights(trained, train(small, config, tmp_path / "run"))

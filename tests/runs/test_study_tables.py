@@ -10,15 +10,24 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from poseda.errors import PosedaError
+from poseda.report.study_report import gains_plot
+from poseda.report.study_tables import (
+    Column,
+    Line,
+    Table,
+    class_table,
+    full_name,
+    latex,
+    main_table,
+    markdown,
+    measure_table,
+    readable_name,
+    save_table,
+)
+from poseda.runs.run import Scores
 from poseda.runs.study.design import Row, grid
-from poseda.runs.study.label_curve import label_worth
-from poseda.runs.study.markup import latex, markdown, save_table
-from poseda.runs.study.names import full_name, readable_name
-from poseda.runs.study.plots import gains_plot
 from poseda.runs.study.ready import READY_STUDIES
-from poseda.runs.study.results import Results
-from poseda.runs.study.tables import Column, Line, Table, class_table, main_table, measure_table
-from poseda.runs.summary import Scores
+from poseda.runs.study.results import Results, label_worth
 from tests.studies import made_up
 from tests.support import write
 

@@ -16,10 +16,8 @@ from poseda.errors import PosedaError
 from poseda.io.lab.load import open_lab
 from poseda.runs.store import is_run, read_run
 from poseda.runs.study import pools
-from poseda.runs.study.design import design_study, grid
-from poseda.runs.study.folders import run_folder
-from poseda.runs.study.runner import run_study
-from poseda.runs.study.worker import Task, run_cell
+from poseda.runs.study.design import design_study, grid, run_folder
+from poseda.runs.study.runner import Task, run_cell, run_study
 from tests.studies import PLUGIN, TINY, forget_plugins_afterwards
 from tests.support import same_weights, write, write_lab
 

@@ -3,17 +3,20 @@
 from collections.abc import Iterable
 
 from poseda.core.recording import Recording
-from poseda.core.timeline import OTHER, Prediction
+from poseda.core.spelling import name_key
+from poseda.core.timeline import Timeline, interval_at
 
 
-def verdicts(timelines: Iterable[tuple[Recording, Prediction]]) -> list[bool]:
-    """A check inside a label says nothing. For an action that the model lacks, `other` is right."""
+def verdicts(timelines: Iterable[tuple[Recording, Timeline]]) -> list[bool]:
+    """Whether each recording's timeline has the action of each of its checks.
+
+    A check inside an answer says nothing about the model, and is left out.
+    """
     right = []
     for recording, timeline in timelines:
-        known = {action.casefold() for action in timeline.classes}
+        answers = recording.training_answers if recording.checks else ()
         for check in recording.checks:
-            if recording.answers.bout_at(check.middle) is None:
+            if interval_at(answers, check.middle) is None:
                 bout = timeline.bout_at(check.middle)
-                true = check.action.casefold() if check.action.casefold() in known else OTHER
-                right.append(bout is not None and bout.action.casefold() == true)
+                right.append(bout is not None and name_key(bout.action) == name_key(check.action))
     return right

@@ -11,7 +11,7 @@ from poseda.cli.arguments import build_parser, plugins_in
 from poseda.errors import PosedaError
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
-_MODULES_THAT_RESUME = ("training", "study")
+_MODULES_THAT_RESUME = ("training", "study", "video")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -30,8 +30,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except PosedaError as error:
         print(f"poseda: {error}", file=sys.stderr)
         return 1
+    except MemoryError:
+        print("poseda: Memory ran out. Close other programs, or work on fewer recordings at a time.", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
-        advice = " The same command resumes training." if module in _MODULES_THAT_RESUME else ""
+        advice = " The same command resumes." if module in _MODULES_THAT_RESUME else ""
         print(f"\nposeda: interrupted.{advice}", file=sys.stderr)
         return _INTERRUPTED
     except BrokenPipeError:

@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from poseda.catalog import BACKBONES, METHODS, plugin_files
+from poseda.cli import measures, video
 from poseda.cli.quoting import joined
 from poseda.config import AUTO, COMMON_SETTINGS, PRESETS, describe_setting, parse_settings, read_toml
 from poseda.errors import ConfigError, MissingPlugin
+from poseda.runs.run import Summary
 from poseda.runs.study.ready import READY_STUDIES
-from poseda.runs.summary import Summary
 from poseda.settings import format_setting
 
 _FLAGS = ("target", "sources", "preset", "backbone", "method", "protocol", "steps", "seed")
@@ -40,7 +41,7 @@ def _add_plugin(parser: ArgumentParser) -> None:
 
 
 def build_parser() -> ArgumentParser:
-    about = "Adapt a skeleton action recogniser to a new person."
+    about = "Recognise actions in skeleton motion, adapted to each person."
     parser = ArgumentParser(prog="poseda", description=about, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=version("poseda"))
     _add_plugin(parser)
@@ -51,7 +52,7 @@ def build_parser() -> ArgumentParser:
         added.set_defaults(command=target)
         return added
 
-    for add in (_add_looking, _add_training, _add_using, _add_study):
+    for add in (_add_looking, video.add_commands, _add_training, _add_using, measures.add_commands, _add_study):
         add(command)
     return parser
 
@@ -65,11 +66,12 @@ def _add_looking(command: AddCommand) -> None:
 
     show = command("show", "results:show", "Print a run's results again.")
     show.add_argument("run", metavar="RUN", type=Path)
+    show.add_argument("--person", metavar="NAME", default="", help="one of the run's people")
     _add_json(show)
 
 
 def _add_training(command: AddCommand) -> None:
-    train = command("train", "training:train", "Train on the sources and adapt to the target.")
+    train = command("train", "training:train", "Learn from the lab's labels, and adapt to everyone or to --target.")
     train.add_argument("data", metavar="DATA", help=_DATA_HELP)
     _add_settings(train, _FLAGS)
 
@@ -78,14 +80,16 @@ def _add_training(command: AddCommand) -> None:
     adapt.add_argument("data", metavar="DATA", help=_DATA_HELP)
     _add_settings(adapt, _ADAPT_FLAGS)
 
-    update = command("update", "training:update", "Learn from the target's labels in seconds, going on from a run.")
-    update.add_argument("run", metavar="RUN", type=Path)
-    update.add_argument("data", metavar="DATA", nargs="?", help="by default the run's own")
+    update = command("update", "training:update", "Learn new answers in seconds. Only their people change.")
+    retrain = command("retrain", "training:retrain", "Pass all answers on to everyone who is not finished.")
+    for parser in (update, retrain):
+        parser.add_argument("run", metavar="RUN", type=Path)
+        parser.add_argument("data", metavar="DATA", nargs="?", default="", help="needed only if the data has moved")
 
     for parser in (train, adapt):
         parser.add_argument("--refit", action="store_true", help=COMMON_SETTINGS["refit"].help)
-    for parser, name in ((train, "RUN"), (adapt, "RUN2"), (update, "RUN2")):
-        parser.add_argument("--labels", metavar="FILE", type=Path, help="the target's labels to learn from")
+    for parser, name in ((train, "RUN"), (adapt, "RUN2"), (update, "RUN2"), (retrain, "RUN2")):
+        parser.add_argument("--labels", metavar="FILE", type=Path, help="more labels to learn from")
         parser.add_argument("--out", metavar=name, type=Path, required=True)
         _add_json(parser)
 
@@ -98,10 +102,12 @@ def _add_using(command: AddCommand) -> None:
     table.add_argument("--segments", action="store_true", help="a row for each bout, not each half second")
     table.add_argument("--budget", action="store_true", help="the time, share and bouts of each action")
 
-    suggest = command("suggest", "use:suggest", "List the bouts whose labels would teach a model most.")
+    suggest = command("suggest", "use:suggest", "List the stretches whose labels would teach most.")
     suggest.add_argument("model", metavar="RUN", type=Path, help=_MODEL_HELP)
     suggest.add_argument("data", metavar="DATA", help=_DATA_HELP)
-    suggest.add_argument("--count", metavar="N", type=_count, default=10, help="10 by default")
+    suggest.add_argument(
+        "--count", metavar="N", type=_count, default=20, help="of bouts, about four to a stretch; 20 by default"
+    )
     _add_json(suggest)
 
     for parser in (predict, suggest):
@@ -115,6 +121,7 @@ def _add_using(command: AddCommand) -> None:
     tables = ("predictions", "segments", "budget", "embeddings")
     export.add_argument("--table", choices=tables, default="predictions", help="for .csv")
     export.add_argument("--result", metavar="NAME", default="", help='another of its models, such as "source only"')
+    export.add_argument("--person", metavar="NAME", default="", help="one of the run's people")
     export.add_argument("--replace", action="store_true", help="even if FILE is another model, or not poseda's")
 
 
@@ -194,7 +201,8 @@ def plugin_words(summary: Summary) -> list[str]:
 
 def equivalent_command(summary: Summary) -> str:
     """What would train this run again, quoted for this computer's shell."""
-    settings, words = _changed_settings(summary), ["train", summary.data_location]
+    settings = _changed_settings(summary)
+    words = ["train", summary.data_location]
     flags: tuple[str, ...] = _FLAGS
     if summary.adapted_from:
         settings = {name: value for name, value in settings.items() if name not in _OF_THE_MODEL}
@@ -202,7 +210,8 @@ def equivalent_command(summary: Summary) -> str:
             # `adapt --steps` sets adaptation's.
             asked = settings.pop("adapt_steps", None)
             settings["steps"] = asked or summary.used.get("adapt_steps") or settings["steps"]
-        flags, words = _ADAPT_FLAGS, ["adapt", summary.adapted_from, summary.data_location]
+        flags = _ADAPT_FLAGS
+        words = ["adapt", summary.adapted_from, summary.data_location]
     for name, value in settings.items():
         text = format_setting(value)
         words += [f"--{name}", text] if name in flags and not text.startswith("-") else ["--set", f"{name}={text}"]
@@ -213,7 +222,8 @@ def equivalent_command(summary: Summary) -> str:
 
 def _changed_settings(summary: Summary) -> dict[str, Any]:
     """Those that differ from the preset's. The defaults of a missing plug-in are not known, so all its settings do."""
-    settings, changed = summary.settings, {}
+    settings = summary.settings
+    changed = {}
     preset = PRESETS.get(settings.get("preset", ""), {})
     for name, value in settings.items():
         try:

@@ -51,10 +51,10 @@ def angles(options: Namespace) -> None:
 def measure(options: Namespace) -> int:
     from poseda.analysis.measures import checked_bands
     from poseda.cli.inspect import open_data
-    from poseda.cli.training import readings_of
     from poseda.io.files import write_text
     from poseda.measuring import measure_lab
     from poseda.report import measure_report, measure_tables
+    from poseda.runs.timelines import readings_of
 
     bands = checked_bands(options.bands.split(","))
     _check_out(options.out, (".csv", ".html"), options.data, *filter(None, [options.model]))

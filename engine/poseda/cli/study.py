@@ -10,16 +10,21 @@ from poseda.cli.arguments import settings_from
 from poseda.cli.inspect import open_data
 from poseda.core.lab import Lab
 from poseda.errors import ConfigError
-from poseda.runs.study import folders
-from poseda.runs.study.cost import estimate
-from poseda.runs.study.design import Cell, Study, design_study, labelled_subjects, typed_grid
-from poseda.runs.study.markup import markdown
-from poseda.runs.study.pools import default_workers
+from poseda.report.study_report import write_report
+from poseda.report.study_tables import main_table, markdown
+from poseda.runs.cost import estimate_study
+from poseda.runs.study.design import (
+    Cell,
+    Study,
+    check_folder,
+    design_study,
+    labelled_subjects,
+    place_for_older_study,
+    typed_grid,
+)
 from poseda.runs.study.ready import READY_STUDIES
-from poseda.runs.study.report import write_report
 from poseda.runs.study.results import Results
-from poseda.runs.study.runner import run_study
-from poseda.runs.study.tables import main_table
+from poseda.runs.study.runner import default_workers, run_study
 
 
 def study(options: Namespace) -> int:
@@ -31,11 +36,11 @@ def study(options: Namespace) -> int:
         )
     settings = settings_from(options)
     rows = READY_STUDIES[options.ready] if options.ready else typed_grid(varied, settings, options.source_free)
-    folders.check_folder(options.out)
+    check_folder(options.out)
     lab = open_data(options.data)
     plan = design_study(lab, rows, options.targets or "", options.seeds, settings)
     _tell_beforehand(plan, lab, options)
-    cost = estimate(plan, lab, options.out)
+    cost = estimate_study(plan, lab, options.out)
     _tell(cost.describe(options.workers or default_workers(), on_cluster=bool(options.scheduler)))
     if options.dry_run:
         if options.json:
@@ -54,10 +59,10 @@ def _tell_beforehand(plan: Study, lab: Lab, options: Namespace) -> None:
     labelled = labelled_subjects(lab)
     if unlabelled := [target for target in plan.targets if target not in labelled]:
         _tell(f"Adapted to, but not scored, having no labels: {', '.join(unlabelled)}.")
-    if folders.holds_format_1(options.out):
+    if kept := place_for_older_study(options.out):
         _tell(
-            f"{options.out} holds a study of poseda 0.1, which trained in another way, so none of its runs is reused. "
-            f"They stay, and that study is kept in {options.out / folders.FORMAT_1_FOLDER}."
+            f"{options.out} holds a study of an older poseda, which trained in another way, so none of its runs is "
+            f"reused. They stay, and that study is kept in {kept}."
         )
 
 

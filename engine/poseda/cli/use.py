@@ -1,41 +1,35 @@
-"""Commands that use a saved model."""
+"""`poseda predict`, `suggest` and `export`, which use a saved run or model."""
 
+import io
 import json
 import sys
 from argparse import Namespace
-from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tqdm import tqdm
 
-import poseda
-from poseda.analysis import review
 from poseda.cli.inspect import open_data
-from poseda.cli.training import readings_of
 from poseda.core.lab import Lab
-from poseda.core.reading import Reading
 from poseda.core.text import counted
-from poseda.errors import DataError, MissingPlugin
-from poseda.io.files import print_csv
-from poseda.io.lab.load import open_lab, renames_for
+from poseda.errors import DataError
+from poseda.io.files import keep, print_csv
 from poseda.io.labels.formats import is_label_file
 from poseda.io.outputs import check_output
 from poseda.report import export_run, tables
-from poseda.runs import applying, store
+from poseda.runs import store, timelines
 
-if TYPE_CHECKING:
-    from poseda.learn.recogniser import Recogniser
+_UNCHECKED = (
+    "These shares are the model's, unchecked. `poseda measure RUN DATA --by person` corrects them with random checks."
+)
 
 
 def predict(options: Namespace) -> int:
-    path, model = Path(options.data), _model_for(options)
+    path = Path(options.data)
+    if options.out:
+        # First, so that a refusal does not come after all the work.
+        check_output(options.out, [options.model, options.data], table=True)
     with _bar() as bar:
-        if options.data == "demo" and not path.exists():
-            applied = applying.Applied()
-            applied.add(model, open_data("demo"), lambda done, total: bar.update(done / total - bar.n))
-        else:
-            applied = applying.apply_to_files(model, path, lambda share: bar.update(share - bar.n))
+        applied = timelines.predict(options.model, options.data, lambda share: bar.update(share - bar.n))
     _tell(*applied.notes)
     if not applied.timelines and len(applied.left_out) == 1:
         raise DataError(applied.left_out[0])
@@ -44,34 +38,58 @@ def predict(options: Namespace) -> int:
         raise DataError(f"No recording in {path} could be labelled.")
     with_files = len(applied.timelines) > 1 or path.is_dir() or is_label_file(path)
     if options.budget:
-        _deliver(tables.budget_rows(applied.timelines), options)
+        rows = tables.budget_rows(applied.timelines)
+        _tell(_UNCHECKED)
+    elif options.segments:
+        rows = tables.segment_rows(applied.timelines, with_files)
     else:
-        rows = tables.segment_rows if options.segments else tables.window_rows
-        _deliver(rows(applied.timelines, with_files), options)
+        rows = tables.window_rows(applied.timelines, with_files)
+    if options.out:
+        tables.write_table(options.out, rows)
+    else:
+        print_csv(sys.stdout, rows)
     if applied.left_out:
         _tell(f"poseda: labelled {counted(len(applied.timelines), 'recording')}, and left out {len(applied.left_out)}.")
     return 1 if applied.left_out else 0
 
 
 def suggest(options: Namespace) -> None:
-    model = _model_for(options)
+    model = store.load_model(options.model)
+    if model.spec.synthetic:
+        _tell("This model was trained on synthetic data.")
     lab = open_data(options.data, model.spec.readings)
-    target = store.read_summary(options.model).target if options.model.is_dir() else ""
     with _bar() as bar:
-        timelines = applying.apply_model(
-            model,
-            applying.to_review(model, lab, target),
+        stretches = timelines.suggest(
+            store.read_run(options.model) if options.model.is_dir() else model,
+            lab,
+            options.count,
             lambda done, total: bar.update(done / total - bar.n),
             lambda cause: bar.write(f"Left out {cause}", file=sys.stderr),
-            renames_for(lab.location),
         )
-    suggestions = review.suggest(timelines, options.count)
+    people = {recording.name: recording.subject for recording in lab.recordings}
+    rows: list[list[object]] = [["file", "subject", "start", "end", "action", "confidence"]]
+    suggestions = []
+    bouts = [(number, stretch.file, bout) for number, stretch in enumerate(stretches, 1) for bout in stretch.bouts]
+    for number, file, bout in bouts[: options.count]:
+        start, end = round(bout.start, 3), round(bout.end, 3)
+        rows.append([file, people[file], start, end, bout.action, round(bout.confidence, 4)])
+        suggestions.append({"file": file, "start": start, "end": end, "action": bout.action, "stretch": number})
     if len(suggestions) < options.count:
-        _tell(f"Only {counted(len(suggestions), 'bout')} can still be asked about.")
-    if options.out or not options.json:
-        _deliver(tables.suggestion_rows(suggestions, timelines), options)
+        _tell(f"Only {counted(len(suggestions), 'bout')} can be asked about for now.")
+    if options.out:
+        _write_questions(rows, options)
+    elif not options.json:
+        print_csv(sys.stdout, rows)
     if options.json:
-        print(json.dumps({"suggestions": [suggestion._asdict() for suggestion in suggestions]}))
+        print(json.dumps({"suggestions": suggestions}))
+
+
+def _write_questions(rows: list[list[object]], options: Namespace) -> None:
+    """Rows that the user agrees with are left as they are, so even an unedited table may hold answers."""
+    print_csv(text := io.StringIO(), rows)
+    if not (options.out.is_file() and options.out.read_bytes() == text.getvalue().encode()):
+        tables.write_table(options.out, rows, [options.model, options.data])
+    keep(options.out)
 
 
 def export(options: Namespace) -> None:
@@ -84,33 +102,11 @@ def export(options: Namespace) -> None:
 
 def _data_of(run: Path) -> Lab | None:
     """For the labels that were made since the run."""
-    summary = store.read_summary(run)
-    like: tuple[Reading, ...] = ()
-    if summary.adapted_from:
-        with suppress(MissingPlugin):
-            like = readings_of(run)
     try:
-        return open_lab(summary.data_location, like=like)
+        return timelines.open_data_of(run)
     except DataError as error:
         _tell(f"Any labels made since the run are missing from this export, as its data cannot be opened: {error}")
         return None
-
-
-def _model_for(options: Namespace) -> "Recogniser":
-    """Checks the output first, so that a refusal does not come after all the work."""
-    if options.out:
-        check_output(options.out, [options.model, options.data], table=True)
-    model = poseda.load_model(options.model).recogniser
-    if model.spec.synthetic:
-        _tell("This model was trained on synthetic data.")
-    return model
-
-
-def _deliver(rows: tables.Rows, options: Namespace) -> None:
-    if options.out:
-        tables.write_table(options.out, rows)
-    else:
-        print_csv(sys.stdout, rows)
 
 
 def _bar() -> tqdm:

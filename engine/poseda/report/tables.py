@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from poseda.analysis.review import Suggestion
 from poseda.core.recording import Recording
 from poseda.core.timeline import Prediction, Share, budget_of
 from poseda.io.files import write_csv
@@ -63,16 +62,6 @@ def person_budget_rows(timelines: Timelines) -> Rows:
     for person, shares in budgets_by_person(timelines).items():
         for action, seconds, share, bouts in shares:
             yield ["", person, action, *rounded([seconds], 3), *rounded([share], 6), bouts]
-
-
-def suggestion_rows(suggestions: Iterable[Suggestion], timelines: Timelines) -> Rows:
-    """In the form of segments: once corrected, the table can be given as labels, but is never read unasked."""
-    by_name = {recording.name: (recording.subject, timeline) for recording, timeline in timelines}
-    yield ["file", "subject", *_SEGMENT_COLUMNS]
-    for file, start, end, action in suggestions:
-        subject, timeline = by_name[file]
-        bout = timeline.bout_at((start + end) / 2)
-        yield [file, subject, start, end, action, *rounded([bout.confidence if bout else 0], 4)]
 
 
 TABLES: dict[str, Callable[[Timelines], Rows]] = {

@@ -1,34 +1,64 @@
-"""Run folders. One is built under another name and renamed when whole, so it is never seen half done."""
+"""Run folders. One is built under another name and renamed when whole, so it is never seen half done.
 
-import hashlib
+| File | Holds |
+|---|---|
+| `run.json` | The summary; for each person, their models and where their summary differs; the files' checksums |
+| `model.safetensors` | The last model of the run's one person, or the last that its people share |
+| `baseline.safetensors`, `adapted.safetensors` | The models before it |
+| `models/` | Personal models, and the earlier shared models of people who have not been updated |
+| `windows.safetensors`, `history.json` | Each person's windows; their recordings, bouts and curves |
+"""
+
 import json
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 import numpy as np
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
-from poseda.core.timeline import Interval, Origin, SegmentRow, Timeline
-from poseda.errors import RunError
-from poseda.io.files import is_empty_folder, remove_empty_folder, write_bytes, write_text
+from poseda.core.timeline import Interval
+from poseda.errors import ConfigError, RunError
+from poseda.io.files import checksum, is_empty_folder, locked, remove_empty_folder, rename, write_bytes, write_text
 from poseda.learn.curves import Point
-from poseda.runs import format_1
-from poseda.runs.run import BASELINE_FILE, MODEL_FILE, RecordingRef, Run, WindowTable, model_name
-from poseda.runs.summary import SOURCE_ONLY, Summary
+from poseda.runs import migrations
+from poseda.runs.run import (
+    BASELINE_FILE,
+    RESULTS,
+    SOURCE_ONLY,
+    LearnedLabels,
+    RecordingRef,
+    Run,
+    SharedModels,
+    Summary,
+    WindowTable,
+    combined_run,
+    model_name,
+    person_named,
+)
 
-FORMAT = 2
-SUMMARY_FILE, REQUEST_FILE, UNFINISHED = "run.json", "request.json", ".unfinished"
-_WINDOWS_FILE, _HISTORY_FILE = "windows.safetensors", "history.json"
+if TYPE_CHECKING:
+    from poseda.learn.recogniser import Recogniser
+
+FORMAT = 3
+SUMMARY_FILE = "run.json"
+REQUEST_FILE = "request.json"
+UNFINISHED = ".unfinished"
+# Of a personal model that is stored without what it shares with the model before it.
+PERSONAL_SUFFIX = ".personal"
+_WINDOWS_FILE = "windows.safetensors"
+_HISTORY_FILE = "history.json"
 _LOCK_FILE = ".lock"
+_MODELS_FOLDER = "models"
+_BY_ROW = ("recording", "start", "end", "label", "role")
 _BY_RESULT = ("probabilities", "embeddings")
-_DAMAGE = (OSError, ValueError, KeyError, TypeError, AttributeError, SafetensorError, msgspec.MsgspecError)
+_DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, SafetensorError, msgspec.MsgspecError)
 
 
 @dataclass(frozen=True)
@@ -37,34 +67,236 @@ class Request:
 
     settings: dict[str, Any]
     data_location: str
-    # Names all that the result depends on: settings, plug-ins, data, labels and the model started from.
+    # Names all that the result depends on: settings, plug-ins, data, labels and the models started from.
     key: str
     adapted_from: str | None = None
     labels_file: str | None = None
-    # The run whose source-only and adapted models this one takes over.
+    # The run that `update` or `retrain` goes on from.
     earlier_run: str | None = None
+    command: str = "train"
+
+
+@dataclass(frozen=True)
+class _Person:
+    """A person's entry in run.json."""
+
+    models: dict[str, str]
+    # The fields in which their summary differs from the run's.
+    summary: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class _Index:
+    """What run.json holds beside the summary."""
+
+    format: int
+    shared_models: dict[str, str]
+    by_person: dict[str, _Person]
+    sha256: dict[str, str]
+
+
+@dataclass(frozen=True)
+class _PersonHistory:
+    recordings: tuple[RecordingRef, ...]
+    points: tuple[Point, ...]
+    bouts: dict[str, dict[int, tuple[Interval, ...]]]
 
 
 @dataclass(frozen=True)
 class _History:
-    recordings: tuple[RecordingRef, ...]
-    points: tuple[Point, ...]
-    bouts: dict[str, dict[int, tuple[SegmentRow, ...]]] = field(default_factory=dict)
-    held_out: dict[str, list[tuple[int, int]]] = field(default_factory=dict)
+    # In the order of `_Index.by_person`.
+    people: tuple[_PersonHistory, ...]
+    shared_points: tuple[Point, ...]
+    held_out: dict[str, list[tuple[int, int]]]
+    learned: tuple[LearnedLabels, ...] | None
 
 
 def is_run(path: Path) -> bool:
     return (path / SUMMARY_FILE).is_file()
 
 
+def read_summary(folder: Path) -> Summary:
+    """Quickly, for lists of runs."""
+    summary, _ = _read_index(folder)
+    return summary
+
+
+def read_run(folder: Path) -> Run:
+    """A run of any format. It needs neither torch, nor the run's data or plug-ins."""
+    summary, index = _read_index(folder)
+    with _naming_damage(f"The run {folder}"):
+        for name in dict.fromkeys([*index.sha256, _WINDOWS_FILE, _HISTORY_FILE]):
+            _verify(folder, name, index)
+        stored = json.loads((folder / _HISTORY_FILE).read_bytes())
+        columns = load_file(folder / _WINDOWS_FILE)
+        if index.format < FORMAT:
+            stored, columns = migrations.run_contents(index.format, stored, columns, summary)
+        history = msgspec.convert(stored, _History, str_keys=True)
+        shared = SharedModels(_paths(index.shared_models), history.shared_points, history.held_out, history.learned)
+        people = []
+        for place, (entry, told) in enumerate(zip(index.by_person.values(), history.people, strict=True)):
+            personal = _summary_of(summary, entry)
+            table = _table_in(columns, place, list(personal.results))
+            files = _paths(entry.models)
+            people.append(Run(folder, personal, told.recordings, table, told.bouts, told.points, files, shared))
+        return combined_run(folder, summary, people, shared)
+
+
+def load_model(path: Path, result: str = "", person: str = "") -> "Recogniser":
+    """The model that a path means.
+
+    Args:
+        path: A checkpoint, or a run folder.
+        result: By default the one that the user takes away.
+        person: One of the run's people. Without one, a run of several gives the model that they share.
+    """
+    from poseda.learn.checkpoint import read_model
+
+    if not path.is_dir() and not person:
+        return read_model(model_file(path))
+    files = _model_files(path, person)
+    return read_result(files, _result_named(result, files, path))
+
+
+def model_file(path: Path, result: str = "") -> Path:
+    """The checkpoint that a path means: itself, or a run's. By default, that is the model to take away."""
+    if not path.exists():
+        raise RunError(f"{path} does not exist.")
+    if not path.is_dir():
+        return path
+    files = _model_files(path, "")
+    return files[_result_named(result, files, path)]
+
+
+def _model_files(folder: Path, person: str) -> dict[str, Path]:
+    summary, index = _read_index(folder)
+    person = person_named(person, summary.people, folder) if person else summary.target
+    names = index.by_person[person].models if person else index.shared_models
+    with _naming_damage(f"The run {folder}"):
+        for name in names.values():
+            _verify(folder, name, index)
+    return {result: folder / name for result, name in names.items()}
+
+
+def _result_named(result: str, files: Mapping[str, Path], folder: Path) -> str:
+    if result and result not in files:
+        raise ConfigError(f"{folder} has no model {result!r} there. It has: {', '.join(files)}.")
+    return result or list(files)[-1]
+
+
+def save_personal_model(model: "Recogniser", start: "Recogniser", path: Path) -> None:
+    """Without the record of the lab's labelled motion that it has from `start`.
+
+    That record grows with the lab, so a copy for each person would grow with its square.
+    """
+    from poseda.learn.checkpoint import save_model
+
+    whole, shared = model.spec, start.spec
+    model.spec = replace(
+        whole,
+        trained_on=whole.trained_on[len(shared.trained_on) :],
+        sketch=whole.sketch[len(shared.sketch) :],
+        answered=tuple(answered for answered in whole.answered if answered not in shared.answered),
+    )
+    try:
+        save_model(model, path)
+    finally:
+        model.spec = whole
+
+
+def read_result(files: Mapping[str, Path], result: str) -> "Recogniser":
+    """The model of one result. `files` has those of all of a person's results, in order."""
+    from poseda.learn.checkpoint import read_model
+
+    model = read_model(files[result])
+    if files[result].suffix == PERSONAL_SUFFIX:
+        results = list(files)
+        shared = read_model(files[results[results.index(result) - 1]]).spec
+        model.spec = replace(
+            model.spec,
+            trained_on=(*shared.trained_on, *model.spec.trained_on),
+            sketch=np.concatenate([shared.sketch, model.spec.sketch]),
+            answered=(*shared.answered, *model.spec.answered),
+        )
+    return model
+
+
+def _read_index(folder: Path) -> tuple[Summary, _Index]:
+    if not is_run(folder):
+        raise RunError(f"{folder} is not a run: it has no {SUMMARY_FILE}.")
+    with _naming_damage(folder / SUMMARY_FILE):
+        stored = migrations.run_index(read_versioned(folder / SUMMARY_FILE))
+        summary = msgspec.convert(stored, Summary)
+        index = msgspec.convert(stored, _Index)
+        if SOURCE_ONLY not in summary.results or not set(summary.results) <= set(RESULTS):
+            raise ValueError(f"its results are {', '.join(summary.results)}")
+        if any(len(scores.predicted_shares) not in (0, len(summary.classes)) for scores in summary.results.values()):
+            raise ValueError("its scores are not of its classes")
+        if missing := {"target", "protocol", "method", "backbone", "target_labels"} - set(summary.settings):
+            raise ValueError(f"it has no setting {min(missing)}")
+        if not summary.people or summary.people != tuple(index.by_person):
+            raise ValueError("its results are not those of its people")
+        for models in (index.shared_models, *(entry.models for entry in index.by_person.values())):
+            if SOURCE_ONLY not in models or not index.sha256.keys() >= set(models.values()):
+                raise ValueError("it does not list its models")
+        if any(Path(name).anchor or ".." in Path(name).parts for name in index.sha256):
+            raise ValueError("it names a file outside its folder")
+    return summary, index
+
+
+def read_versioned(path: Path) -> dict[str, Any]:
+    """A JSON object whose `format` this poseda reads."""
+    stored = json.loads(path.read_bytes())
+    if (found := stored["format"]) > FORMAT:
+        raise RunError(
+            f"{path.parent} was saved by a newer poseda (format {found}; this one reads {FORMAT}). Upgrade to open it."
+        )
+    if found < 1:
+        raise ValueError(f"there is no format {found}")
+    return stored
+
+
+@contextmanager
+def _naming_damage(what: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise RunError(f"{what} is damaged: {error}") from error
+
+
+def _verify(folder: Path, name: str, index: _Index) -> None:
+    if checksum(folder / name) != index.sha256[name]:
+        raise ValueError(f"{name} is not as it was written")
+
+
+def _paths(names: Mapping[str, str]) -> dict[str, Path]:
+    return {result: Path(name) for result, name in names.items()}
+
+
+def _summary_of(summary: Summary, person: _Person) -> Summary:
+    return msgspec.convert(msgspec.to_builtins(summary) | person.summary, Summary) if person.summary else summary
+
+
+def _table_in(columns: Mapping[str, np.ndarray], place: int, results: Sequence[str]) -> WindowTable:
+    by_row = (columns[f"{place}/{name}"] for name in _BY_ROW)
+    by_result = ({result: columns[f"{place}/{name}/{result}"] for result in results} for name in _BY_RESULT)
+    return WindowTable(*by_row, *by_result)  # type: ignore[arg-type]
+
+
 def workspace_of(folder: Path) -> Path:
+    """Where the run of this name is built."""
     return folder.with_name(folder.name + UNFINISHED)
+
+
+def read_request(workspace: Path) -> Request:
+    with _naming_damage(workspace / REQUEST_FILE):
+        return msgspec.convert(migrations.request(read_versioned(workspace / REQUEST_FILE)), Request)
 
 
 def open_workspace(folder: Path, request: Request, notes: list[str]) -> Path:
     """The folder in which a run is built. If the same request left one, training resumes in it.
 
-    Training that another request left there is kept under another name.
+    Training that another request left there is kept under another name, and `notes` is told where.
     """
     workspace = workspace_of(folder)
     begun = (workspace / REQUEST_FILE).exists()
@@ -82,18 +314,13 @@ def open_workspace(folder: Path, request: Request, notes: list[str]) -> Path:
 
 @contextmanager
 def occupying(workspace: Path) -> Iterator[None]:
-    """Keeps other processes from training in a workspace, or moving it. The lock ends with the process."""
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(workspace / _LOCK_FILE, timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise RunError(f"{workspace} is in training now. Wait for it, or choose another name.") from None
-    try:
+    """Keeps other processes from training in a workspace, or moving it."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(locked(workspace / _LOCK_FILE, timeout=0))
+        except TimeoutError:
+            raise RunError(f"{workspace} is in training now. Wait for it, or choose another name.") from None
         yield
-    finally:
-        lock.release()
 
 
 def _set_aside(folder: Path) -> list[str]:
@@ -101,147 +328,86 @@ def _set_aside(folder: Path) -> list[str]:
     workspace = workspace_of(folder)
     if {file.name for file in workspace.rglob("*") if file.is_file()} <= {REQUEST_FILE, _LOCK_FILE}:
         return []
-    others = (folder.with_name(f"{folder.name}-earlier-{number}") for number in count(1))
-    other = next(own for own in others if not (own.exists() or workspace_of(own).exists()))
+    is_older = read_versioned(workspace / REQUEST_FILE)["format"] < FORMAT
+    names = (folder.with_name(f"{folder.name}-earlier-{number}") for number in count(1))
+    aside = next(name for name in names if not (name.exists() or workspace_of(name).exists()))
     try:
-        workspace.rename(workspace_of(other))
+        rename(workspace, workspace_of(aside))
     except OSError as error:
         raise RunError(
             f"{workspace} holds an interrupted run with other settings or data, and could not be moved: "
             f"{error.strerror}. Remove it, or choose another name."
         ) from error
+    kept = f"That is kept in {workspace_of(aside).name}"
+    if is_older:
+        return [f"Training began again, as an older poseda began the interrupted run of this name. {kept}."]
     return [
-        "Training began again, as the interrupted run of this name had other settings, data or plug-ins. That is kept "
-        f"in {workspace_of(other).name}: remove it, or resume it as {other.name}."
+        "Training began again, as the interrupted run of this name had other settings, data or plug-ins. "
+        f"{kept}: remove it, or resume it as {aside.name}."
     ]
-
-
-def read_request(workspace: Path) -> Request:
-    try:
-        stored = _read_json(workspace / REQUEST_FILE)
-        if stored["format"] == 1:
-            stored |= {"settings": stored["config"], "key": format_1.KEY_PREFIX + stored["data_fingerprint"]}
-        return msgspec.convert(stored, Request)
-    except _DAMAGE as error:
-        raise RunError(f"{workspace / REQUEST_FILE} is damaged: {error}") from error
-
-
-def publish(workspace: Path, run: Run) -> None:
-    """Complete a workspace that already holds the models, and give it the run's name."""
-    columns = {name: column for name, column in vars(run.windows).items() if name not in _BY_RESULT}
-    for name in _BY_RESULT:
-        columns |= {f"{name}/{result}": column for result, column in getattr(run.windows, name).items()}
-    write_bytes(workspace / _WINDOWS_FILE, save({name: np.ascontiguousarray(own) for name, own in columns.items()}))
-    rows = {
-        result: {index: tuple(Timeline(bouts).segments()) for index, bouts in by_recording.items()}
-        for result, by_recording in run.bouts.items()
-    }
-    history = _History(run.recordings, run.history, rows, run.held_out)
-    write_bytes(workspace / _HISTORY_FILE, msgspec.json.encode(history))
-    checksums = {name: checksum(workspace / name) for name in _files_of(run.summary)}
-    stored = {"format": FORMAT, **msgspec.to_builtins(run.summary), "sha256": checksums}
-    write_text(workspace / SUMMARY_FILE, json.dumps(stored, indent=2))
-    try:
-        if run.folder.is_dir():
-            remove_empty_folder(run.folder)
-        workspace.rename(run.folder)
-    except OSError as error:
-        raise RunError(f"The run is whole in {workspace}, but could not be renamed: {error.strerror}.") from error
-    for leftover in run.folder.iterdir():
-        if leftover.is_dir():
-            discard(leftover)
-        elif leftover.name not in (SUMMARY_FILE, *checksums):
-            leftover.unlink()
-
-
-def _files_of(summary: Summary) -> list[str]:
-    models = {BASELINE_FILE, MODEL_FILE, *(model_name(summary, result) for result in summary.results)}
-    return [*sorted(models), _WINDOWS_FILE, _HISTORY_FILE]
 
 
 def discard(workspace: Path) -> None:
     shutil.rmtree(workspace, ignore_errors=True)
 
 
-def read_summary(folder: Path) -> Summary:
-    if not is_run(folder):
-        raise RunError(f"{folder} is not a run: it has no {SUMMARY_FILE}.")
+def publish(workspace: Path, folder: Path, summary: Summary, people: Sequence[Run], shared: SharedModels) -> Run:
+    """Write a run in its workspace, and give that the run's name. The models are copied from wherever they are."""
+    main = people[0].files if len(people) == 1 else shared.files
+    names, checksums = _copy_models(workspace, main, [shared.files, *(run.files for run in people)])
+    columns: dict[str, np.ndarray] = {}
+    for place, run in enumerate(people):
+        columns |= {f"{place}/{name}": getattr(run.windows, name) for name in _BY_ROW}
+        for name in _BY_RESULT:
+            columns |= {f"{place}/{name}/{result}": column for result, column in getattr(run.windows, name).items()}
+    write_bytes(workspace / _WINDOWS_FILE, save({name: np.ascontiguousarray(rows) for name, rows in columns.items()}))
+    told = tuple(_PersonHistory(run.recordings, run.history, run.bouts) for run in people)
+    history = _History(told, shared.history, shared.held_out, shared.learned)
+    write_bytes(workspace / _HISTORY_FILE, msgspec.json.encode(history, enc_hook=_plain_number))
+    checksums |= {name: checksum(workspace / name) for name in (_WINDOWS_FILE, _HISTORY_FILE)}
+
+    def named(files: Mapping[str, Path]) -> dict[str, str]:
+        return {result: names[file] for result, file in files.items()}
+
+    stored = msgspec.to_builtins(summary)
+    by_person = {}
+    for run in people:
+        differences = {name: value for name, value in msgspec.to_builtins(run.summary).items() if value != stored[name]}
+        by_person[run.summary.target] = _Person(named(run.files), differences)
+    index = msgspec.to_builtins(_Index(FORMAT, named(shared.files), by_person, checksums))
+    write_text(workspace / SUMMARY_FILE, json.dumps({"format": FORMAT, **stored, **index}, indent=2))
     try:
-        stored = _read_json(folder / SUMMARY_FILE)
-        summary = msgspec.convert(format_1.summary_from(stored) if stored["format"] == 1 else stored, Summary)
-        # Results name files, and must not lead out of the folder.
-        if SOURCE_ONLY not in summary.results or not all(name.replace(" ", "").isalnum() for name in summary.results):
-            raise ValueError(f"its results are {', '.join(summary.results)}")
-        if any(len(own.predicted_shares) not in (0, len(summary.classes)) for own in summary.results.values()):
-            raise ValueError("its scores are not of its classes")
-        if missing := {"target", "protocol", "method", "backbone", "target_labels"} - set(summary.settings):
-            raise ValueError(f"it has no setting {min(missing)}")
-    except _DAMAGE as error:
-        raise RunError(f"{folder / SUMMARY_FILE} is damaged: {error}") from error
-    return summary
+        if folder.is_dir():
+            remove_empty_folder(folder)
+        rename(workspace, folder)
+    except OSError as error:
+        raise RunError(f"The run is whole in {workspace}, but could not be renamed: {error.strerror}.") from error
+    for leftover in folder.iterdir():
+        if leftover.is_dir() and leftover.name != _MODELS_FOLDER:
+            discard(leftover)
+        elif leftover.is_file() and leftover.name not in (SUMMARY_FILE, *checksums):
+            leftover.unlink()
+    return read_run(folder)
 
 
-def read_run(folder: Path) -> Run:
-    summary = read_summary(folder)
-    try:
-        stored = _read_json(folder / SUMMARY_FILE)
-        for name in _files_of(summary):
-            _verify(folder, name, stored)
-        history = msgspec.json.decode((folder / _HISTORY_FILE).read_bytes(), type=_History)
-        columns = load_file(folder / _WINDOWS_FILE)
-        if stored["format"] == 1:
-            columns = format_1.columns_from(columns)
-            history = replace(history, points=format_1.points_from(history.points, summary))
-        by_result = {name: {own: columns[f"{name}/{own}"] for own in summary.results} for name in _BY_RESULT}
-        plain = {own.name: columns[own.name] for own in fields(WindowTable) if own.name not in _BY_RESULT}
-        table = WindowTable(**plain, **by_result)  # type: ignore[arg-type]
-        bouts = format_1.bouts_from(table, summary) if stored["format"] == 1 else _bouts_in(history)
-        return Run(folder, summary, history.recordings, table, bouts, history.points, history.held_out)
-    except _DAMAGE as error:
-        raise RunError(f"The run {folder} is damaged: {error}") from error
+def _plain_number(number: np.generic) -> object:
+    return number.item()
 
 
-def _bouts_in(history: _History) -> dict[str, dict[int, tuple[Interval, ...]]]:
-    def as_bout(row: SegmentRow) -> Interval:
-        return Interval(row.start, row.end, row.action, Origin.PREDICTED, row.confidence)
-
-    return {
-        result: {index: tuple(map(as_bout, rows)) for index, rows in by_recording.items()}
-        for result, by_recording in history.bouts.items()
-    }
-
-
-def model_file(path: Path, result: str = "") -> Path:
-    """The checkpoint that a path means: itself, or a run's. By default, that is the model to take away."""
-    if not path.exists():
-        raise RunError(f"{path} does not exist.")
-    if not path.is_dir():
-        return path
-    summary = read_summary(path)
-    name = model_name(summary, result or summary.kept)
-    try:
-        _verify(path, name, _read_json(path / SUMMARY_FILE))
-    except _DAMAGE as error:
-        raise RunError(f"The run {path} is damaged: {error}") from error
-    return path / name
-
-
-def _verify(folder: Path, name: str, stored: dict[str, Any]) -> None:
-    if checksum(folder / name) != stored["sha256"][name]:
-        raise ValueError(f"{name} is not as it was written")
-
-
-def _read_json(path: Path) -> dict[str, Any]:
-    stored = json.loads(path.read_bytes())
-    if (found := stored["format"]) > FORMAT:
-        raise RunError(
-            f"{path.parent} was saved by a newer poseda (format {found}; this one reads {FORMAT}). Upgrade to open it."
-        )
-    if found < 1:
-        raise ValueError(f"there is no format {found}")
-    return stored
-
-
-def checksum(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+def _copy_models(
+    workspace: Path, main: Mapping[str, Path], chains: Sequence[Mapping[str, Path]]
+) -> tuple[dict[Path, str], dict[str, str]]:
+    """Each file's name in the run, and the checksum of each name. Files with the same content are copied once."""
+    contents = {file: checksum(file) for file in {file for files in chains for file in files.values()}}
+    copies = {model_name(result, list(main)): file for result, file in main.items()}
+    copies.setdefault(BASELINE_FILE, main[SOURCE_ONLY])
+    by_content = {contents[file]: name for name, file in reversed(copies.items())}
+    for file, content in contents.items():
+        if content not in by_content:
+            by_content[content] = f"{_MODELS_FOLDER}/{content[:16]}{file.suffix}"
+            copies[by_content[content]] = file
+    for name, file in copies.items():
+        write_bytes(workspace / name, file.read_bytes())
+    names = {file: by_content[content] for file, content in contents.items()}
+    names |= {file: model_name(result, list(main)) for result, file in main.items()}
+    return names, {name: contents[file] for name, file in sorted(copies.items())}

@@ -9,8 +9,8 @@ from poseda.catalog import BACKBONES, METHODS
 from poseda.config import AUTO, COMMON_SETTINGS
 from poseda.errors import ConfigError
 from poseda.runs.study.design import Study, design_study, typed_grid
-from poseda.runs.study.pools import default_workers
 from poseda.runs.study.ready import READY_STUDIES
+from poseda.runs.study.runner import default_workers
 from poseda_gui.session import Session
 from poseda_gui.widgets import combo, label, tip
 

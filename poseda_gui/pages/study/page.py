@@ -12,14 +12,11 @@ from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from poseda.io.lab.load import open_lab
-from poseda.runs.study.design import Cell, Study, up_to_date
-from poseda.runs.study.folders import read_study, runs_folder
-from poseda.runs.study.label_curve import label_curve
-from poseda.runs.study.markup import save_table
-from poseda.runs.study.report import gains_caption, write_report
-from poseda.runs.study.results import MEASURES_BY_NAME, Results
+from poseda.report.study_report import gains_caption, write_report
+from poseda.report.study_tables import Table, all_tables, save_table
+from poseda.runs.study.design import Cell, Study, read_study, runs_folder, up_to_date
+from poseda.runs.study.results import MEASURES_BY_NAME, Results, label_curve
 from poseda.runs.study.runner import run_study
-from poseda.runs.study.tables import Table, all_tables
 from poseda_gui import dialogs
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
@@ -134,7 +131,7 @@ class StudyPage(QWidget):
 
         def work(job: Job) -> str:
             import_engine()
-            from poseda.runs.study.cost import estimate
+            from poseda.runs.cost import estimate_study as estimate
 
             lab = open_lab(shown.data_location, lambda done, total: job.check())
             study = up_to_date(shown, lab)

@@ -7,9 +7,8 @@ from PySide6.QtWidgets import QWidget
 
 from poseda.core.palette import class_colour
 from poseda.figures import Plot
-from poseda.runs.study import plots
-from poseda.runs.study.label_curve import LabelCurve
-from poseda.runs.study.results import WINDOW_MEASURE, Results
+from poseda.report import study_report as plots
+from poseda.runs.study.results import WINDOW_MEASURE, LabelCurve, Results
 from poseda_gui import theme
 from poseda_gui.views.bars import Legend
 from poseda_gui.views.curves import style_plot

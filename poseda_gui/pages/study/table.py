@@ -4,10 +4,9 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 
-from poseda.runs.study.design import Cell
-from poseda.runs.study.folders import run_folder
+from poseda.report.study_tables import Table
+from poseda.runs.study.design import Cell, run_folder
 from poseda.runs.study.results import Results
-from poseda.runs.study.tables import Table
 from poseda_gui import theme
 from poseda_gui.widgets import as_row_list, tip
 

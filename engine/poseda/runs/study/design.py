@@ -1,17 +1,31 @@
-"""What a study consists of: rows of settings, run on every target with every seed."""
+"""What a study consists of, and its folder: rows of settings, run on every target with every seed."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
+from pathlib import Path
 from typing import Any
+
+import msgspec
 
 from poseda.config import COMMON_SETTINGS, RunConfig, parse_settings
 from poseda.core.lab import Lab
-from poseda.errors import ConfigError
+from poseda.errors import ConfigError, RunError
+from poseda.io.files import write_bytes, write_text
+from poseda.runs import migrations, store
+from poseda.runs.store import FORMAT
 from poseda.settings import format_setting
 
-FORMAT = 2
+STUDY_FILE = "study.json"
+# The source-only models that a study's runs share.
+SHARED_FOLDER = "shared"
+# The ending of the run that gives a source-free cell its model.
+SOURCE_RUN_ENDING = "-source"
+# An older study's description and tables are kept in "format-1" or "format-2" when another is run in its folder.
+_OLDER_FOLDERS = {number: f"format-{number}" for number in range(1, FORMAT)}
+_REPORT_NAMES = ("table", "classes", "measures", "gains", "label-curve")
 
 
 @dataclass(frozen=True)
@@ -42,7 +56,7 @@ class Study:
     seeds: tuple[int, ...]
     data_location: str
     data_fingerprint: str
-    # Shared by all rows; a row's own settings win.
+    # Shared by all rows; a row's settings win.
     settings: dict[str, Any] = field(default_factory=dict)
     # Seed by seed, so that an unfinished study has whole rows.
     cells: tuple[Cell, ...] = ()
@@ -75,13 +89,9 @@ class Study:
     def name_today(self, cell: Cell) -> str:
         """With this poseda's way of training, and the plug-ins that are loaded."""
         config = self.config(cell)
-        key = repr((config.key(), self.rows[cell.row].source_free, self.data_fingerprint))
-        return cell_name(config.fit.model.method, cell, key)
-
-
-def cell_name(method: str, cell: Cell, key: str) -> str:
-    readable = "".join(filter(str.isalnum, cell.target))
-    return f"{method}-{readable}-{cell.seed}-{hashlib.sha256(key.encode()).hexdigest()[:10]}"
+        key = repr((FORMAT, config.key(), self.rows[cell.row].source_free, self.data_fingerprint))
+        readable = "".join(filter(str.isalnum, cell.target))
+        return f"{config.fit.model.method}-{readable}-{cell.seed}-{hashlib.sha256(key.encode()).hexdigest()[:10]}"
 
 
 def grid_label(settings: Mapping[str, Any], source_free: bool) -> str:
@@ -103,7 +113,7 @@ def grid(options: Mapping[str, Sequence[Any]], source_free: bool = False) -> tup
 
 
 def typed_grid(pairs: Iterable[str], shared: Mapping[str, Any], source_free: bool = False) -> tuple[Row, ...]:
-    """From words such as "graph_layers=1,2,4". Each row's own backbone and method say what its values mean."""
+    """From words such as "graph_layers=1,2,4". Each row's backbone and method say what its values mean."""
     options = {}
     for name, _, text in (pair.partition("=") for pair in pairs):
         options[name.strip()] = _parts(text)
@@ -155,3 +165,85 @@ def as_scored(lab: Lab, target: str) -> Lab:
         return lab
     recordings = [item.with_answers_as_labels() if item.subject == target else item for item in lab.recordings]
     return replace(lab, recordings=tuple(recordings))
+
+
+def is_study(folder: Path) -> bool:
+    return (folder / STUDY_FILE).is_file()
+
+
+def runs_folder(folder: Path) -> Path:
+    if folder.name in _OLDER_FOLDERS.values() and is_study(folder.parent) and not (folder / "runs").exists():
+        return folder.parent / "runs"
+    return folder / "runs"
+
+
+def run_folder(folder: Path, cell: Cell) -> Path:
+    return runs_folder(folder) / cell.name
+
+
+def unfinished_cells(study: Study, folder: Path) -> list[Cell]:
+    return [cell for cell in study.distinct_cells() if not store.is_run(run_folder(folder, cell))]
+
+
+def study_runs(folder: Path) -> list[Path]:
+    """The finished runs of every study that has been run in this folder."""
+    runs = [file.parent for file in runs_folder(folder).glob(f"*/{store.SUMMARY_FILE}")]
+    return sorted(run for run in runs if not run.name.endswith((store.UNFINISHED, SOURCE_RUN_ENDING)))
+
+
+def read_study(folder: Path) -> Study:
+    try:
+        study = msgspec.convert(migrations.study(store.read_versioned(folder / STUDY_FILE)), Study)
+        if [Cell(cell.row, cell.target, cell.seed) for cell in study.cells] != study.places() or not study.cells:
+            raise ValueError("its cells are not those of its rows, targets and seeds")
+        # Names lead to folders, and must not lead out of this one.
+        if not all(cell.name.replace("-", "").replace("_", "").isalnum() for cell in study.cells):
+            raise ValueError("a cell's name is not that of a run")
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, msgspec.MsgspecError) as error:
+        raise RunError(f"{folder / STUDY_FILE} cannot be read as a study: {error}") from error
+    return study
+
+
+def place_for_older_study(folder: Path) -> Path | None:
+    """Where the folder's study is kept once another is run there, if an older poseda saved it.
+
+    Raises RunError if the folder's study.json is anything but a study that this poseda reads.
+    """
+    try:
+        if is_study(folder) and (name := _OLDER_FOLDERS.get(read_study(folder).format)):
+            return folder / name
+        return None
+    except RunError as error:
+        raise RunError(f"{str(error).rstrip('.')}. Nothing was written: choose another folder.") from error
+
+
+def check_folder(folder: Path) -> None:
+    """Raises RunError unless a study can be kept here without replacing or hiding anything of the user's."""
+    for place in (folder, folder / "runs", folder / SHARED_FOLDER):
+        if place.exists() and not place.is_dir():
+            raise RunError(f"{place} is a file, and a study needs a folder there. Choose another folder.")
+    if store.is_run(folder) or folder.suffix == store.UNFINISHED:
+        raise RunError(f"{folder} is a run. Choose another folder for the study.")
+    # Recordings in it would no longer be read, as it is passed over once it holds models.
+    for entry in (folder / SHARED_FOLDER).glob("[!.]*"):
+        if not entry.name.startswith("source-") and not is_study(folder):
+            raise RunError(
+                f"A study needs {entry.parent} for itself, and it holds {entry.name}. Choose another folder."
+            )
+    if kept := place_for_older_study(folder):
+        for file in _described_in(folder):
+            if (kept / file.name).exists() and (kept / file.name).read_bytes() != file.read_bytes():
+                raise RunError(f"{folder} holds an older study, and {kept} is taken. Choose another folder.")
+
+
+def _described_in(folder: Path) -> list[Path]:
+    """A study's tables and figures, and last its description."""
+    return [*(file for file in folder.iterdir() if file.stem in _REPORT_NAMES and file.is_file()), folder / STUDY_FILE]
+
+
+def save_study(folder: Path, study: Study) -> None:
+    check_folder(folder)
+    if kept := place_for_older_study(folder):
+        for file in _described_in(folder):
+            write_bytes(kept / file.name, file.read_bytes())
+    write_text(folder / STUDY_FILE, json.dumps({"format": FORMAT, **msgspec.to_builtins(study)}, indent=1))
