@@ -83,12 +83,6 @@ def find_layout(path: Path, pattern: str = "") -> Layout:
     return layout
 
 
-def find_recordings(path: str | Path) -> tuple[Path, dict[Path, str], list[str]]:
-    """The root, every motion file with its subject, and problems. No fault of labels or names leaves a file out."""
-    layout = find_every_recording(path)
-    return layout.root, {file: identity.subject for file, identity in layout.files.items()}, layout.problems
-
-
 def find_every_recording(path: str | Path) -> Layout:
     """Every motion file with its person, and no labels. No fault of labels or names leaves a file out."""
     path = absolute(path)
