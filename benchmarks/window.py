@@ -67,7 +67,7 @@ def start_up() -> None:
 
 def while_training(location: str, home: Path) -> None:
     window = opened(location)
-    session, target = window.session, window.sidebar.subjects.target
+    session, target = window.session, window.sidebar.split.target
     command = ["-m", "poseda", "train", location, "--target", target, "--out", str(home / "cli")]
     subprocess.run([sys.executable, *command], check=True, capture_output=True)
     print(f"command line: {read_summary(home / 'cli').seconds} s")

@@ -11,17 +11,25 @@ from PySide6.QtCore import QObject, QThread, QTimer, Signal
 from poseda.errors import Cancelled, Interrupted, PosedaError
 
 # When each generation is due, much as Python's own collector has it.
-_YOUNG_OBJECTS, _MIDDLE_COLLECTIONS, _OLD_COLLECTIONS = 700, 10, 3
+_YOUNG_OBJECTS = 700
+_MIDDLE_COLLECTIONS = 10
+_OLD_COLLECTIONS = 3
 
 
 class Job(QThread):
-    """Runs `work(job)`, which calls `check` now and then and may set `status`."""
+    """Runs `work(job)`, which calls `check` now and then, and may set `status` and `report` partial results."""
+
+    partly_done = Signal(object)
 
     def __init__(
         self, work: Callable[["Job"], Any], done: Callable[[Any], None], failed: Callable[[str], None], status: str
     ) -> None:
         super().__init__()
-        self.work, self.done, self.failed, self.status = work, done, failed, status
+        self.work = work
+        self.done = done
+        self.failed = failed
+        self.status = status
+        self.reported: Callable[[Any], None] = lambda result: None
         self.cancelled = threading.Event()
         self.result: Any = None
         self.error: str | None = None
@@ -31,6 +39,10 @@ class Job(QThread):
     def check(self) -> None:
         if self.cancelled.is_set():
             raise Cancelled
+
+    def report(self, result: Any) -> None:
+        self.check()
+        self.partly_done.emit(result)
 
     def run(self) -> None:
         try:
@@ -68,7 +80,7 @@ class Jobs(QObject):
         return bool(self._running)
 
     def is_running(self, name: str) -> bool:
-        return any(own == name and not job.cancelled.is_set() for job, own in self._running.items())
+        return any(known_as == name and not job.cancelled.is_set() for job, known_as in self._running.items())
 
     def start(
         self,
@@ -78,12 +90,23 @@ class Jobs(QObject):
         failed: Callable[[str], None] | None = None,
         status: str = "",
         in_turn: bool = False,
+        reported: Callable[[Any], None] | None = None,
     ) -> None:
-        """Work that cannot be broken off goes `in_turn`: only the newest waits for the one that is running."""
+        """Run `work` on a thread. The other functions are called on the GUI's.
+
+        Args:
+            done: Takes the result.
+            failed: Takes the cause of a failure; by default, the window tells it.
+            status: What the window says meanwhile.
+            in_turn: For work that cannot be broken off: only the newest waits for the one that is running.
+            reported: Takes each partial result.
+        """
         if self._closed:
             return
         self.cancel(name)
         job = Job(work, done, failed or self.failed.emit, status)
+        if reported:
+            job.reported = reported
         if in_turn and name in self._running.values():
             self._waiting[name] = job
         else:
@@ -92,13 +115,14 @@ class Jobs(QObject):
     def _launch(self, name: str, job: Job) -> None:
         self._running[job] = name
         job.finished.connect(self._collect)
+        job.partly_done.connect(self._pass_on)
         job.start()
         self._tell_status()
 
     def cancel(self, name: str) -> None:
         self._waiting.pop(name, None)
-        for job, own in self._running.items():
-            if own == name:
+        for job, known_as in self._running.items():
+            if known_as == name:
                 job.cancelled.set()
 
     def shut_down(self) -> None:
@@ -110,6 +134,11 @@ class Jobs(QObject):
         for job in self._running:
             job.wait()
         self._running.clear()
+
+    def _pass_on(self, result: Any) -> None:
+        job = self.sender()
+        if isinstance(job, Job) and job in self._running and not job.cancelled.is_set():
+            job.reported(result)
 
     def _collect(self) -> None:
         job = self.sender()

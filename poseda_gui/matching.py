@@ -1,25 +1,41 @@
-"""Which of the open recordings a run was made from."""
+"""Which of the open recordings a run was made from, and which windows two runs share."""
 
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording
 from poseda.runs.run import Run
+from poseda.runs.timelines import find_in
 
 
 def match_recordings(run: Run, lab: Lab | None) -> list[Recording | None]:
-    """By name and content; failing that by either, as files are renamed and parsing can differ in the last bit."""
-    loaded = lab.recordings if lab else ()
-    by_name = {(item.subject, item.name): item for item in loaded}
-    by_digest = {item.digest: item for item in loaded}
-    same_place = lab is not None and lab.location == run.summary.data_location
-    found = []
-    for wanted in run.recordings:
-        named = by_name.get((wanted.subject, wanted.name))
-        trusted = named is not None and (same_place or named.digest == wanted.digest)
-        found.append(named if trusted else by_digest.get(wanted.digest))
-    return found
+    """The open recording for each of the run's."""
+    if lab is None:
+        return [None] * len(run.recordings)
+    return find_in(lab, run.recordings, run.summary.data_location)
+
+
+def match_windows(run: Run, other: Run) -> np.ndarray:
+    """For each of the run's windows, the other's row that shows the same moment of the same motion, or -1."""
+    mine, theirs = run.windows, other.windows
+    if other is run:
+        return np.arange(len(mine.start))
+    twins = np.full(len(mine.start), -1)
+    by_digest = {recording.digest: index for index, recording in enumerate(other.recordings)}
+    for index, recording in enumerate(run.recordings):
+        candidates = np.flatnonzero(theirs.recording == by_digest.get(recording.digest, -1))
+        if not len(candidates):
+            continue
+        candidates = candidates[np.argsort(theirs.start[candidates])]
+        middles = (theirs.start[candidates] + theirs.end[candidates]) / 2
+        rows = np.flatnonzero(mine.recording == index)
+        nearest = np.searchsorted((middles[:-1] + middles[1:]) / 2, (mine.start[rows] + mine.end[rows]) / 2)
+        inside = (mine.start[rows] <= middles[nearest]) & (middles[nearest] <= mine.end[rows])
+        twins[rows[inside]] = candidates[nearest[inside]]
+    return twins
 
 
 def unchanged_targets(run: Run, matched: Sequence[Recording | None]) -> dict[str, int]:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QTabWidget
+from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QTabBar
 
-from poseda_gui import dialogs, mistakes
+from poseda_gui import dialogs
 from poseda_gui.exporting.menu import ExportMenu
+from poseda_gui.pages.explore.window_list import go_to_next_mistake, select_surest_mistakes
 from poseda_gui.pages.label.exchange import import_labels
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.trainer import Trainer
@@ -23,10 +24,13 @@ After a click in it: arrows step a frame (a second with Shift), + and − set th
 
 Timeline: drag to scrub, scroll to zoom, drag with the right button to pan, double-click to see it all.
 
-Labelling: drag along the labels, or press I and O, then press an action's key. Drag a label's edge to move it. \
-F5 reviews, F6 checks, and Ctrl+U updates the model. The Label menu lists every other key.
+Labelling: drag over a bout and press its action's key (Ctrl+L types a new one). For the next bout, click where it \
+ends and press its key. Drag the edge between two labels to move it; hold Shift not to snap. F5 reviews, Enter \
+accepts, F6 checks, and Ctrl+U updates. The Label menu lists every other key.
 
 Embedding: click a point, or drag a lasso. Scroll to zoom, drag with the right button to pan, double-click to reset.
+
+Filter: click a name in a legend or a row to see only that in every view; Ctrl adds to it, and Esc clears it.
 
 Drop a folder, a recording, a run or a checkpoint on the window to open it."""
 _ZOOM_STEP = 2.0
@@ -40,6 +44,11 @@ class WindowCommands(NamedTuple):
     review_import: Callable[[], None]
     review_names: Callable[[], None]
     train: Callable[[], None]
+    train_everyone: Callable[[], None]
+    pass_on: Callable[[], None]
+    step_back: Callable[[], None]
+    toggle_sidebar: Callable[[], None]
+    reset_layout: Callable[[], None]
     set_theme: Callable[[str], None]
     camera: Callable[[], Camera]
     labelling: Sequence[Sequence[QAction]]
@@ -47,9 +56,13 @@ class WindowCommands(NamedTuple):
 
 class Menus:
     def __init__(
-        self, window: QMainWindow, tabs: QTabWidget, trainer: Trainer, labelling: Labelling, commands: WindowCommands
+        self, window: QMainWindow, tabs: QTabBar, trainer: Trainer, labelling: Labelling, commands: WindowCommands
     ) -> None:
-        self.window, self.tabs, self.trainer, self.labelling, self.commands = window, tabs, trainer, labelling, commands
+        self.window = window
+        self.tabs = tabs
+        self.trainer = trainer
+        self.labelling = labelling
+        self.commands = commands
         self.session = session = trainer.session
         self.actions: dict[str, QAction] = {}
         bar = window.menuBar()
@@ -91,24 +104,31 @@ class Menus:
     def _fill_run(self, menu: QMenu) -> None:
         trainer = self.trainer
         self._add(menu, "Train", self.commands.train, "Ctrl+T")
+        self._add(menu, "Train for everyone", self.commands.train_everyone, "Ctrl+Shift+T")
+        self._add(menu, "Pass on to everyone", self.commands.pass_on)
+        menu.addSeparator()
         self._add(menu, "Pause or resume", lambda: trainer.set_paused(not trainer.paused), "Ctrl+P")
         self._add(menu, "Stop and keep", trainer.stop_and_keep)
         self._add(menu, "Cancel", trainer.cancel, "Ctrl+.")
         menu.addSeparator()
         self._add(menu, "Apply the run to all the data", self.session.apply_run)
+        self._add(menu, "Close the run", lambda: self.session.show_run(None), "Ctrl+W")
 
     def _fill_playback(self, menu: QMenu) -> None:
         session = self.session
         self._add(menu, "Play or pause", session.clock.toggle, "Space")
         self._add(menu, "Next selected window", lambda: session.step_selection(1), "]")
         self._add(menu, "Previous selected window", lambda: session.step_selection(-1), "[")
-        self._add(menu, "Next mistake", lambda: mistakes.go_to_next(session), "M")
-        self._add(menu, "Most confident mistakes", lambda: mistakes.select_confident(session), "Shift+M")
-        self._add(menu, "Clear the selection", self._clear_selection, "Esc")
+        self._add(menu, "Next mistake", lambda: go_to_next_mistake(session), "M")
+        self._add(menu, "Surest mistakes", lambda: select_surest_mistakes(session), "Shift+M")
+        self._add(menu, "Stop, and clear the selection and filter", self.commands.step_back, "Esc")
 
     def _fill_view(self, menu: QMenu) -> None:
         for index in range(self.tabs.count()):
             self._add(menu, self.tabs.tabText(index), partial(self.tabs.setCurrentIndex, index), f"Ctrl+{index + 1}")
+        menu.addSeparator()
+        self._add(menu, "Show or fold the side bar", self.commands.toggle_sidebar, "F9")
+        self._add(menu, "Reset the layout", self.commands.reset_layout)
         menu.addSeparator()
         self._add(menu, "Zoom the timeline in", partial(self._zoom, _ZOOM_STEP), "Ctrl+=; Ctrl++")
         self._add(menu, "Zoom the timeline out", partial(self._zoom, 1 / _ZOOM_STEP), "Ctrl+-")
@@ -137,6 +157,8 @@ class Menus:
         lab = self.session.lab
         self.actions["Import labels…"].setEnabled(lab is not None)
         self.actions["Apply the run to all the data"].setEnabled(bool(lab and self.session.run))
+        self.actions["Pass on to everyone"].setEnabled(bool(lab and self.session.run))
+        self.actions["Close the run"].setEnabled(self.session.run is not None)
         for text in ("Import settings…", "People and actions…"):
             self.actions[text].setEnabled(lab is not None and not lab.synthetic)
         for text in ("Pause or resume", "Stop and keep", "Cancel"):
@@ -161,12 +183,8 @@ class Menus:
         if self.recent.isEmpty():
             self.recent.addAction("Nothing yet").setEnabled(False)
 
-    def _clear_selection(self) -> None:
-        self.session.select(self.session.selection[:0], "")
-        self.labelling.stop()
-
     def _zoom(self, factor: float | None) -> None:
-        for timeline in filter(TimelineView.isVisible, self.tabs.findChildren(TimelineView)):
+        for timeline in filter(TimelineView.isVisible, self.window.findChildren(TimelineView)):
             if factor is None:
                 timeline.show_all()
             else:

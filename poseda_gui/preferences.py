@@ -27,8 +27,8 @@ class Preferences(QSettings):
 
     def run_folders(self) -> list[Path]:
         """The runs made here, finished or not, and those opened from elsewhere."""
-        own = sorted(self.runs_folder.glob("*"))
-        found = dict.fromkeys([*own, *map(Path, self.paths("opened_runs"))])
+        made_here = sorted(self.runs_folder.glob("*"))
+        found = dict.fromkeys([*made_here, *map(Path, self.paths("opened_runs"))])
         return [folder for folder in found if store.is_run(folder) or (folder / store.REQUEST_FILE).is_file()]
 
     def study_runs(self) -> list[Path]:

@@ -1,12 +1,13 @@
-"""A run's embeddings, placed for the scatter plots."""
+"""Embeddings placed on a plane."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from poseda.analysis import projection
-from poseda.runs.run import Role, Run
 from poseda_gui.jobs import Job
+
+PROJECTIONS = TSNE, PCA = ("t-SNE", "PCA")
 
 
 class Scatter(NamedTuple):
@@ -18,19 +19,15 @@ class Scatter(NamedTuple):
     kind: str
 
 
+def describe(kind: str, shown: int, total: int) -> str:
+    return f"{kind} of {shown:,} windows" if shown == total else f"{kind} of {shown:,} of {total:,} windows"
+
+
 def scatter(embeddings: np.ndarray, rows: np.ndarray, total: int, kind: str, job: Job) -> Scatter:
-    """`rows` of the embeddings by "PCA" or "t-SNE". They stand for `total` windows."""
-    if kind == "t-SNE":
+    """`rows` of the embeddings, by one of the PROJECTIONS. They stand for `total` windows."""
+    if kind == TSNE:
         rows = rows[projection.tsne_sample(len(rows))]
         points = projection.tsne(embeddings[rows], job.check)
     else:
         points = projection.pca(embeddings[rows])
-    description = f"{kind} of {len(rows):,} windows"
-    if len(rows) < total:
-        description += f", sampled from {total:,}"
-    return Scatter(rows, points, description, kind)
-
-
-def scatter_run(run: Run, kind: str, job: Job) -> dict[str, Scatter]:
-    rows = np.flatnonzero(run.windows.role != Role.TARGET)
-    return {result: scatter(own, rows, len(rows), kind, job) for result, own in run.windows.embeddings.items()}
+    return Scatter(rows, points, describe(kind, len(rows), total), kind)

@@ -1,5 +1,6 @@
 """Everything that the views show: data, run, selection and playhead."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -19,18 +20,19 @@ from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import Catalogue
 from poseda.runs import store
 from poseda.runs.run import Role, Run
-from poseda.runs.summary import SOURCE_ONLY
+from poseda.runs.summary import SOURCE_ONLY, Summary
+from poseda.runs.timelines import outdated_people
 from poseda_gui import theme
 from poseda_gui.action_styles import ActionStyles
 from poseda_gui.clock import Clock
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job, Jobs
-from poseda_gui.matching import match_recordings
+from poseda_gui.matching import match_recordings, match_windows
 from poseda_gui.opening.loading import load_book
 from poseda_gui.playhead import Nearest
 from poseda_gui.predictions import Predictions
 from poseda_gui.preferences import Preferences
-from poseda_gui.scatters import Scatter, scatter_run
+from poseda_gui.verdicts import NO_ACTION, Verdicts, verdicts_of
 
 
 @dataclass(frozen=True)
@@ -50,27 +52,34 @@ class Filter:
         return not self.people or person in self.people
 
 
+def is_adding() -> bool:
+    """Whether a click is meant to add to what is chosen."""
+    held = QGuiApplication.keyboardModifiers()
+    return bool(held & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier))
+
+
 def _after_click(chosen: frozenset[str], clicked: frozenset[str]) -> frozenset[str]:
     """A click chooses only these, and a second one lets them go. With Ctrl or Shift, it adds or removes them."""
-    if QGuiApplication.keyboardModifiers() & (Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.ShiftModifier):
+    if is_adding():
         return chosen ^ clicked
     return frozenset() if chosen == clicked else clicked
 
 
 class Session(QObject):
     dataset_changed = Signal()
+    opening = Signal(str)  # what is being read in place of the open data; empty once that is over
+    run_left = Signal(object)  # the folder of a run that was closed because other data was opened
     data_failed = Signal(str, str)  # location, cause
     labels_changed = Signal()
     actions_changed = Signal()  # their names, colours or keys
     run_changed = Signal()  # another run, or another of its results
-    pair_changed = Signal()  # `before` or `after`
+    pair_changed = Signal()  # `before`, `after` or `by_timeline`
     filter_changed = Signal()
     run_opened = Signal()
     runs_changed = Signal()
     recording_changed = Signal()
     timelines_changed = Signal()
     selection_changed = Signal()
-    scatters_changed = Signal()
     settings_loaded = Signal(object)  # the Summary of a run whose settings the form should show
     plugins_changed = Signal()
     theme_changed = Signal()
@@ -78,16 +87,23 @@ class Session(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self.preferences, self.jobs, self.clock = Preferences(), Jobs(self), Clock(self)
+        self.preferences = Preferences()
+        self.jobs = Jobs(self)
+        self.clock = Clock(self)
         self.styles = ActionStyles(self.preferences)
         self.predictions = Predictions(self.jobs)
+        # Connected first, so that nothing draws one run's layout with another's rows.
         self.run_changed.connect(self.pair_changed)
         self.predictions.changed.connect(self.timelines_changed)
         self.predictions.notice.connect(self.notice)
         self.book: LabelBook | None = None
         # With the current answers: an edit replaces it, and the recordings that were edited.
         self.lab: Lab | None = None
+        # The run as it is stored, and the part of it that the views show: one person's, or again all of it.
+        self.whole_run: Run | None = None
         self.run: Run | None = None
+        self._by_person: dict[tuple[Run, str], Run] = {}
+        self._outdated: tuple[object, list[str]] = None, []
         self.filter = Filter()
         self._compared_with: Side | None = None
         self.recording: Recording | None = None
@@ -95,18 +111,21 @@ class Session(QObject):
         self.keeps_recording = False
         # The form's current settings, which studies start from.
         self.settings: dict[str, Any] = {}
-        self.scatters: dict[str, Scatter] = {}  # by result
-        self.projection = "PCA"
-        self.selection, self.selection_title = np.zeros(0, int), ""
+        # Whether views judge a window by the timeline at its middle, or by what the model makes of it alone.
+        self.by_timeline = True
+        # Rows of the run's table of windows, and the one of them that is playing.
+        self.selection = np.zeros(0, int)
+        self.selection_title = ""
         self.focus: int | None = None
         self._run_recordings: list[Recording | None] = []
         self._rows_in_time: Nearest | None = None
-        self._scatter_cache: dict[str, dict[str, Scatter]] = {}
+        self._verdicts: dict[tuple[Side, bool], Verdicts] = {}
+        self._rows_before: np.ndarray | None = None
 
     @property
     def result(self) -> str:
-        """The name of the open run's result that is shown."""
-        return self.predictions.result
+        """The name of the open run's result that is shown. Someone who lacks the chosen one has the one before it."""
+        return self.run.summary.latest(self.predictions.result) if self.run else ""
 
     @property
     def after(self) -> Side | None:
@@ -118,7 +137,17 @@ class Session(QObject):
         """The result that every view compares it with: the source-only model's, unless the user chose another."""
         if self.run is None:
             return None
-        return self._compared_with or Side(self.run, SOURCE_ONLY)
+        whole, result = self._compared_with or (self.whole_run or self.run, SOURCE_ONLY)
+        run = self._part_of(whole, self.run.summary.target)
+        return Side(run, run.summary.latest(result))
+
+    def _part_of(self, run: Run, person: str) -> Run:
+        """The person's part of a run, or all of it if they have none. It is the same object each time."""
+        if person not in run.people:
+            return run
+        if (run, person) not in self._by_person:
+            self._by_person[run, person] = run.of(person)
+        return self._by_person[run, person]
 
     @property
     def before_name(self) -> str:
@@ -128,8 +157,55 @@ class Session(QObject):
 
     def compare_with(self, side: Side) -> None:
         self._compared_with = side
+        self._rows_before = None
         self.pair_changed.emit()
         self.timelines_changed.emit()
+
+    def compare_with_run(self, folder: Path, result: str = "") -> None:
+        """By default, with its last result that has scores."""
+
+        def done(run: Run) -> None:
+            self.compare_with(Side(run, result or run.summary.scored))
+
+        def failed(cause: str) -> None:
+            self.jobs.failed.emit(cause)
+            self.pair_changed.emit()
+
+        if self.whole_run and folder == self.whole_run.folder:
+            self.jobs.cancel("other run")
+            done(self.whole_run)
+        else:
+            self.jobs.start("other run", lambda job: store.read_run(folder), done, failed, "Reading the run…")
+
+    @property
+    def rows_before(self) -> np.ndarray:
+        """For each window of `after`, the row of `before` that shows the same moment, or -1."""
+        assert self.run is not None and self.before is not None
+        if self._rows_before is None:
+            self._rows_before = match_windows(self.run, self.before.run)
+        return self._rows_before
+
+    @property
+    def judged(self) -> str:
+        return "the timeline" if self.by_timeline else "single windows"
+
+    def judge_by_timeline(self, by_timeline: bool) -> None:
+        self.by_timeline = by_timeline
+        self.pair_changed.emit()
+
+    def verdicts(self, side: Side) -> Verdicts:
+        if (side, self.by_timeline) not in self._verdicts:
+            self._verdicts[side, self.by_timeline] = verdicts_of(side, self.by_timeline, self.styles.name)
+        return self._verdicts[side, self.by_timeline]
+
+    def passes_filter(self, rows: np.ndarray) -> np.ndarray:
+        """Which of these windows the filter shows. A window's action is its label or, lacking one, its prediction."""
+        assert self.after is not None
+        run, verdicts = self.after.run, self.verdicts(self.after)
+        actions = np.where(verdicts.true == NO_ACTION, verdicts.predicted, verdicts.true)[rows]
+        shown_actions = np.array([self.filter.shows_action(action) for action in verdicts.actions])
+        shown_recordings = np.array([self.filter.shows_person(recording.subject) for recording in run.recordings])
+        return shown_actions[actions] & shown_recordings[run.windows.recording[rows]]
 
     def timeline_before(self, recording: Recording) -> Prediction | None:
         """The timeline of `before`. Only the open run's source-only model is applied to recordings that it lacks."""
@@ -141,6 +217,59 @@ class Session(QObject):
             if before.run.recordings[index].digest == recording.digest:
                 return before.run.timeline(index, before.result).renamed(self.styles.catalogue.renames)
         return None
+
+    @property
+    def people_with_results(self) -> tuple[str, ...]:
+        return self.whole_run.people if self.whole_run else ()
+
+    def summary_of(self, person: str) -> Summary | None:
+        """None for someone to whom the open run gives no result."""
+        if self.whole_run is None or person not in self.whole_run.people:
+            return None
+        return self._part_of(self.whole_run, person).summary
+
+    @property
+    def outdated_people(self) -> list[str]:
+        """Those whose latest labels the open run has not learned."""
+        asked_of, people = self._outdated
+        if asked_of != (self.whole_run, self.lab):
+            people = outdated_people(self.whole_run, self.lab) if self.whole_run and self.lab else []
+            self._outdated = (self.whole_run, self.lab), people
+        return people
+
+    def show_person(self, person: str) -> None:
+        """Play their recordings, and show their result. If that is shown already, or they have none, pick them out."""
+        if self.run and (person == self.run.summary.target or person not in self.people_with_results):
+            self.filter_person(person)
+        else:
+            self.show_result_of(person)
+        if self.lab and person in self.lab.subjects and not (self.recording and self.recording.subject == person):
+            self.show_recording(self.lab.of(person)[0])
+
+    def show_result_of(self, person: str) -> None:
+        """No name stands for all of the run's people together."""
+        if self.whole_run and (run := self._part_of(self.whole_run, person)) is not self.run:
+            self.filter = replace(self.filter, people=frozenset())
+            self._take_part(run)
+            self._announce_run()
+
+    def _take_part(self, run: Run | None) -> None:
+        self.run = run
+        self._rows_before = None
+        self._verdicts = {}
+        self.selection = np.zeros(0, int)
+        self.selection_title = ""
+        self.focus = None
+        if run and not run.summary.labelled:
+            self.by_timeline = True
+        elif run and run.summary.final.frame_accuracy is None:
+            # The paper's protocol scores no timeline.
+            self.by_timeline = False
+        self._match_recordings()
+
+    def _announce_run(self) -> None:
+        for signal in (self.run_changed, self.filter_changed, self.selection_changed, self.timelines_changed):
+            signal.emit()
 
     def set_filter(self, wanted: Filter) -> None:
         if wanted != self.filter:
@@ -199,25 +328,51 @@ class Session(QObject):
     def show_result(self, result: str) -> None:
         self.predictions.result = result
         self.predictions.refresh()
-        for signal in (self.run_changed, self.scatters_changed, self.selection_changed, self.timelines_changed):
+        for signal in (self.run_changed, self.selection_changed, self.timelines_changed):
             signal.emit()
 
     def open_data(self, location: str) -> None:
-        self.jobs.start(
-            "data",
-            partial(load_book, location, self.run),
-            self.show_dataset,
-            lambda cause: self.data_failed.emit(location, cause),
-            "Reading…",
-        )
+        """The open run stays only if this is its data, or the data that it was applied to."""
+        is_reloading = self.lab is not None and location == self.lab.location
+
+        def done(book: LabelBook) -> None:
+            run = self.whole_run
+            is_left = run is not None and not is_reloading and not any(match_recordings(run, book.lab))
+            if is_left:
+                self.show_run(None)
+            self.show_dataset(book)
+            if run and is_left:
+                self.run_left.emit(run.folder)
+
+        work = partial(load_book, location, self.whole_run if is_reloading else None)
+        self._open("" if is_reloading else location, work, done, partial(self.data_failed.emit, location))
+
+    def _open(
+        self, location: str, work: Callable[[Job], Any], done: Callable[[Any], None], failed: Callable[[str], None]
+    ) -> None:
+        def ended(then: Callable[[Any], None], outcome: Any) -> None:
+            then(outcome)
+            if not self.jobs.is_running("opening"):
+                self.opening.emit("")
+
+        self.jobs.start("opening", work, partial(ended, done), partial(ended, failed), "Reading…")
+        self.opening.emit(location)
+
+    def cancel_opening(self) -> None:
+        self.jobs.cancel("opening")
+        self.opening.emit("")
 
     def show_dataset(self, book: LabelBook) -> None:
-        self.book, self.lab, self.recording = book, book.lab, None
+        self.book = book
+        self.lab = book.lab
+        self.recording = None
         self.set_filter(Filter())
         self.preferences.remember("recent_data", book.lab.location)
         self._match_recordings()
         self.predictions.open_name = ""
-        self.predictions.reset(self.run, book, self._run_recordings)
+        self.predictions.reset(
+            self.whole_run, book, match_recordings(self.whole_run, self.lab) if self.whole_run else []
+        )
         self._list_actions()
         self.dataset_changed.emit()
         self.actions_changed.emit()
@@ -242,15 +397,21 @@ class Session(QObject):
     def _list_actions(self) -> bool:
         """Says whether they changed."""
         before = self.styles.catalogue, self.styles.actions
-        seen = list(self.run.summary.classes) if self.run else []
+        seen = list(self.whole_run.summary.classes) if self.whole_run else []
         if self.lab:
             seen += {bout.action for item in self.lab.recordings for bout in (*item.answers.bouts, *item.checks)}
             seen += self.lab.actions
         self.styles.update(self.book.catalogue if self.book else Catalogue({}), seen)
-        return (self.styles.catalogue, self.styles.actions) != before
+        if (self.styles.catalogue, self.styles.actions) == before:
+            return False
+        self._verdicts = {}
+        self.set_filter(replace(self.filter, actions=self.filter.actions & set(self.styles.actions)))
+        return True
 
-    def open_run(self, folder: Path, announce: bool = True, on_open_data: bool = False) -> None:
-        """With its own data, unless it is to be applied to the data that is open."""
+    def open_run(
+        self, folder: Path, announce: bool = True, on_open_data: bool = False, beside: Path | None = None
+    ) -> None:
+        """With its own data, unless it is to be applied to the data that is open. `beside` is a run to compare with."""
         current = self.lab
 
         def work(job: Job) -> tuple[Run, LabelBook | str | None]:
@@ -270,34 +431,41 @@ class Session(QObject):
                 self.show_dataset(data)
             if isinstance(data, LabelBook) and not on_open_data:
                 self.settings_loaded.emit(run.summary)
+            self.show_run(run)
             if announce:
                 self.run_opened.emit()
-            self.show_run(run)
+            if beside:
+                self.compare_with_run(beside)
             if on_open_data:
                 self.apply_run()
             if isinstance(data, str):
                 self.notice.emit(data)
 
-        self.jobs.start("run", work, done, status="Opening the run…")
+        self._open("" if on_open_data else str(folder), work, done, self.jobs.failed.emit)
 
     def show_run(self, run: Run | None) -> None:
-        self.run, self.scatters, self._scatter_cache = run, {}, {}
+        """None closes the open one. Of several people, it shows the one on screen, or else the first without labels."""
+        self.jobs.cancel("other run")
+        self.whole_run = run
+        self._by_person = {}
         self._compared_with = None
-        self.set_filter(Filter())
-        self.selection, self.selection_title, self.focus = np.zeros(0, int), "", None
-        self._match_recordings()
-        self.predictions.reset(run, self.book, self._run_recordings)
+        self.filter = Filter()
+        self._take_part(self._part_of(run, self._first_person(run)) if run else None)
+        self.predictions.reset(run, self.book, match_recordings(run, self.lab) if run else [])
         self._list_actions()
-        self.run_changed.emit()
+        self._announce_run()
         self.actions_changed.emit()
-        self.selection_changed.emit()
-        self.timelines_changed.emit()
-        self.project("PCA")
-        if run is None or self.keeps_recording:
+        if self.run is None or self.keeps_recording:
             return
-        scored = map(self.recording_at, np.unique(run.windows.recording[run.windows.role == Role.SCORED]))
+        table = self.run.windows
+        scored = map(self.recording_at, np.unique(table.recording[table.role == Role.SCORED]))
         if first := min(filter(None, scored), key=lambda recording: recording.name, default=None):
             self.show_recording(first)
+
+    def _first_person(self, run: Run) -> str:
+        if self.keeps_recording and self.recording and self.recording.subject in run.people:
+            return self.recording.subject
+        return min(run.people, key=lambda person: person in run.summary.sources)
 
     def _match_recordings(self) -> None:
         self._run_recordings = match_recordings(self.run, self.lab) if self.run else []
@@ -314,6 +482,12 @@ class Session(QObject):
         return self._run_recordings.index(self.recording)
 
     def show_recording(self, recording: Recording, loop: tuple[float, float] | None = None) -> None:
+        """Of a run for several people, the views turn to this recording's. `loop` repeats between two times."""
+        if self.run and self.run.summary.target and recording.subject in self.people_with_results:
+            self.show_result_of(recording.subject)
+        self._play(recording, loop)
+
+    def _play(self, recording: Recording, loop: tuple[float, float] | None) -> None:
         changed, self.recording = recording is not self.recording, recording
         if changed:
             self._rows_in_time = None
@@ -344,7 +518,7 @@ class Session(QObject):
         assert self.run is not None
         table, self.focus = self.run.windows, row
         if recording := self.recording_at(table.recording[row]):
-            self.show_recording(recording, (float(table.start[row]), float(table.end[row])))
+            self._play(recording, (float(table.start[row]), float(table.end[row])))
             self.clock.set_playing(True)
         else:
             self.notice.emit(f"Open {self.run.summary.data_title} to play this run's windows.")
@@ -353,23 +527,3 @@ class Session(QObject):
         if len(self.selection):
             places = np.flatnonzero(self.selection == self.focus)
             self.play_window(int(self.selection[(places[0] + direction) % len(self.selection) if len(places) else 0]))
-
-    def project(self, kind: str) -> None:
-        """Place each result's embeddings by "PCA" or "t-SNE". Asking for one cancels the other."""
-        self.jobs.cancel("projection")
-        self.projection, run = kind, self.run
-
-        def done(scatters: dict[str, Scatter]) -> None:
-            self.scatters = self._scatter_cache[kind] = scatters
-            self.scatters_changed.emit()
-
-        def failed(cause: str) -> None:
-            self.jobs.failed.emit(cause)
-            if kind != "PCA":
-                self.project("PCA")
-
-        if run is None or kind in self._scatter_cache:
-            done(self._scatter_cache.get(kind, {}))
-        else:
-            self.jobs.start("projection", lambda job: scatter_run(run, kind, job), done, failed, f"{kind}…")
-            self.scatters_changed.emit()

@@ -17,19 +17,25 @@ class Colours:
     accent: str
     good: str
     bad: str
+    source: str
+    target: str
     left: str = "#3d8bfd"
     right: str = "#f58a1f"
 
 
-LIGHT = Colours("#f1f3f7", "#ffffff", "#d9dde5", "#1d2330", "#636c7c", "#2563d9", "#17823b", "#cc2936")
-DARK = Colours("#15181e", "#1f232b", "#363c48", "#e6e9ef", "#9aa3b2", "#4c8dff", "#4cc777", "#ff6b73")
+LIGHT = Colours(
+    "#f1f3f7", "#ffffff", "#d9dde5", "#1d2330", "#636c7c", "#2563d9", "#17823b", "#cc2936", "#6f7f99", "#9334d6"
+)
+DARK = Colours(
+    "#15181e", "#1f232b", "#363c48", "#e6e9ef", "#9aa3b2", "#4c8dff", "#4cc777", "#ff6b73", "#8f9db5", "#c489ff"
+)
 colours = LIGHT
 # The opacity of whatever the filter hides.
 DIMMED = 0.3
 
 _SHEET = """
 QFrame#card {{ background: {card}; border: 1px solid {line}; border-radius: 8px; }}
-QFrame#banner {{ background: {card}; border: 2px solid {accent}; border-radius: 6px; }}
+QFrame#banner {{ background: {card}; border: 1px solid {accent}; border-radius: 6px; }}
 QFrame#banner[error="true"] {{ border-color: {bad}; }}
 QLabel[kind="title"] {{ font-weight: 600; }}
 QLabel[kind="headline"] {{ font-size: 15pt; font-weight: 600; }}
@@ -37,18 +43,25 @@ QLabel[kind="figure"] {{ font-size: 11pt; font-weight: 600; }}
 QLabel[kind="muted"] {{ color: {muted}; }}
 QLabel[kind="note"] {{ color: {muted}; font-size: 11px; }}
 QLabel[kind="problem"] {{ color: {bad}; }}
+QLabel[kind="gain"] {{ color: {good}; font-weight: 600; }}
+QLabel[kind="loss"] {{ color: {bad}; font-weight: 600; }}
 QPushButton {{ background: {card}; border: 1px solid {line}; border-radius: 5px; padding: 4px 10px; }}
 QPushButton:hover, QPushButton:focus {{ border-color: {accent}; }}
 QPushButton:checked {{ background: {line}; }}
 QPushButton:disabled {{ color: {muted}; background: {window}; }}
 QPushButton#primary:enabled {{ background: {accent}; border-color: {accent}; color: white; font-weight: 600; }}
+QPushButton#next {{ border-color: {accent}; color: {accent}; font-weight: 600; }}
+QPushButton#filter {{ border-color: {target}; border-radius: 11px; color: {target}; }}
+QPushButton#warning {{ border-color: {bad}; color: {bad}; }}
 QTabWidget::pane {{ border: none; }}
-QTabBar::tab {{ padding: 7px 14px; margin-bottom: 6px; color: {muted}; border-bottom: 2px solid transparent; }}
+QTabBar::tab {{ padding: 6px 12px; margin-bottom: 2px; color: {muted}; border-bottom: 2px solid transparent; }}
 QTabBar::tab:selected {{ color: {text}; border-bottom-color: {accent}; }}
 QTreeView, QTableView, QListView, QScrollArea {{ border: none; }}
+QScrollArea {{ background: transparent; }}
 QHeaderView::section {{
     background: {card}; color: {muted}; border: none; border-bottom: 1px solid {line}; padding: 3px 5px;
 }}
+QHeaderView#tight::section {{ padding: 3px 1px; font-size: 11px; }}
 QTableView::item {{ padding: 0 4px; }}
 QTreeView::item {{ padding: 3px 0; }}
 QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
@@ -57,9 +70,17 @@ QCheckBox::indicator:unchecked, QAbstractItemView::indicator:unchecked {{
 QHeaderView {{ background: {card}; }}
 QProgressBar {{ background: {line}; border: none; border-radius: 3px; max-height: 6px; }}
 QProgressBar::chunk {{ background: {accent}; border-radius: 3px; }}
+QScrollBar {{ background: transparent; }}
+QScrollBar:vertical {{ width: 10px; }}
+QScrollBar:horizontal {{ height: 10px; }}
+QScrollBar::handle {{ background: {line}; border-radius: 4px; margin: 1px; }}
+QScrollBar::handle:vertical {{ min-height: 24px; }}
+QScrollBar::handle:horizontal {{ min-width: 24px; }}
+QScrollBar::handle:hover {{ background: {muted}; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
 QSplitter::handle {{ background: transparent; }}
-QStatusBar {{ color: {muted}; }}
-QStatusBar::item {{ border: none; }}
+QSplitter::handle:hover {{ background: {line}; border-radius: 3px; }}
 """
 
 
@@ -97,6 +118,12 @@ def _application() -> QApplication:
     application = QApplication.instance()
     assert isinstance(application, QApplication)
     return application
+
+
+def change_colour(gain: float) -> str:
+    if gain > 0:
+        return colours.good
+    return colours.bad if gain < 0 else colours.muted
 
 
 def washed_out(colour: str) -> str:

@@ -4,8 +4,9 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -18,6 +19,10 @@ from poseda.runs import store
 from poseda.runs.run import Run
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.session import Session
+from poseda_gui.watcher import Watcher
+
+if TYPE_CHECKING:
+    from poseda.learn.recogniser import Recogniser
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +44,14 @@ class Order:
 class LiveMonitor(Monitor):
     """Written by the training thread, and read by the GUI's timer: a step costs no signal."""
 
-    def __init__(self) -> None:
+    def __init__(self, watcher: Watcher | None = None) -> None:
         self.latest = Progress("starting", 0, 1)
         self.points: list[Point] = []
         self.unpaused = threading.Event()
         self.unpaused.set()
         self.stopping = False
         self.ending: type[Exception] | None = None
+        self.watcher = watcher
         self._last_step = time.monotonic()
         self._step_seconds: float | None = None
 
@@ -61,6 +67,11 @@ class LiveMonitor(Monitor):
 
     def point(self, point: Point) -> None:
         self.points.append(point)
+
+    def watch(self, model: "Recogniser") -> dict[str, float]:
+        if self.watcher:
+            self.watcher.look(model)
+        return {}
 
     def should_stop(self) -> bool:
         return self.stopping
@@ -94,7 +105,7 @@ class Trainer(QObject):
         return not self.monitor.unpaused.is_set()
 
     def submit(self, lab: Lab, settings: dict[str, Any], saved_model: Path | None = None) -> None:
-        name = f"{settings['target']} {settings['method']}"
+        name = f"{settings['target'] or 'everyone'} {settings['method']}"
         self.enqueue(Order(lab, settings, self.new_folder(lab, name), saved_model))
 
     def new_folder(self, lab: Lab, name: str) -> Path:
@@ -103,10 +114,8 @@ class Trainer(QObject):
 
     def resume(self, workspace: Path) -> None:
         request = store.read_request(workspace)
-        given = (request.adapted_from, request.labels_file, request.earlier_run)
-        saved_model, labels, earlier_run = (Path(path) if path else None for path in given)
-        folder = workspace.with_suffix("")
-        self.enqueue(Order(request.data_location, request.settings, folder, saved_model, labels, earlier_run))
+        work = partial(_resume, workspace)
+        self.enqueue(Order(request.data_location, request.settings, workspace.with_suffix(""), work=work))
 
     def withdraw(self, order: Order) -> None:
         if order in self.queue[1:]:
@@ -139,8 +148,10 @@ class Trainer(QObject):
         self.state_changed.emit()
 
     def _start(self) -> None:
-        order, monitor = self.queue[0], LiveMonitor()
-        self.monitor = monitor
+        order, watcher = self.queue[0], None
+        if isinstance(order.data, Lab):
+            watcher = Watcher(order.data, order.settings.get("target", ""), order.settings.get("sources", ()))
+        self.monitor = monitor = LiveMonitor(watcher)
 
         def failed(cause: str) -> None:
             self.session.jobs.failed.emit(f"{order.folder.name}: {cause}")
@@ -188,6 +199,12 @@ def _train(order: Order, monitor: Monitor) -> Run:
         labels=order.labels,
         earlier_run=order.earlier_run,
     )
+
+
+def _resume(workspace: Path, monitor: Monitor) -> Run:
+    from poseda.runs import experiment
+
+    return experiment.resume(workspace, monitor)
 
 
 def _in_place_of(run: Run, earlier: Path) -> Run:

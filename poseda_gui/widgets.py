@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QMessageBox,
     QPushButton,
     QSizePolicy,
     QSplitter,
@@ -25,6 +26,8 @@ from PySide6.QtWidgets import (
 )
 
 Part = QWidget | QLayout | None
+# The property in which a splitter keeps its first sizes.
+SHARES = "shares"
 # Strokes on a grid of 12 by 12.
 _ICONS = {
     "enlarge": (((7, 1), (11, 1), (11, 5)), ((11, 1), (7, 5)), ((1, 7), (1, 11), (5, 11)), ((1, 11), (5, 7))),
@@ -150,6 +153,38 @@ def combo(items: Iterable[str], changed: Callable[[], object] | None = None, hel
     return widget
 
 
+def narrow_combo(help: str, characters: int) -> QComboBox:
+    """Its width does not follow its items, which users name. Its list is as wide as they need."""
+    widget = combo((), help=help)
+    widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    widget.setMinimumContentsLength(characters)
+    widget.model().rowsInserted.connect(lambda: widget.view().setMinimumWidth(widget.view().sizeHintForColumn(0) + 24))
+    return widget
+
+
+def set_shown(widget: QWidget, is_shown: bool) -> None:
+    """Like `setVisible`, but asking again does not bring back what a panel that fills the window has hidden."""
+    if widget.property("is shown") != is_shown:
+        widget.setProperty("is shown", is_shown)
+        widget.setVisible(is_shown)
+
+
+def set_kind(widget: QLabel, kind: str) -> None:
+    """Restyle a label that is already shown."""
+    if widget.property("kind") != kind:
+        widget.setProperty("kind", kind)
+        widget.style().polish(widget)
+
+
+def show_text(parent: QWidget, title: str, text: str, details: str = "") -> None:
+    """Plain text in a box that blocks nothing."""
+    box = QMessageBox(QMessageBox.Icon.NoIcon, title, text, QMessageBox.StandardButton.Close, parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setDetailedText(details)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
 def _fill(layout: QBoxLayout, parts: Iterable[Part], grow: Part) -> None:
     layout.setContentsMargins(0, 0, 0, 0)
     layout.setSpacing(6)
@@ -195,7 +230,8 @@ def splitter(name: str, parts: dict[QWidget, int], vertical: bool = False) -> QS
     widget.setObjectName(name)
     for part in parts:
         widget.addWidget(part)
-    widget.setSizes([1000 * share for share in parts.values()])
+    widget.setProperty(SHARES, [1000 * share for share in parts.values()])
+    widget.setSizes(widget.property(SHARES))
     return widget
 
 
@@ -217,7 +253,9 @@ class Placeholder(QStackedWidget):
 
     def __init__(self, content: QWidget, headline: str, advice: str, *buttons: QWidget) -> None:
         super().__init__()
-        texts = [label(headline, "headline"), label(advice, "muted", wrap=True)]
+        self.headline = label(headline, "headline", wrap=True)
+        self.advice = label(advice, "muted", wrap=True)
+        texts = [self.headline, self.advice]
         for text in texts:
             text.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.addWidget(card(column(None, *texts, row(None, *buttons, None), None)))
@@ -225,6 +263,10 @@ class Placeholder(QStackedWidget):
 
     def show_content(self, shown: bool) -> None:
         self.setCurrentIndex(int(shown))
+        self.updateGeometry()
 
     def minimumSizeHint(self) -> QSize:
-        return QSize(200, 120)
+        return self.currentWidget().minimumSizeHint()
+
+    def hasHeightForWidth(self) -> bool:
+        return False

@@ -20,6 +20,7 @@ from poseda.io.outputs import check_output
 from poseda.report import export_run, save_model_as, tables
 from poseda.runs.run import Run
 from poseda_gui.exporting.gif import Clip
+from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Camera
@@ -59,7 +60,8 @@ class Exports(QObject):
                 cause = session.predictions.unusable or min(session.predictions.failures.values(), default="")
                 session.jobs.failed.emit(f"{path.name} was not written: there are no timelines. {cause}")
                 return
-            held = f"{counted(len(found), 'recording')} of {', '.join(dict.fromkeys(own.subject for own, _ in found))}"
+            people = ", ".join(dict.fromkeys(recording.subject for recording, _ in found))
+            held = f"{counted(len(found), 'recording')} of {people}"
             if failures := session.predictions.failures:
                 held += f". Left out, as the model cannot take them: {', '.join(failures)}"
             self._start(path, lambda job: tables.write_table(path, tables.TABLES[table](found), confirmed=True), held)
@@ -74,13 +76,17 @@ class Exports(QObject):
     def model(self, path: Path) -> None:
         """With its actions under the names that they have now."""
 
-        def write() -> None:
-            if model := self.session.predictions.models.get(self.session.result):
-                self._start(path, lambda job: _save_model(model, path), f"the {self.session.result} model")
-            else:
-                self.session.jobs.failed.emit(self.session.predictions.unusable)
+        assert self.session.run is not None
+        run, result, renames = self.session.run, self.session.result, self.session.styles.catalogue.renames
 
-        self._when_ready(path, write)
+        def work(job: Job) -> None:
+            import_engine()
+            model = run.model(result)
+            model.set_classes(renames=renames)
+            _save_model(model, path)
+
+        whose = f"{run.summary.target}'s" if run.summary.target else "everyone's shared"
+        self._start(path, work, f"{whose} {result} model")
 
     def report(self, path: Path) -> None:
         def work(run: Run, job: Job) -> None:

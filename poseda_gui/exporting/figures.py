@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from poseda.figures import FORMATS, UNITS, Page, Plot, caption_of, save_figure
+from poseda.figures.by_class import Side, unlike
 from poseda.figures.page import USUAL_WIDTH_CM
 from poseda_gui import dialogs
 from poseda_gui.session import Session
@@ -27,8 +28,18 @@ _FILTERS = {"pdf": "PDF (*.pdf)", "svg": "SVG drawing (*.svg)", "png": "PNG imag
 _REMEMBERED = "figure_format"
 
 
-def run_caption(session: Session, result: str = "") -> str:
-    return caption_of(session.run.summary, result or session.result) if session.run else ""
+def run_caption(session: Session, side: Side | None = None) -> str:
+    """The conditions of a result; by default, the one shown."""
+    side = side or session.after
+    return caption_of(side.run.summary, side.result) if side else ""
+
+
+def pair_caption(session: Session) -> str:
+    before, after = session.before, session.after
+    if before is None or after is None or before.run is after.run:
+        return run_caption(session)
+    sentences = [f"{side.run.folder.name}. {run_caption(session, side)}" for side in (before, after)]
+    return " ".join([*sentences, unlike(before.run, after.run)])
 
 
 def data_caption(session: Session) -> str:

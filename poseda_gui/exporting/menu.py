@@ -23,7 +23,8 @@ class ExportMenu:
         for title, table in (("Time budget", "budget"), ("Segments", "segments"), ("Windows", "windows")):
             self._add(title, ".csv", partial(exports.timelines, table), has_run, self._data_name)
         menu.addSeparator()
-        self._add("Checkpoint", ".safetensors", exports.model, has_run, self._run_name).setShortcut("Ctrl+E")
+        self.checkpoint = self._add("Checkpoint", ".safetensors", exports.model, has_run, self._run_name)
+        self.checkpoint.setShortcut("Ctrl+E")
         self._add("ONNX model", ".onnx", exports.model, has_run, self._run_name)
         menu.addSeparator()
         self._add("Report", ".html", exports.report, lambda: exports.shows_runs_data, self._run_name)

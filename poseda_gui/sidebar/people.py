@@ -1,67 +1,116 @@
-"""Who is in the data: a click makes one the target, and ticks choose the sources."""
+"""Who is in the data and where each one stands. A click makes one the target, and ticks choose the sources."""
 
 from collections import Counter
+from collections.abc import Sequence
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QObject, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from poseda.core.recording import Recording
 from poseda.core.spelling import natural_key
-from poseda.core.text import counted
+from poseda.core.text import duration
 from poseda_gui import theme
+from poseda_gui.pages.label.review import check_scores
 from poseda_gui.session import Session
-from poseda_gui.times import rough_duration
-from poseda_gui.widgets import tip
+from poseda_gui.widgets import tip, when_shown
 
-NAME, CONTENT, ROLE = range(3)
+NAME, ROLE, LABELLED, RESULT, CHECKED, FINISHED = range(6)
+_HEADINGS = {
+    "Person": "Click a name to make that person the target. Unfold it to play their recordings.",
+    "Source": "The next run learns from the ticked sources, and adapts to the target.",
+    "Labelled": "How much of the person's time has a label.",
+    "Result": "The frame accuracy of the person's timeline or, without labels to score, which model made it.",
+    "Checked": "How often the timeline is right at the moments that you checked at random.",
+    "Done": "Tick a person who is finished, and no update will change their result.",
+}
+_CHECK_STATE = Qt.ItemDataRole.CheckStateRole
 
 
-def seconds_by_action(recording: Recording) -> dict[str, float]:
-    return {share.action: share.seconds for share in recording.standing_labels.budget()}
+class Split(QObject):
+    """The target and the sources of the next run."""
 
-
-class SubjectTree(QTreeWidget):
     changed = Signal()
 
     def __init__(self, session: Session) -> None:
-        super().__init__()
-        self.session, self.target = session, ""
-        self.subjects: dict[str, QTreeWidgetItem] = {}
-        self._labelled: set[str] = set()
+        super().__init__(session)
+        self.session = session
+        self.target = ""
+        # The people who have labels.
+        self.labelled: set[str] = set()
         self._unticked: set[str] = set()
-        self._seconds: dict[Recording, dict[str, float]] = {}
-        self.setHeaderLabels(["Subject", "Recorded", "Role"])
-        self.setIndentation(14)
-        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-        self.setUniformRowHeights(True)
-        self.setMinimumHeight(90)
-        self.header().setStretchLastSection(False)
-        self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
-        self.header().resizeSection(CONTENT, 118)
-        self.header().resizeSection(ROLE, 72)
-        self.itemClicked.connect(self._clicked)
-        self.itemChanged.connect(self._ticked)
-        session.dataset_changed.connect(self._list)
+        session.dataset_changed.connect(self._start_again)
         session.labels_changed.connect(self._relabel)
-        session.theme_changed.connect(self._show_roles)
+
+    @property
+    def people(self) -> list[str]:
+        return self.session.lab.subjects if self.session.lab else []
 
     @property
     def sources(self) -> tuple[str, ...]:
-        return tuple(name for name in self.subjects if name in self._labelled - self._unticked and name != self.target)
+        ticked = self.labelled - self._unticked - {self.target}
+        return tuple(name for name in self.people if name in ticked)
 
     @property
     def has_sources(self) -> bool:
         """Whether anyone but the target has labels."""
-        return bool(self._labelled - {self.target})
+        return bool(self.labelled - {self.target})
 
-    def choose(self, target: str, sources: tuple[str, ...] | None = None) -> None:
-        """No `sources` keeps the ticks; an empty tuple ticks everyone."""
-        self.target = target if target in self.subjects else self.target
+    def choose(self, target: str, sources: Sequence[str] | None = None) -> None:
+        """No `sources` keeps the ticks, and an empty tuple ticks everyone."""
+        if target in self.people:
+            self.target = target
         if sources is not None:
-            self._unticked = set(self.subjects) - {*sources, self.target} if sources else set()
-        self._show_roles()
+            self._unticked = set(self.people) - {*sources, self.target} if sources else set()
         self.changed.emit()
+
+    def tick(self, person: str, is_source: bool) -> None:
+        if is_source:
+            self._unticked.discard(person)
+        else:
+            self._unticked.add(person)
+        self.changed.emit()
+
+    def _with_labels(self) -> set[str]:
+        assert self.session.lab is not None
+        return {recording.subject for recording in self.session.lab.recordings if recording.standing_labels.bouts}
+
+    def _start_again(self) -> None:
+        self.labelled = self._with_labels()
+        self.choose(next((name for name in self.people if name not in self.labelled), self.people[-1]), ())
+
+    def _relabel(self) -> None:
+        if (labelled := self._with_labels()) != self.labelled:
+            self.labelled = labelled
+            self.changed.emit()
+
+
+class PeopleList(QTreeWidget):
+    finished_ticked = Signal(str, bool)
+
+    def __init__(self, session: Session, split: Split) -> None:
+        super().__init__()
+        self.session = session
+        self.split = split
+        self.rows: dict[str, QTreeWidgetItem] = {}
+        self._seconds: dict[Recording, dict[str, float]] = {}
+        self.setHeaderLabels(list(_HEADINGS))
+        for place, help in enumerate(_HEADINGS.values()):
+            self.headerItem().setToolTip(place, tip(help))
+        self.setIndentation(12)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setUniformRowHeights(True)
+        self.setMinimumHeight(90)
+        self.header().setObjectName("tight")
+        self.header().setMinimumSectionSize(24)
+        self.header().setStretchLastSection(False)
+        self.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
+        self.itemClicked.connect(self._clicked)
+        self.itemChanged.connect(self._ticked)
+        session.dataset_changed.connect(self._list)
+        changes = (session.labels_changed, session.timelines_changed, session.filter_changed, session.theme_changed)
+        when_shown(self, self._refresh, split.changed, session.dataset_changed, *changes)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter) and (item := self.currentItem()):
@@ -72,60 +121,75 @@ class SubjectTree(QTreeWidget):
     def _list(self) -> None:
         assert self.session.lab is not None
         lab = self.session.lab
-        self.blockSignals(True)
-        self.clear()
-        self.subjects = {name: QTreeWidgetItem(self, [name]) for name in lab.subjects}
-        for name, item in self.subjects.items():
-            item.setToolTip(NAME, tip(f"Click to make {name} the target"))
-        for place, recording in enumerate(lab.recordings):
-            child = QTreeWidgetItem(self.subjects[recording.subject])
-            child.setFirstColumnSpanned(True)
-            child.setToolTip(NAME, tip(recording.name))
-            child.setData(NAME, Qt.ItemDataRole.UserRole, place)
+        with QSignalBlocker(self):
+            self.clear()
+            self.rows = {name: QTreeWidgetItem(self, [name]) for name in lab.subjects}
+            for place, recording in enumerate(lab.recordings):
+                child = QTreeWidgetItem(self.rows[recording.subject])
+                child.setFirstColumnSpanned(True)
+                child.setToolTip(NAME, tip(recording.name))
+                child.setData(NAME, Qt.ItemDataRole.UserRole, place)
         self._seconds = {}
-        self._show_labels()
-        self.choose(next((name for name in self.subjects if name not in self._labelled), lab.subjects[-1]), ())
 
-    def _relabel(self) -> None:
-        self._show_labels()
-        self._show_roles()
-        self.changed.emit()
+    def _refresh(self) -> None:
+        if list(self.rows) != self.split.people or not self.rows:
+            return
+        for place in (RESULT, CHECKED, FINISHED):
+            self.setColumnHidden(place, self.session.run is None)
+        with QSignalBlocker(self):
+            self._show_labels()
+            for person, item in self.rows.items():
+                self._show_role(person, item)
+                self._show_standing(person, item)
 
     def _show_labels(self) -> None:
-        """Rewrites only the rows of the recordings that are new or were edited."""
+        """Rewrites only the rows of the people whose recordings are new or were edited."""
         assert self.session.lab is not None
         lab, known = self.session.lab, self._seconds
-        self._seconds = {take: known[take] if take in known else seconds_by_action(take) for take in lab.recordings}
-        self.blockSignals(True)
-        for name in {recording.subject for recording in lab.recordings if recording not in known}:
-            item, own, total = self.subjects[name], lab.of(name), Counter[str]()
-            for place, recording in enumerate(own):
+        self._seconds = {take: known[take] if take in known else _seconds_by_action(take) for take in lab.recordings}
+        for person in {recording.subject for recording in lab.recordings if recording not in known}:
+            item, recordings, total = self.rows[person], lab.of(person), Counter[str]()
+            for place, recording in enumerate(recordings):
                 total.update(self._seconds[recording])
                 actions = ", ".join(sorted(self._seconds[recording], key=natural_key)) or "unlabelled"
-                facts = [actions, rough_duration(recording.seconds), recording.name.rpartition("/")[2]]
+                facts = [recording.name.rpartition("/")[2], duration(recording.seconds), actions]
                 if child := item.child(place):
                     child.setText(NAME, "  ·  ".join(facts))
-            labels = counted(len(total), "action") if total else "unlabelled"
-            item.setText(CONTENT, f"{labels}, {rough_duration(sum(recording.seconds for recording in own))}")
-            lines = [f"{action}: {rough_duration(seconds)}" for action, seconds in total.items()]
-            item.setToolTip(CONTENT, tip("\n".join(lines)))
-        self._labelled = {recording.subject for recording, seconds in self._seconds.items() if seconds}
-        self.blockSignals(False)
+            labelled = _briefly(sum(total.values())) if total else "none"
+            item.setText(LABELLED, labelled)
+            lines = [f"{labelled} of {duration(sum(recording.seconds for recording in recordings))}"]
+            lines += [f"{action}: {duration(seconds)}" for action, seconds in total.items()]
+            item.setToolTip(LABELLED, tip("\n".join(lines)))
 
-    def _show_roles(self) -> None:
-        self.blockSignals(True)
-        for name, item in self.subjects.items():
-            is_target, can_teach = name == self.target, name != self.target and name in self._labelled
-            state = Qt.CheckState.Unchecked if name in self._unticked else Qt.CheckState.Checked
-            item.setData(ROLE, Qt.ItemDataRole.CheckStateRole, state if can_teach else None)
-            role = "source" if can_teach else ""
-            item.setText(ROLE, "target" if is_target else role)
-            font = self.font()
-            font.setBold(is_target)
-            for place in (NAME, ROLE):
-                item.setFont(place, font)
-                item.setForeground(place, QColor(theme.colours.accent if is_target else theme.colours.text))
-        self.blockSignals(False)
+    def _show_role(self, person: str, item: QTreeWidgetItem) -> None:
+        is_target = person == self.split.target
+        can_teach = not is_target and person in self.split.labelled
+        item.setText(ROLE, "target" if is_target else "")
+        item.setData(ROLE, _CHECK_STATE, _ticked(person in self.split.sources) if can_teach else None)
+        item.setToolTip(NAME, tip(f"Click to make {person} the target"))
+        font = self.font()
+        font.setBold(is_target)
+        colour = theme.colours.target if is_target else theme.colours.text
+        for place in (NAME, ROLE):
+            item.setFont(place, font)
+            item.setForeground(place, theme.faded(colour, 1 if self.session.filter.shows_person(person) else 0.4))
+
+    def _show_standing(self, person: str, item: QTreeWidgetItem) -> None:
+        assert self.session.lab is not None
+        summary, text, colour = self.session.summary_of(person), "", theme.colours.text
+        if summary and summary.final.frame_accuracy is not None and summary.baseline.frame_accuracy is not None:
+            before, after = summary.baseline.frame_accuracy, summary.final.frame_accuracy
+            text, colour = f"{after:.0%}", theme.change_colour(round(after - before, 2))
+            item.setToolTip(RESULT, tip(f"Frame accuracy: source only {before:.1%}, {summary.scored} {after:.1%}"))
+        else:
+            text = summary.kept if summary else ""
+            item.setToolTip(RESULT, "")
+        item.setText(RESULT, text)
+        item.setForeground(RESULT, QColor(colour))
+        checks = check_scores(self.session, [take for take in self._seconds if take.subject == person])
+        item.setText(CHECKED, f"{checks.checks_right / checks.checks:.0%}" if checks.checks else "")
+        item.setToolTip(CHECKED, tip(checks.checked()))
+        item.setData(FINISHED, _CHECK_STATE, _ticked(person in self.session.lab.finished) if summary else None)
 
     def _clicked(self, item: QTreeWidgetItem, place: int) -> None:
         assert self.session.lab is not None
@@ -134,13 +198,28 @@ class SubjectTree(QTreeWidget):
             self.session.clock.set_playing(True)
             return
         self.clearSelection()
-        if place != ROLE:
-            self.choose(item.text(NAME))
-            self.session.show_recording(self.session.lab.of(self.target)[0])
+        if place not in (ROLE, FINISHED):
+            self.split.choose(item.text(NAME))
+            self.session.show_person(item.text(NAME))
 
     def _ticked(self, item: QTreeWidgetItem, place: int) -> None:
-        if item.checkState(ROLE) == Qt.CheckState.Checked:
-            self._unticked.discard(item.text(NAME))
-        else:
-            self._unticked.add(item.text(NAME))
-        self.changed.emit()
+        is_ticked = item.checkState(place) == Qt.CheckState.Checked
+        if place == ROLE:
+            self.split.tick(item.text(NAME), is_ticked)
+        elif place == FINISHED:
+            self.finished_ticked.emit(item.text(NAME), is_ticked)
+
+
+def _briefly(seconds: float) -> str:
+    """In one unit, for a narrow column."""
+    if seconds >= 2 * 3600:
+        return f"{seconds / 3600:.1f} h"
+    return f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
+
+
+def _ticked(is_ticked: bool) -> Qt.CheckState:
+    return Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked
+
+
+def _seconds_by_action(recording: Recording) -> dict[str, float]:
+    return {share.action: share.seconds for share in recording.standing_labels.budget()}

@@ -16,8 +16,8 @@ from poseda_gui.widgets import column, holder, label, tip
 
 Field = QComboBox | QCheckBox | QLineEdit
 _CATALOGS = {"backbone": BACKBONES, "method": METHODS}
-_ALWAYS_SHOWN = ("preset", "backbone", "method", "protocol", "unlabelled_time")
-# Chosen in the list of subjects.
+_ALWAYS_SHOWN = ("preset", "backbone", "method", "protocol")
+# Chosen in the list of people.
 _ELSEWHERE = ("target", "sources")
 # Zero leaves these to poseda, so their fields are then empty, and show what it comes to.
 _AUTOMATIC = ("window_seconds", "window_frames", "steps", "adapt_steps", "correct_steps")
@@ -31,9 +31,9 @@ class SettingsForm(QWidget):
         self.session = session
         self.fields: dict[str, Field] = {}
         # The chosen backbone's and method's settings, and the values given for any such.
-        self._own: dict[str, Setting] = {}
-        self._own_values: dict[str, Any] = {}
-        self.main, self._own_rows, rest = QFormLayout(), QFormLayout(), QFormLayout()
+        self._extras: dict[str, Setting] = {}
+        self._extra_values: dict[str, Any] = {}
+        self.main, self._extra_rows, rest = QFormLayout(), QFormLayout(), QFormLayout()
         for name in _ALWAYS_SHOWN:
             self._add(self.main, COMMON_SETTINGS[name])
         for title, group in SETTING_GROUPS.items():
@@ -41,16 +41,17 @@ class SettingsForm(QWidget):
                 rest.addRow(label(title, "title"))
             for name in names:
                 self._add(rest, COMMON_SETTINGS[name])
-        self.assumed, self.help = label(wrap=True), label(kind="muted", wrap=True)
-        self.rest = holder(column(self._own_rows, rest))
+        self.main.setVerticalSpacing(4)
+        self.help = label(kind="note", wrap=True)
+        self.rest = holder(column(self._extra_rows, rest))
         self.more = QToolButton(autoRaise=True, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.setText("More settings")
         self.more.setCheckable(True)
         self.more.toggled.connect(self._unfold)
-        self.setLayout(column(self.main, self.assumed, self.help, self.more, self.rest, None))
+        self.setLayout(column(self.main, self.help, self.more, self.rest, None))
         self._unfold(False)
         self.show_settings({})
-        self.show_outcome({}, "")
+        self.show_outcome({})
         session.plugins_changed.connect(lambda: self.show_settings(self._chosen_names(), keep_others=True))
 
     def _add(self, rows: QFormLayout, about: Setting) -> None:
@@ -92,8 +93,8 @@ class SettingsForm(QWidget):
 
     def settings(self) -> dict[str, Any]:
         """Raises ConfigError for a field that does not hold a valid value."""
-        described = COMMON_SETTINGS | self._own
-        return self._own_values | {name: self._value(described[name]) for name in self.fields}
+        described = COMMON_SETTINGS | self._extras
+        return self._extra_values | {name: self._value(described[name]) for name in self.fields}
 
     def show_settings(self, given: Mapping[str, Any], keep_others: bool = False) -> None:
         """Those not given take the preset's values, unless `keep_others`."""
@@ -102,14 +103,14 @@ class SettingsForm(QWidget):
             if name in values.keys() - _ELSEWHERE or not (keep_others or name in _ELSEWHERE):
                 self._show(about, values.get(name, about.default))
         if not keep_others:
-            self._drop_own()
-            self._own_values = {name: value for name, value in values.items() if name not in COMMON_SETTINGS}
+            self._drop_extras()
+            self._extra_values = {name: value for name, value in values.items() if name not in COMMON_SETTINGS}
         if given:
-            self._ask_for_own()
+            self._ask_for_extras()
         self._edited()
 
-    def show_outcome(self, used: Mapping[str, Any], assumed: str) -> None:
-        """What the settings left to poseda come to, and what it takes the time between labels for."""
+    def show_outcome(self, used: Mapping[str, Any]) -> None:
+        """What the settings left to poseda come to."""
         for name in _AUTOMATIC:
             field = self.fields[name]
             assert isinstance(field, QLineEdit)
@@ -118,8 +119,6 @@ class SettingsForm(QWidget):
         assert isinstance(backbone, QComboBox)
         known = "backbone" in used and backbone.currentData() == AUTO
         backbone.setItemText(0, f"{AUTO}: {BACKBONES.title(used['backbone'])}" if known else AUTO)
-        self.assumed.setText(assumed)
-        self.assumed.setVisible(bool(assumed))
 
     def _chosen_names(self) -> dict[str, str]:
         return {name: self._value(COMMON_SETTINGS[name]) for name in _CATALOGS}
@@ -129,10 +128,10 @@ class SettingsForm(QWidget):
             self.show_settings({"preset": self._value(COMMON_SETTINGS[name])})
             return
         if name in _CATALOGS:
-            self._ask_for_own()
+            self._ask_for_extras()
         self._edited()
 
-    def _ask_for_own(self) -> None:
+    def _ask_for_extras(self) -> None:
         """Their descriptions live beside their code, which needs torch."""
         chosen = self._chosen_names()
 
@@ -141,31 +140,35 @@ class SettingsForm(QWidget):
             return own_settings(**chosen)
 
         # The plan fails for the same cause, and says so beside Train.
-        self.session.jobs.start("own settings", work, self._show_own, lambda cause: None)
+        self.session.jobs.start("extra settings", work, self._show_extras, lambda cause: None)
 
-    def _show_own(self, own: dict[str, Setting]) -> None:
-        if own == self._own and own:
+    def _show_extras(self, extras: dict[str, Setting]) -> None:
+        if extras and extras == self._extras:
             return
-        typed = {name: field.text() for name in self._own if isinstance(field := self.fields[name], QLineEdit)}
-        kept = {name: typed.get(name, self._own[name].default) for name in own if own[name] == self._own.get(name)}
-        kept |= {name: self._value(own[name]) for name in kept.keys() - typed.keys()}
+        typed = {name: field.text() for name in self._extras if isinstance(field := self.fields[name], QLineEdit)}
+        kept = {
+            name: typed.get(name, self._extras[name].default)
+            for name in extras
+            if extras[name] == self._extras.get(name)
+        }
+        kept |= {name: self._value(extras[name]) for name in kept.keys() - typed.keys()}
         preset = PRESETS[self._value(COMMON_SETTINGS["preset"])]
-        values, self._own_values = preset | self._own_values | kept, {}
-        self._drop_own()
-        self._own = own
-        if own:
-            self._own_rows.addRow(label("This backbone and method", "title"))
-        for name, about in own.items():
-            self._add(self._own_rows, about)
+        values, self._extra_values = preset | self._extra_values | kept, {}
+        self._drop_extras()
+        self._extras = extras
+        if extras:
+            self._extra_rows.addRow(label("This backbone and method", "title"))
+        for name, about in extras.items():
+            self._add(self._extra_rows, about)
             self._show(about, values.get(name, about.default))
         self._edited()
 
-    def _drop_own(self) -> None:
-        for name in self._own:
+    def _drop_extras(self) -> None:
+        for name in self._extras:
             del self.fields[name]
-        self._own = {}
-        while self._own_rows.rowCount():
-            self._own_rows.removeRow(0)
+        self._extras = {}
+        while self._extra_rows.rowCount():
+            self._extra_rows.removeRow(0)
 
     def _edited(self) -> None:
         method, protocol = (self._value(COMMON_SETTINGS[name]) for name in ("method", "protocol"))
@@ -176,7 +179,7 @@ class SettingsForm(QWidget):
         self.rest.setVisible(shown)
         self.more.setArrowType(Qt.ArrowType.DownArrow if shown else Qt.ArrowType.RightArrow)
         if shown:
-            self._ask_for_own()
+            self._ask_for_extras()
 
 
 def _choices(about: Setting) -> dict[str, tuple[str, str]]:

@@ -5,29 +5,35 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, QTimer
-from PySide6.QtWidgets import QApplication, QComboBox, QMessageBox, QScrollArea, QWidget
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QApplication, QComboBox, QScrollArea, QWidget
 
 from poseda.catalog import BACKBONES, METHODS
 from poseda.core.text import counted
 from poseda.errors import ConfigError
 from poseda.runs.summary import Summary
 from poseda_gui import dialogs
-from poseda_gui.planning import Forecast, forecast
 from poseda_gui.session import Session
-from poseda_gui.sidebar.people import SubjectTree
+from poseda_gui.sidebar.people import PeopleList, Split
+from poseda_gui.sidebar.planning import Forecast, forecast
 from poseda_gui.sidebar.settings_form import SettingsForm
 from poseda_gui.trainer import Trainer
-from poseda_gui.widgets import ElidedLabel, button, card, column, combo, label, row, splitter
+from poseda_gui.widgets import button, card, column, combo, label, row, show_text, splitter
 
 FROM_SOURCES, FROM_RUN, FROM_FILE = range(3)
 _NOTES_SHOWN = 8
+_LONGEST_NAME = 80
 
 
 class Sidebar(QWidget):
     def __init__(self, session: Session, trainer: Trainer) -> None:
         super().__init__()
-        self.session, self.trainer = session, trainer
-        self.title, self.subjects, self.form = ElidedLabel("title"), SubjectTree(session), SettingsForm(session)
+        self.session = session
+        self.trainer = trainer
+        self.split = Split(session)
+        self.title = label(kind="title", wrap=True)
+        self.people = PeopleList(session, self.split)
+        self.form = SettingsForm(session)
         self.notes = button("", self._show_notes, "What was left out, assumed or repaired")
         self.start_from = combo(
             ("The ticked sources", "The open run", "A checkpoint…"),
@@ -39,8 +45,16 @@ class Sidebar(QWidget):
         self._planned: object = None
         self.form.main.insertRow(0, "Start from", self.start_from)
         self.verdict, self.problem = label(kind="muted", wrap=True), label(kind="problem", wrap=True)
-        self.train = button("Train", self._submit, "Ctrl+T", primary=True)
-        self.train.setMinimumHeight(32)
+        self.train = button(
+            "Train", self._submit, "Learn from the sources, and adapt to the target (Ctrl+T)", primary=True
+        )
+        self.train_everyone = button(
+            "Train for everyone",
+            self._submit_everyone,
+            "Learn from every label in the data, and give each person a result (Ctrl+Shift+T)",
+        )
+        for control in (self.train, self.train_everyone):
+            control.setMinimumHeight(30)
         scroll = QScrollArea(widgetResizable=True)
         scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         scroll.setWidget(self.form)
@@ -48,15 +62,14 @@ class Sidebar(QWidget):
         self.form.setContentsMargins(0, 0, 4, 0)
         self.form.setAutoFillBackground(False)
         scroll.viewport().setAutoFillBackground(False)
-        people = card(column(row(self.title, self.notes, grow=self.title), self.subjects))
-        model = card(column(scroll, self.verdict, self.problem, self.train, grow=scroll))
-        self.setLayout(column(splitter("sidebar", {people: 4, model: 6}, vertical=True)))
-        self.setMinimumWidth(300)
+        people = card(column(row(self.title, self.notes, grow=self.title), self.people))
+        model = card(column(scroll, self.verdict, self.problem, row(self.train, self.train_everyone), grow=scroll))
+        self.setLayout(column(splitter("sidebar", {people: 4, model: 5}, vertical=True)))
+        self.setMinimumWidth(330)
         session.dataset_changed.connect(self._describe_data)
         session.settings_loaded.connect(self._load)
-        for signal in (self.subjects.changed, self.form.changed, session.run_changed):
+        for signal in (self.split.changed, self.form.changed, session.run_changed):
             signal.connect(self._validate)
-        session.actions_changed.connect(self._validate)
         session.labels_changed.connect(self._relabelled)
         trainer.state_changed.connect(self._name_button)
         self._describe_data()
@@ -64,16 +77,18 @@ class Sidebar(QWidget):
 
     def settings(self) -> dict[str, Any]:
         """Raises ConfigError for a field that does not hold a valid value."""
-        sources = self.subjects.sources if self.start_from.currentIndex() == FROM_SOURCES else ()
-        return {**self.form.settings(), "target": self.subjects.target, "sources": sources}
+        sources = self.split.sources if self.start_from.currentIndex() == FROM_SOURCES else ()
+        return {**self.form.settings(), "target": self.split.target, "sources": sources}
 
     def _scroll_to_more(self, scroll: QScrollArea) -> None:
         QApplication.sendPostedEvents(None, QEvent.Type.LayoutRequest)
         scroll.verticalScrollBar().setValue(self.form.more.y())
 
     def run_for(self, target: str) -> tuple[dict[str, Any], Path | None]:
-        """The settings and the model to start from, once that person is the target."""
-        self.subjects.choose(target)
+        """The settings and the model to start from, once that person is the target. No target stands for everyone."""
+        if not target:
+            return {**self.form.settings(), "target": "", "sources": ()}, self._saved_model()
+        self.split.choose(target)
         return self.settings(), self._saved_model()
 
     def _saved_model(self) -> Path | None:
@@ -101,7 +116,7 @@ class Sidebar(QWidget):
         self.checkpoint = Path(summary.adapted_from) if summary.adapted_from else None
         self.start_from.setCurrentIndex(FROM_FILE if self.checkpoint else FROM_SOURCES)
         self.form.show_settings(summary.settings)
-        self.subjects.choose(summary.target, tuple(summary.settings.get("sources", ())))
+        self.split.choose(summary.target, tuple(summary.settings.get("sources", ())))
 
     def _describe_data(self) -> None:
         lab = self.session.lab
@@ -113,23 +128,18 @@ class Sidebar(QWidget):
     def _show_notes(self) -> None:
         if lab := self.session.lab:
             lines = [*lab.questions, *(f"Left out {problem}" for problem in lab.problems), *lab.notes]
-            box = QMessageBox(
-                QMessageBox.Icon.NoIcon,
-                lab.title,
-                "\n\n".join(lines[:_NOTES_SHOWN]),
-                QMessageBox.StandardButton.Close,
-                self,
-            )
-            box.setTextFormat(Qt.TextFormat.PlainText)
-            if len(lines) > _NOTES_SHOWN:
-                box.setDetailedText("\n".join(lines))
-            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            box.open()
+            details = "\n".join(lines) if len(lines) > _NOTES_SHOWN else ""
+            show_text(self, lab.title, "\n\n".join(lines[:_NOTES_SHOWN]), details)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._planned is None:
+            self._validate()
 
     def _relabelled(self) -> None:
-        """Planning takes a while, so an edit repeats it only where the edit may make training possible."""
-        if self.problem.text():
-            self._planned = None
+        """Labels change the plan. It takes a while, so out of view it is made only if Train is waiting for labels."""
+        self._planned = None
+        self._describe_data()
+        if self.isVisible() or self.problem.text():
             self._validate()
 
     def _validate(self) -> None:
@@ -140,7 +150,7 @@ class Sidebar(QWidget):
                 self._tell(verdict="Open some data, or the demo, to begin.", ready=False)
                 return
             settings, saved = self.settings(), self._saved_model()
-            if not (saved or settings["sources"]) and self.subjects.has_sources:
+            if not (saved or settings["sources"]) and self.split.has_sources:
                 raise ConfigError("Tick at least one labelled source, or start from a saved model.")
         except ConfigError as error:
             self.session.jobs.cancel("plan")
@@ -149,29 +159,21 @@ class Sidebar(QWidget):
             return
         for name in ("backbone", "preset"):
             self.form.fields[name].setEnabled(saved is None)
-        answered = {recording.subject for recording in lab.recordings if recording.answers}
-        wanted = (
-            self.session.book,
-            self.session.styles.actions,
-            answered,
-            settings,
-            saved,
-            list(BACKBONES),
-            list(METHODS),
-        )
+        wanted = self.session.book, settings, saved, list(BACKBONES), list(METHODS)
         if wanted != self._planned:
             self._planned = wanted
+            self.form.show_outcome({})
             self._tell("Working out the time…")
             self.session.jobs.start(
                 "plan", partial(forecast, lab, settings, saved), self._foretell, self._refuse, in_turn=True
             )
 
     def _foretell(self, found: Forecast) -> None:
-        self.form.show_outcome(found.used, found.assumed)
+        self.form.show_outcome(found.used)
         self._tell(found.text)
 
     def _refuse(self, cause: str) -> None:
-        self.form.show_outcome({}, "")
+        self.form.show_outcome({})
         self._tell(problem=cause, ready=False)
 
     def _tell(self, verdict: str = "", problem: str = "", ready: bool = True) -> None:
@@ -181,11 +183,19 @@ class Sidebar(QWidget):
         self.train.setEnabled(ready)
 
     def _name_button(self) -> None:
+        verb = "Train for" if self.start_from.currentIndex() == FROM_SOURCES else "Adapt to"
         if self.trainer.queue:
-            self.train.setText("Add to queue")
-        else:
-            self.train.setText("Train" if self.start_from.currentIndex() == FROM_SOURCES else "Adapt")
+            verb = "Queue"
+        target = self.fontMetrics().elidedText(self.split.target, Qt.TextElideMode.ElideMiddle, _LONGEST_NAME)
+        self.train.setText(f"{verb} {target}".replace("&", "&&") if target else "Train")
+        self.train_everyone.setText(f"{verb} everyone")
+        self.train_everyone.setEnabled(bool(self.split.labelled) or self.start_from.currentIndex() != FROM_SOURCES)
 
     def _submit(self) -> None:
         if self.session.lab:
             self.trainer.submit(self.session.lab, self.settings(), self._saved_model())
+
+    def _submit_everyone(self) -> None:
+        with dialogs.reporting(self.session):
+            if self.session.lab:
+                self.trainer.submit(self.session.lab, *self.run_for(""))

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from poseda.core.palette import NO_CLASS
@@ -148,8 +148,11 @@ class Legend(QAbstractScrollArea):
         self.verticalScrollBar().setSingleStep(self._LINE)
         self.verticalScrollBar().setPageStep(self.height())
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._fit()
+    def event(self, event: QEvent) -> bool:
+        # `resizeEvent` is the viewport's, and comes too late to change the height.
+        if event.type() == QEvent.Type.Resize:
+            self._fit()
+        return super().event(event)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         point = event.position() + QPointF(0, self.verticalScrollBar().value())

@@ -57,8 +57,10 @@ class Curves(QWidget):
         """Call again as they grow: only the curves that changed are drawn anew."""
         chart = chart_of(histories)
         same_runs = list(histories) == list(self.histories) and set(self.lines) <= set(chart.lines)
-        if chart.panels != list(self.plots) or not same_runs:
-            self._arrange(chart.panels)
+        drawn_on = {line.panel for line in chart.lines.values()}
+        panels = [panel for panel in chart.panels if panel in drawn_on]
+        if panels != list(self.plots) or not same_runs:
+            self._arrange(panels)
         self.histories = histories
         for key, line in chart.lines.items():
             if key not in self.lines:
@@ -104,15 +106,16 @@ class Curves(QWidget):
         self.canvas.clear()
         self.plots, self.lines, self._drawn, self._bands, self.total_steps = {}, {}, {}, {}, 0
         self._made += [pg.PlotItem(enableMenu=False) for _ in titles[len(self._made) :]]
-        for index, (title, plot) in enumerate(zip(titles, self._made, strict=False)):
+        losses = [title for title in titles if title != ACCURACY]
+        for title, plot in zip(titles, self._made, strict=False):
             plot.clear()
             plot.setMouseEnabled(False, False)
             plot.enableAutoRange()
             if title == ACCURACY:
-                self.canvas.addItem(plot, row=0, col=0, colspan=max(1, len(titles) - 1))
+                self.canvas.addItem(plot, row=0, col=0, colspan=max(1, len(losses)))
+                plot.setYRange(0, 1)
             else:
-                self.canvas.addItem(plot, row=1, col=index - 1)
+                self.canvas.addItem(plot, row=1, col=losses.index(title))
+            plot.showGrid(y=title == ACCURACY, alpha=0.5)
             self.plots[title] = plot
-        self.plots[ACCURACY].setYRange(0, 1)
-        self.plots[ACCURACY].showGrid(y=True, alpha=0.5)
         self._restyle()

@@ -1,120 +1,270 @@
-"""A run's windows as points: click one to play it, or draw a lasso around many."""
+"""A run's windows as points, which move from one result to the other. A click plays one, and a lasso selects many."""
+
+from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtWidgets import QComboBox
+import pyqtgraph as pg
+from PySide6.QtCore import QEasingCurve, QObject, Qt, QVariantAnimation, Signal
+from PySide6.QtWidgets import QSlider
 
+from poseda.analysis import projection
 from poseda.core.palette import NO_CLASS, class_colour
 from poseda.figures import Plot
+from poseda.figures.by_class import Side
 from poseda.figures.embedding import embedding_plot
 from poseda.runs.run import Role
-from poseda.runs.summary import REFIT, SOURCE_ONLY
 from poseda_gui import theme
-from poseda_gui.scatters import Scatter
+from poseda_gui.exporting.figures import run_caption
+from poseda_gui.jobs import Job
+from poseda_gui.matching import match_windows
+from poseda_gui.scatters import PCA, PROJECTIONS, TSNE, Scatter, describe
 from poseda_gui.session import Session
-from poseda_gui.views.lasso import LassoView, brushes_for
-from poseda_gui.widgets import combo
+from poseda_gui.verdicts import NO_ACTION
+from poseda_gui.views.bars import HALO
+from poseda_gui.views.figure import Panel
+from poseda_gui.views.lasso import LassoView, domain_spots
+from poseda_gui.widgets import button, combo, label, row, when_shown
 
-COLOURINGS = ("action", "predicted", "domain", "subject", "correctness")
-_COLOURING_WORDS = {"action": "true action", "predicted": "predicted action"}
-
-
-def colour_groups(
-    session: Session, rows: np.ndarray, colouring: str, result: str
-) -> tuple[np.ndarray, list[tuple[str, str]]]:
-    """For each row its place in the legend, and the legend's names and colours."""
-    assert session.run is not None
-    run, table = session.run, session.run.windows
-    source, true, predicted = table.role[rows] == Role.SOURCE, table.label[rows], table.predicted(result)[rows]
-    if colouring == "domain":
-        return np.where(source, 0, 1), [("source", class_colour(0)), ("target", class_colour(1))]
-    if colouring == "subject":
-        names, of_recording = np.unique([recording.subject for recording in run.recordings], return_inverse=True)
-        return of_recording[table.recording[rows]], [(str(name), class_colour(i)) for i, name in enumerate(names)]
-    if colouring == "correctness":
-        legend = [("right", theme.colours.accent), ("wrong", theme.colours.bad), ("source or not scored", NO_CLASS)]
-        names = np.array([session.styles.name(action) for action in run.summary.classes])
-        return np.where(source | (true < 0) | (result == REFIT), 2, names[true] != names[predicted]), legend
-    groups = true if colouring == "action" else predicted
-    legend = [(session.styles.name(action), session.styles.colour(action)) for action in run.summary.classes]
-    if (groups < 0).any():
-        legend.append(("(no label)", NO_CLASS))
-    return groups, legend
+COLOURINGS = TRUE, PREDICTED, DOMAIN, PERSON, CORRECTNESS = (
+    "true action",
+    "predicted action",
+    "source or target",
+    "person",
+    "right or wrong",
+)
+SOURCE, TARGET = "source", "target"
+_RIGHT, _WRONG = "right", "wrong"
+_FEWEST_SHARED_WINDOWS = 10
+_MOVE_MILLISECONDS = 1600
+_SLIDER_STEPS = 100
+_MOST_TRAILS = 300
 
 
-def projection_choice(session: Session) -> QComboBox:
-    choice = combo(("PCA", "t-SNE"), help="t-SNE takes a while; choosing PCA cancels it.")
-    choice.textActivated.connect(session.project)
-    session.scatters_changed.connect(lambda: choice.setCurrentText(session.projection))
-    return choice
+class Placement(NamedTuple):
+    """Windows of the open run, as each of the two results places them."""
+
+    rows: np.ndarray
+    after: np.ndarray
+    # None where there is no other result, or it has none of these windows.
+    before: np.ndarray | None
+    kind: str
+    description: str
+    # From 0 to 1: how far t-SNE has come.
+    progress: float
+
+
+class Layouts(QObject):
+    """The one layout that every embedding in the window shows. It is worked out only while one is in view."""
+
+    changed = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.session = session
+        self.kind = str(session.preferences.value("projection", TSNE))
+        self.placement: Placement | None = None
+        self._wanted: object = None
+        session.pair_changed.connect(self._forget)
+
+    def choose(self, kind: str) -> None:
+        self.kind = kind
+        self.session.preferences.setValue("projection", kind)
+        self._forget()
+
+    def _forget(self) -> None:
+        if self._wanted != (self.session.before, self.session.after, self.kind):
+            self.session.jobs.cancel("layout")
+            self._wanted = None
+            self._show(None)
+
+    def work_out(self) -> None:
+        before, after, kind = self.session.before, self.session.after, self.kind
+        if before is None or after is None or self._wanted:
+            return
+        self._wanted = before, after, kind
+        self.session.jobs.start("layout", lambda job: _place(before, after, kind, job), reported=self._show)
+
+    def _show(self, placement: Placement | None) -> None:
+        self.placement = placement
+        self.changed.emit()
+
+
+def _place(before: Side, after: Side, kind: str, job: Job) -> None:
+    """Reports a PCA at once, and then each round of t-SNE."""
+    table = after.run.windows
+    rows = np.flatnonzero(table.role != Role.TARGET)
+    total, twins = len(rows), match_windows(after.run, before.run)
+    is_paired = before != after and (twins[rows] >= 0).sum() >= _FEWEST_SHARED_WINDOWS
+    if is_paired:
+        rows = rows[twins[rows] >= 0]
+    rows = rows[projection.tsne_sample(len(rows))]
+    if len(rows) < _FEWEST_SHARED_WINDOWS:
+        kind = PCA
+    embeddings = [table.embeddings[after.result][rows]]
+    if is_paired:
+        embeddings.append(before.run.windows.embeddings[before.result][twins[rows]])
+    is_source, description = table.role[rows] == Role.SOURCE, describe(kind, len(rows), total)
+
+    def report(layouts: list[np.ndarray], progress: float) -> None:
+        job.report(Placement(rows, layouts[0], layouts[1] if is_paired else None, kind, description, progress))
+
+    report(projection.pca_layouts(embeddings, is_source), 0.0 if kind == TSNE else 1.0)
+    if kind == TSNE:
+        for done, layouts in enumerate(projection.tsne_layouts(embeddings, is_source), 1):
+            report(layouts, done / len(projection.TSNE_ROUNDS))
 
 
 class EmbeddingView(LassoView):
-    def __init__(self, session: Session, baseline: bool = False) -> None:
+    def __init__(self, layouts: Layouts) -> None:
         super().__init__()
-        self.session, self.baseline, self.colouring = session, baseline, COLOURINGS[0]
-        self.legend.most_lines = 4
-        for signal in (
-            session.scatters_changed,
-            session.selection_changed,
-            session.theme_changed,
-            session.actions_changed,
-        ):
-            signal.connect(self.redraw)
+        self.layouts = layouts
+        self.session = session = layouts.session
+        self.colouring = TRUE
+        # From 0, where the points are as `before` places them, to 1.
+        self.blend = 1.0
+        self.trails = pg.PlotCurveItem(connect="pairs")
+        self.trails.setZValue(-1)
+        self.box.addItem(self.trails, ignoreBounds=True)
+        self.legend.most_lines = 7
+        self.legend.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.legend.clicked.connect(self._legend_clicked)
+        self._scatter: Scatter | None = None
+        self._order = np.zeros(0, int)
+        self._trailed = np.zeros(0, int)
+        self._playing_place: int | None = None
+        restyling = (session.selection_changed, session.filter_changed, session.theme_changed, session.actions_changed)
+        when_shown(self, self._take_layout, layouts.changed)
+        when_shown(self, self.redraw, *restyling, session.pair_changed)
         session.clock.moved.connect(self._follow_playhead)
 
     @property
-    def result(self) -> str:
-        return SOURCE_ONLY if self.baseline else self.session.result
-
-    @property
     def placed(self) -> Scatter | None:
-        return self.session.scatters.get(self.result)
+        # The layout of the run before may outlive it for a moment.
+        return self._scatter if self.layouts.placement else None
 
     @property
-    def is_ready(self) -> bool:
-        return self.placed is not None and self.placed.kind == self.session.projection
-
-    @property
-    def description(self) -> str:
-        if self.placed and self.is_ready:
-            return self.placed.description
-        return f"Working out the {self.session.projection}…"
-
-    def paper_plot(self) -> Plot | None:
-        if self.session.run is None or (placed := self.placed) is None:
-            return None
-        groups, legend = colour_groups(self.session, placed.rows, self.colouring, self.result)
-        source = self.session.run.windows.role[placed.rows] == Role.SOURCE
-        title = f"Embedding: {placed.description}, coloured by {_COLOURING_WORDS.get(self.colouring, self.colouring)}"
-        return embedding_plot(placed.points, groups, legend, source, placed.kind, title)
+    def shows_before(self) -> bool:
+        placement = self.layouts.placement
+        return self.blend < 0.5 and placement is not None and placement.before is not None
 
     def colour_by(self, colouring: str) -> None:
         self.colouring = colouring
         self.redraw()
 
-    def draw_dots(self, placed: Scatter) -> None:
+    def set_blend(self, blend: float) -> None:
+        showed_before, self.blend = self.shows_before, blend
+        self._move()
+        if self.shows_before != showed_before and self.colouring in (PREDICTED, CORRECTNESS):
+            self.redraw()
+
+    def paper_plot(self) -> Plot | None:
+        if self.session.run is None or (placed := self.placed) is None or (both := self.layouts.placement) is None:
+            return None
+        points = both.before if self.shows_before and both.before is not None else both.after
+        groups, legend = self._groups(placed.rows)
+        title = f"Embedding: {placed.description}, coloured by {self.colouring}"
+        return embedding_plot(points, groups, legend, self._is_source(placed.rows), placed.kind, title)
+
+    def _take_layout(self) -> None:
+        self.layouts.work_out()
+        placement = self.layouts.placement
+        if placement is None:
+            self._scatter = None
+        elif self._scatter is None or self._scatter.rows is not placement.rows:
+            self._scatter = Scatter(placement.rows, placement.after.copy(), placement.description, placement.kind)
+        else:
+            self._move()
+            self._frame(placement)
+            return
+        self.redraw()
+        if placement:
+            self._frame(placement)
+
+    def _frame(self, placement: Placement) -> None:
+        """The view holds both layouts, so that it stands still while the points move."""
+        self.frame(np.vstack([points for points in (placement.before, placement.after) if points is not None]))
+
+    def _move(self) -> None:
+        placement, placed = self.layouts.placement, self.placed
+        if placement is None or placed is None or placed.rows is not placement.rows:
+            return
+        start = placement.after if placement.before is None else placement.before
+        placed.points[:] = start + self.blend * (placement.after - start)
+        self.move_dots(placed.points[self._order])
+        self.trails.setData(*np.stack([start, placed.points], axis=1)[self._trailed].reshape(-1, 2).T)
+        self.playhead.setData(pos=placed.points[[] if self._playing_place is None else [self._playing_place]])
+
+    def _is_source(self, rows: np.ndarray) -> np.ndarray:
         assert self.session.run is not None
-        groups, legend = colour_groups(self.session, placed.rows, self.colouring, self.result)
-        source = self.session.run.windows.role[placed.rows] == Role.SOURCE
-        strong = np.ones(len(source), bool)
-        if len(self.session.selection):
-            strong = np.isin(placed.rows, self.session.selection)
-        # The selection is drawn last, and the target over the source.
-        order = np.lexsort((~source, strong))
-        self.dots.setData(
-            pos=placed.points[order],
-            brush=brushes_for([colour for _, colour in legend], groups, strong)[order],
-            symbol=np.where(source, "+", "o")[order].tolist(),
-            size=5,
-        )
-        if source.any():
-            legend[:0] = [("+ source", "transparent"), ("● target", "transparent")]
-        self.legend.show_entries(dict(legend))
+        return self.session.run.windows.role[rows] == Role.SOURCE
+
+    def _people(self, rows: np.ndarray) -> np.ndarray:
+        assert self.session.run is not None
+        run = self.session.run
+        return np.array([recording.subject for recording in run.recordings])[run.windows.recording[rows]]
+
+    def _groups(self, rows: np.ndarray) -> tuple[np.ndarray, list[tuple[str, str]]]:
+        """For each row its place in the legend, and the legend's names and colours."""
+        session, colours = self.session, theme.colours
+        assert session.before is not None and session.after is not None
+        if self.colouring == DOMAIN:
+            return np.where(self._is_source(rows), 0, 1), [(SOURCE, colours.source), (TARGET, colours.target)]
+        if self.colouring == PERSON:
+            people, groups = np.unique(self._people(rows), return_inverse=True)
+            return groups, [(person, class_colour(index)) for index, person in enumerate(people.tolist())]
+        verdicts = session.verdicts(session.after)
+        if self.shows_before and self.colouring != TRUE:
+            verdicts, rows = session.verdicts(session.before), session.rows_before[rows]
+        if self.colouring == CORRECTNESS:
+            groups = np.where(np.isin(rows, verdicts.scored), np.isin(rows, verdicts.mistakes), 2)
+            return groups, [(_RIGHT, colours.good), (_WRONG, colours.bad), ("not scored", NO_CLASS)]
+        groups = (verdicts.true if self.colouring == TRUE else verdicts.predicted)[rows]
+        legend = [(action, session.styles.colour(action)) for action in verdicts.actions]
+        if (groups == NO_ACTION).any():
+            legend.append(("(no label)", NO_CLASS))
+        return groups, legend
+
+    def draw_dots(self, placed: Scatter) -> None:
+        session = self.session
+        groups, legend = self._groups(placed.rows)
+        is_source, strong = self._is_source(placed.rows), session.passes_filter(placed.rows)
+        if len(session.selection):
+            strong &= np.isin(placed.rows, session.selection)
+        self._order, spots = domain_spots([colour for _, colour in legend], groups, is_source, strong)
+        self.dots.setData(pos=placed.points[self._order], **spots)
+        self._trailed = np.flatnonzero(strong & ~is_source)[: 0 if strong.all() else _MOST_TRAILS]
+        self.trails.setPen(pg.mkPen(theme.faded(theme.colours.muted, 0.35)))
+        entries = dict(legend)
+        if self.colouring != DOMAIN and is_source.any():
+            entries = {SOURCE: theme.colours.muted, TARGET: theme.colours.text} | entries
+        self.legend.show_entries(entries, {SOURCE: HALO}, [name for name, _ in legend if self._is_hidden(name)])
         self._follow_playhead()
+        self._move()
+
+    def _is_hidden(self, entry: str) -> bool:
+        if self.colouring == PERSON:
+            return not self.session.filter.shows_person(entry)
+        return self.colouring in (TRUE, PREDICTED) and not self.session.filter.shows_action(entry)
+
+    def _legend_clicked(self, entry: str) -> None:
+        session = self.session
+        if (placed := self.placed) is None:
+            return
+        if entry in (SOURCE, TARGET):
+            session.filter_person(
+                *self._people(placed.rows)[self._is_source(placed.rows) == (entry == SOURCE)].tolist()
+            )
+        elif self.colouring == PERSON:
+            session.filter_person(entry)
+        elif self.colouring == CORRECTNESS:
+            groups, legend = self._groups(placed.rows)
+            session.select(placed.rows[groups == list(dict(legend)).index(entry)], entry.capitalize())
+        elif entry in session.styles.actions:
+            session.filter_action(entry)
 
     def chosen(self, rows: np.ndarray, by_lasso: bool) -> None:
         if by_lasso:
-            self.session.select(rows, "Inside the lasso")
+            self.session.select(rows[self.session.passes_filter(rows)], "Inside the lasso")
         else:
             self.session.select(rows, "Clicked" if len(rows) else "")
 
@@ -122,14 +272,65 @@ class EmbeddingView(LassoView):
         run, placed = self.session.run, self.placed
         if not self.isVisible() or run is None or placed is None:
             return
-        if (playing := self.session.row_at_playhead()) == self.playing:
+        playing = self.session.row_at_playhead()
+        if playing == self.playing and playing is not None:
             return
-        self.playing, table = playing, run.windows
-        self.playhead.clear()
-        if playing is None:
-            return
-        # t-SNE may have left that very window out, so one that overlaps it stands in.
-        same_recording = table.recording[placed.rows] == table.recording[playing]
-        apart = np.where(same_recording, np.abs(table.start[placed.rows] - table.start[playing]), np.inf)
-        if apart.min() < table.end[playing] - table.start[playing]:
-            self.playhead.setData(pos=placed.points[[apart.argmin()]])
+        self.playing, table, place = playing, run.windows, None
+        if playing is not None:
+            # That very window may have been left out, so one that overlaps it stands in.
+            same_recording = table.recording[placed.rows] == table.recording[playing]
+            apart = np.where(same_recording, np.abs(table.start[placed.rows] - table.start[playing]), np.inf)
+            if apart.min() < table.end[playing] - table.start[playing]:
+                place = int(apart.argmin())
+        if place != self._playing_place:
+            self._playing_place = place
+            self.playhead.setData(pos=placed.points[[] if place is None else [place]])
+
+
+class EmbeddingPanel(Panel):
+    """The embedding, with a slider that moves its points from one result to the other."""
+
+    def __init__(self, layouts: Layouts) -> None:
+        session = layouts.session
+        self.layouts = layouts
+        self.view = view = EmbeddingView(layouts)
+        self.projection = combo(PROJECTIONS, help="t-SNE parts clusters better. PCA keeps distances.")
+        self.colouring = combo(COLOURINGS, lambda: view.colour_by(self.colouring.currentText()), "Colour by")
+        super().__init__(session, "Embedding", view, self.colouring, caption=self._caption)
+        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_SLIDER_STEPS, value=_SLIDER_STEPS)
+        self.slider.setAccessibleName("From one result to the other")
+        self.slider.valueChanged.connect(lambda value: view.set_blend(value / _SLIDER_STEPS))
+        self.animation = QVariantAnimation(self, duration=_MOVE_MILLISECONDS, startValue=0, endValue=_SLIDER_STEPS)
+        self.animation.setEasingCurve(QEasingCurve.Type.InOutCubic)
+        self.animation.valueChanged.connect(self.slider.setValue)
+        self.replay = button("Show the move", self.animation.start, "Move the points from one result to the other")
+        self._ends = label("before", "muted"), label("after", "muted")
+        view.content.insertLayout(
+            1, row(self.replay, self._ends[0], self.slider, self._ends[1], self.projection, grow=self.slider)
+        )
+        self.projection.textActivated.connect(layouts.choose)
+        when_shown(self, self._describe, layouts.changed)
+        when_shown(self, self._choose_colouring, session.run_changed)
+
+    def _caption(self) -> str:
+        session = self.layouts.session
+        return run_caption(session, session.before if self.view.shows_before else session.after)
+
+    def _choose_colouring(self) -> None:
+        run = self.layouts.session.run
+        if run and self.colouring.currentText() in (TRUE, PREDICTED):
+            self.colouring.setCurrentText(TRUE if run.summary.labelled else PREDICTED)
+
+    def _describe(self) -> None:
+        session, placement = self.layouts.session, self.layouts.placement
+        self.projection.setCurrentText(self.layouts.kind)
+        for control in (self.replay, self.slider):
+            control.setEnabled(placement is not None and placement.before is not None)
+        if placement is None:
+            self.explain("Placing the windows…")
+        elif placement.progress < 1:
+            self.explain(f"{placement.description}, refining: {placement.progress:.0%}")
+        elif placement.before is None and session.before != session.after:
+            self.explain(f"{placement.description}. The other run has none of them, so they cannot move.")
+        else:
+            self.explain(f"{placement.description}, as the model sees them.")

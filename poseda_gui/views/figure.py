@@ -45,9 +45,9 @@ def write(
 def shortened(names: Sequence[str], metrics: QFontMetrics, width: float) -> list[str]:
     """Those too wide lose first the words that most of them share, and then the part where they differ least."""
     words = {name: _WORDS.findall(name) for name in names if metrics.horizontalAdvance(name) > width}
-    counts = Counter(word for own in words.values() for word in set(own))
+    counts = Counter(word for parts in words.values() for word in set(parts))
     shared = {word for word, count in counts.items() if count > max(1, 0.8 * len(words))}
-    telling = {name: _without(own, shared) for name, own in words.items()}
+    telling = {name: _without(parts, shared) for name, parts in words.items()}
     ways = [
         [metrics.elidedText(texts.get(name, name), cut, int(width)) for name in names]
         for texts in (telling, {})
@@ -72,15 +72,14 @@ def set_text_size(target: QPainter | QWidget, pixels: float) -> None:
     target.setFont(font)
 
 
-def scrolled(figure: QWidget) -> QScrollArea:
-    """For a figure whose least height grows with its rows."""
+def scrolled(figure: QWidget, least_width: int = 0) -> QScrollArea:
+    """For a figure whose least size grows with its rows."""
     area = QScrollArea(widgetResizable=True)
-    area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
     area.setWidget(figure)
-    area.setMinimumSize(figure.minimumWidth() + 20, 80)
+    area.setMinimumSize(least_width or figure.minimumWidth() + 20, 80)
+    area.setFocusPolicy(Qt.FocusPolicy.NoFocus)
     for part in (figure, area.viewport()):
         part.setAutoFillBackground(False)
-    area.setStyleSheet("QScrollArea { background: transparent }")
     return area
 
 

@@ -1,10 +1,11 @@
 """A scatter plot in which a click picks a point and a drag draws a lasso."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QPolygonF, QShowEvent
 from PySide6.QtWidgets import QWidget
 
@@ -14,7 +15,13 @@ from poseda_gui.views.bars import Legend
 from poseda_gui.widgets import column
 
 _CLICK_PIXELS = 12
-_FAINT, _STRONG = 0.13, 0.85
+_FAINT = 0.13
+_STRONG = 0.85
+# Sources are large and pale, like ground, and the target's windows stand on them as small, solid dots.
+_SOURCE_PIXELS = 13
+_TARGET_PIXELS = 6
+_SOURCE_OPACITY = 0.2
+_MARGIN = 0.04
 
 
 class _LassoBox(pg.ViewBox):
@@ -28,13 +35,15 @@ class _LassoBox(pg.ViewBox):
     def mouseClickEvent(self, event: Any) -> None:
         event.accept()
         if event.double():
-            self.autoRange()
+            self.view.is_zoomed = False
+            self.view.frame()
         else:
             self.view.pick(self.mapToView(event.pos()))
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         event.accept()
         if event.button() != Qt.MouseButton.LeftButton:
+            self.view.is_zoomed = True
             self.translateBy(self.mapToView(event.lastPos()) - self.mapToView(event.pos()))
             return
         if event.isStart():
@@ -66,7 +75,11 @@ class LassoView(QWidget):
         self.content = column(self.plot, self.legend, grow=self.plot)
         self.setLayout(self.content)
         self.playing: int | None = None
+        self.is_zoomed = False
+        self._extent = QRectF()
         self._drawn: Scatter | None = None
+        self.box.disableAutoRange()
+        self.box.sigRangeChangedManually.connect(self._keep_zoom)
 
     @property
     def placed(self) -> Scatter | None:
@@ -95,7 +108,26 @@ class LassoView(QWidget):
         self.draw_dots(placed)
         if placed is not self._drawn:
             self._drawn = placed
-            self.box.autoRange()
+            self.is_zoomed = False
+            self.frame(placed.points)
+
+    def _keep_zoom(self) -> None:
+        self.is_zoomed = True
+
+    def frame(self, points: np.ndarray | None = None) -> None:
+        """Bring these points into view, or the last ones again, unless the user has zoomed or panned."""
+        if points is not None and len(points):
+            self._extent = QRectF(*points.min(axis=0).tolist(), *np.ptp(points, axis=0).tolist())
+        if not self.is_zoomed:
+            self.box.setRange(self._extent, padding=_MARGIN)
+
+    def move_dots(self, points: np.ndarray) -> None:
+        """To new places, in the order in which they were drawn. `setData` would style each one anew."""
+        if len(points) == len(self.dots.data):
+            self.dots.prepareGeometryChange()
+            self.dots.data["x"], self.dots.data["y"] = points.T
+            self.dots.bounds = [None, None]
+            self.dots.invalidate()
 
     def pick(self, point: QPointF) -> None:
         if self.placed is not None:
@@ -109,6 +141,23 @@ class LassoView(QWidget):
                 outline.containsPoint(QPointF(*point), Qt.FillRule.OddEvenFill) for point in self.placed.points.tolist()
             ]
             self.chosen(self.placed.rows[inside], by_lasso=True)
+
+
+def domain_spots(
+    colours: Sequence[str], groups: np.ndarray, is_source: np.ndarray, strong: np.ndarray
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The order to draw points in, and their styles in that order. What is `strong`, and the target, lie on top."""
+    opacities = ((_FAINT, 1.0), (_SOURCE_OPACITY / 6, _SOURCE_OPACITY))
+    brushes = np.array(
+        [[[pg.mkBrush(theme.faded(colour, x)) for x in pair] for pair in opacities] for colour in colours]
+    )
+    pens = np.array([pg.mkPen(None), pg.mkPen(theme.colours.card, width=0.7)])
+    order = np.lexsort((~is_source, strong))
+    return order, {
+        "brush": brushes[groups, is_source.astype(int), strong.astype(int)][order],
+        "pen": pens[(strong & ~is_source).astype(int)][order],
+        "size": np.where(is_source, _SOURCE_PIXELS, _TARGET_PIXELS)[order],
+    }
 
 
 def brushes_for(colours: list[str], groups: np.ndarray, strong: np.ndarray) -> np.ndarray:

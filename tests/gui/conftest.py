@@ -4,13 +4,14 @@ import gc
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
 from poseda.core.presets import H36M
 from poseda.core.roles import LIMB_ROLES
 from poseda.io.demo import demo_lab
 from poseda_gui import clock, dialogs
 from poseda_gui.main_window import MainWindow
+from poseda_gui.scatters import PCA
 from tests.support import wide_csv, write
 
 
@@ -24,6 +25,8 @@ class User:
     def start(self):
         self.window = MainWindow()
         self.session = self.window.session
+        # t-SNE would add seconds to every test that opens a run.
+        self.window.layouts.choose(PCA)
         self.qtbot.addWidget(self.window)
         self.window.resize(1366, 700)
         self.window.show()
@@ -40,6 +43,13 @@ class User:
 
     def open(self, path):
         self.window.open_path(str(path))
+        self.wait()
+
+    def apply(self, run_folder, data):
+        """Open a run, then other data, and accept the offer to apply the model to it."""
+        self.open(run_folder)
+        self.open(data)
+        self.click(self.window.banner.action_button)
         self.wait()
 
     def click(self, widget, point=None):
@@ -112,6 +122,22 @@ class User:
             self.press("Ctrl+L")
             self.type(action)
             self.press("Return")
+
+
+def assert_every_page_fits(user):
+    """No page scrolls, and no label or button is narrower than its text."""
+    window = user.window
+    for title, page in window.pages.items():
+        window.show_page(page)
+        user.wait()
+        assert window.size().toTuple() == (1366, 700)
+        assert page.visibleRegion().boundingRect() == page.rect() or not page.isVisible(), title
+        for part in (*window.findChildren(QLabel), *window.findChildren(QPushButton)):
+            if part.isVisible() and part is not window.banner.message:
+                if part.hasHeightForWidth():
+                    assert part.heightForWidth(part.width()) <= part.height(), (title, part.text())
+                else:
+                    assert part.fontMetrics().horizontalAdvance(part.text()) <= part.width(), (title, part.text())
 
 
 def read_rows(path):

@@ -7,7 +7,6 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor, QFontMetrics
 from PySide6.QtWidgets import QDialogButtonBox
 
-from poseda.figures.by_class import WINDOW_RECALL
 from poseda.figures.curves import NEW_MODEL
 from poseda.learn.curves import RETRAINING_STAGE, SOURCE_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
 from poseda.runs.summary import ADAPTED, SOURCE_ONLY
@@ -43,16 +42,11 @@ def test_every_figure_is_saved_with_named_axes_and_its_conditions(user, window, 
         window.playback: ["height (m)", "time (mm:ss)"],
         window.training: ["training step"],
         window.explore: ["principal component 1", "predicted action"],
-        window.compare: [
-            *["principal component 1"] * 2,
-            "predicted action",
-            "recall of the timeline (%)",
-            "time (mm:ss)",
-        ],
+        window.gap: ["principal component 1", "recall of the timeline (%)"],
     }
     for page, wanted in axes.items():
         window.show_page(page)
-        user.qtbot.wait(20)
+        user.wait()
         found = []
         for button in filter(SaveButton.isVisible, page.findChildren(SaveButton)):
             text = words(save(user, ask(user, button), tmp_path / "figure.svg"))
@@ -62,7 +56,7 @@ def test_every_figure_is_saved_with_named_axes_and_its_conditions(user, window, 
 
 
 def test_the_dialog_sets_size_and_caption_and_stays_open_if_the_labels_do_not_fit(user, window, tmp_path):
-    dialog = ask(user, window.explore.confusion_card.saver)
+    dialog = ask(user, window.explore.confusion_panel.saver)
     dialog.unit.setCurrentText("in")
     assert dialog.sides[0].value() == 6.3
     dialog.captioned.setChecked(False)
@@ -111,7 +105,7 @@ def test_shortened_names_fit_and_can_be_told_apart(qtbot, qapp, names):
     metrics = QFontMetrics(qapp.font())
     short = shortened([*names, "other"], metrics, 90)
     assert len(set(short)) == len(names) + 1 and max(map(metrics.horizontalAdvance, short)) <= 90
-    assert [own[-1] for own in short] == [name[-1] for name in [*names, "other"]] and short[-1] == "other"
+    assert [shown[-1] for shown in short] == [name[-1] for name in [*names, "other"]] and short[-1] == "other"
 
 
 def test_a_crowded_legend_scrolls_to_every_name(qtbot):
@@ -138,11 +132,12 @@ def test_curves_grow_in_their_legends_styles_and_a_new_model_starts_apart(window
     for (_, stage, name), line in curves.lines.items():
         pen = line.opts["pen"]
         assert (pen.color().name(), pen.style()) == (curves.legend.entries[name], curves.legend.strokes[name])
-        assert line.getData()[0].tolist() == [step for own, step in steps if own == stage]
+        assert line.getData()[0].tolist() == [step for named, step in steps if named == stage]
 
 
 def test_the_confusion_follows_the_result_shown(user, window):
     view, table = window.explore.confusion, user.session.run.windows
+    user.session.judge_by_timeline(False)
     for result, right in ((ADAPTED, 215), (SOURCE_ONLY, 175)):
         user.session.show_result(result)
         assert np.trace(view.counts) == right
@@ -151,19 +146,3 @@ def test_the_confusion_follows_the_result_shown(user, window):
     rows = user.session.selection
     assert len(rows) == view.counts[true, predicted] > 0
     assert set(table.label[rows]) == {true} and set(table.predicted(SOURCE_ONLY)[rows]) == {predicted}
-
-
-def test_any_two_runs_are_compared_by_action(user, window, trained):
-    user.session.preferences.remember("opened_runs", str(trained.folder))
-    window.show_page(window.compare)
-    comparison, run = window.compare.comparison, user.session.run
-    user.choose(comparison.measure, WINDOW_RECALL)
-    bars = comparison.bars.bars
-    assert np.mean([(bar.before, bar.end) for bar in bars], axis=0) == pytest.approx([175 / 240, 215 / 240])
-    assert not comparison.warning.isVisible()
-    user.choose(comparison.first, f"{trained.folder.name}: {ADAPTED}")
-    user.wait()
-    theirs = {bar.name: bar.before for bar in comparison.bars.bars if bar.before is not None}
-    assert sorted(theirs) == sorted(trained.summary.classes) and len(comparison.bars.bars) == len(run.summary.classes)
-    assert np.mean(list(theirs.values())) == pytest.approx(trained.summary.final.balanced_accuracy)
-    assert comparison.warning.isVisible() and "actions" in comparison.caption()

@@ -7,8 +7,8 @@ from poseda import labels, load, load_model
 from poseda.cli import main
 from poseda.core.timeline import Interval, Origin
 from poseda.runs.experiment import train
-from poseda_gui import mistakes
 from poseda_gui.exporting.gif import Clip
+from poseda_gui.pages.explore.window_list import go_to_next_mistake
 from poseda_gui.views.scene import Camera
 from tests.gui.conftest import read_rows, write_shifts
 from tests.lab.test_label_files import eaf
@@ -24,13 +24,12 @@ def lab(tmp_path):
 def correct(user):
     """One new label, and one new name."""
     labelling = user.window.labelling
-    labelling.do(labels.label({labelling.name: [Interval(50, 125, "=odd")]}))
+    labelling.do(labels.label({labelling.name: [Interval(2, 5, "=odd")]}))
     labelling.do(labels.rename_action(labelling.book, "walking", "strolling"))
 
 
 def test_tables_hold_the_second_folder_with_its_answers_and_names(user, trained, lab, tmp_path):
-    user.open(trained.folder)
-    user.open(lab)
+    user.apply(trained.folder, lab)
     correct(user)
     for title, flags in (("Segments", ["--segments"]), ("Time budget", ["--budget"]), ("Windows", [])):
         rows = read_rows(user.export(title, tmp_path / f"{title}.csv"))
@@ -80,7 +79,7 @@ def test_a_format_1_run_gives_its_report_model_and_playback_as_corrected(user, s
         shown = {row["action"] for row in read_rows(user.export(title, tmp_path / f"{table}.csv"))}
         assert {"'=odd", "strolling"} <= shown == {row["action"] for row in read_rows(tmp_path / "cli.csv")}
     assert Clip(user.session, Camera()).caption(3).splitlines()[1:] == ["true: =odd", "predicted: =odd"]
-    mistakes.go_to_next(user.session)
+    go_to_next_mistake(user.session)
     gif = Image.open(user.export("Playback", tmp_path / "playback.gif"))
     assert gif.info["comment"] == b"poseda" and gif.n_frames == 40
     model = onnxruntime.InferenceSession(user.export("ONNX model", tmp_path / "model.onnx"))
@@ -89,8 +88,7 @@ def test_a_format_1_run_gives_its_report_model_and_playback_as_corrected(user, s
 
 
 def test_no_export_replaces_a_recording(user, trained, lab):
-    user.open(trained.folder)
-    user.open(lab)
+    user.apply(trained.folder, lab)
     before = (recording := lab / "U1/shift_1.csv").read_bytes()
     for title in ("Segments", "Labels"):
         user.window.banner.tell("")
@@ -104,14 +102,14 @@ def test_labels_come_in_as_one_undoable_edit_and_go_out_again(user, lab, tmp_pat
     user.pick_file("Import labels…", write(tmp_path / "labels/U1_shift_1.eaf", eaf(tiers)))
     user.press("Down", "Return")
     user.wait()
-    imported = (Interval(25, 50, "reach", Origin.IMPORTED), Interval(50, 90, "lift", Origin.IMPORTED))
-    assert load(lab).recordings[0].answers == imported
+    imported = (Interval(1, 2, "reach", Origin.IMPORTED), Interval(2, 3.6, "lift", Origin.IMPORTED))
+    assert load(lab).recordings[0].answers.bouts == imported
     written = Eaf(str(user.export("Labels for ELAN", tmp_path / "out.eaf"))).get_annotation_data_for_tier("action")
     assert sorted(written) == tiers["right hand"]
     manifest = user.export("Labels", tmp_path / "out.csv")
     user.press("Ctrl+Z")
     assert not load(lab).recordings[0].answers
     user.pick_file("Import labels…", manifest)
-    assert load(lab).recordings[0].answers == imported
+    assert load(lab).recordings[0].answers.bouts == imported
     user.pick_file("Import labels…", write(tmp_path / "bad.csv", "file,action,start,end\nnobody.csv,sit,0,1\n"))
-    assert "nobody.csv" in user.window.banner.message.text() and load(lab).recordings[0].answers == imported
+    assert "nobody.csv" in user.window.banner.message.text() and load(lab).recordings[0].answers.bouts == imported

@@ -262,7 +262,7 @@ def test_a_person_is_marked_as_finished(user, page, lab):
 
 
 def test_an_edit_leaves_playback_and_the_side_bar_as_they_were(user, page):
-    subjects, clock = user.window.sidebar.subjects, user.session.clock
+    subjects, clock = user.window.sidebar.people, user.session.clock
     subjects.subjects["P1"].setExpanded(True)
     user.drag(page.timeline, at(page, 2), at(page, 6))
     user.press("Ctrl+=", "Ctrl+R")

@@ -1,9 +1,11 @@
 import numpy as np
 
-from poseda import catalog, load_model
-from poseda.io.demo import demo_lab
-from poseda.runs.summary import REFIT
-from poseda_gui import mistakes
+from poseda import catalog, labels, load_model
+from poseda.config import RunConfig
+from poseda.core.timeline import Interval
+from poseda.runs.plan import make_plan
+from poseda.runs.summary import REFIT, SOURCE_ONLY
+from poseda_gui.pages.explore.window_list import mistakes
 from tests.gui.conftest import write_shifts
 from tests.studies import PLUGIN, forget_plugins_afterwards
 from tests.support import write, write_lab
@@ -19,44 +21,39 @@ def test_a_plug_in_brings_its_settings_and_its_run_opens_without_it(user, tmp_pa
     user.train(steps=6, width=7)
     user.wait()
     run = user.session.run
-    assert load_model(run.folder).encoder.features == 7
+    assert load_model(run.folder).recogniser.encoder.features == 7
 
     del catalog.BACKBONES._entries["flat"]
     user.window.close()
     user.start()
     user.open(run.folder)
     window = user.window
-    assert f"{run.summary.final.frame_accuracy:.1%}" in window.scoreboard.figures["frame_accuracy"].text()
+    assert f"{run.summary.final.frame_accuracy:.1%}" in window.scoreboard.tiles["frame_accuracy"].figure.text()
     assert len(user.session.timelines()) == 4 and not window.sidebar.train.isEnabled()
-    assert "Needs the plug-in backbone flat" in window.scoreboard.conditions.text()
+    assert "needs the plug-in backbone flat" in window.scoreboard.warning.text()
     user.pick_file("Load plug-in…", plugin)
     user.session.apply_run()
     user.wait()
-    assert len(user.session.timelines()) == 12 and "plug-in" not in window.scoreboard.conditions.text()
+    assert len(user.session.timelines()) == 12 and not window.scoreboard.warning.isVisible()
     assert window.sidebar.form.fields["width"].text() == "7" and window.sidebar.train.isEnabled()
 
 
-def test_the_form_tells_the_time_and_what_was_assumed(user, tmp_path):
-    truth = write_shifts(lab := tmp_path / "lab")
-    rows = [
-        f"{file},{action},{start / 25},{end / 25}"
-        for file, recording in truth.items()
-        for start, end, action in recording.segments
-        if action != "other" and recording.subject == "U1"
-    ]
-    write(lab / "manifest.csv", "\n".join(["file,action,start,end", *rows, *(f"U2/shift_{n}.csv,,," for n in (1, 2))]))
-    user.open(lab)
-    sidebar, fields = user.window.sidebar, user.window.sidebar.form.fields
-    assert sidebar.verdict.text().startswith("About ") and "U2 has no labels to score" in sidebar.verdict.text()
-    steps = 100 * len({action for item in demo_lab().of("U1") for action in item.actions} - {"other"})
-    assert sidebar.form.assumed.text().startswith("In 2 source recordings, time between labels counts as")
-    user.choose(fields["unlabelled_time"], "other")
-    user.wait()
-    assert sidebar.form.assumed.text().endswith("counts as other.")
-    assert (fields["steps"].text(), fields["steps"].placeholderText()) == ("", f"auto: {steps}")
-    user.choose(fields["unlabelled_time"], "unknown")
-    user.wait()
-    assert sidebar.form.assumed.text().endswith("counts as not looked at.")
+def test_the_form_tells_the_time_and_plans_again_when_the_labels_change(user, tmp_path):
+    write_shifts(tmp_path / "lab")
+    user.open(tmp_path / "lab")
+    sidebar, labelling = user.window.sidebar, user.window.labelling
+    assert not sidebar.train.isEnabled()
+    for place in range(8):
+        labelling.do(labels.label({"U2/shift_1.csv": [Interval(5 * place, 5 * place + 5, f"step {place}")]}))
+        if place not in (1, 7):
+            continue
+        user.wait()
+        planned = make_plan(user.session.lab, RunConfig(**sidebar.settings()))
+        assert sidebar.verdict.text().startswith("About ") and "U1 has no labels to score" in sidebar.verdict.text()
+        assert sidebar.form.fields["steps"].placeholderText() == f"auto: {planned.steps()[SOURCE_ONLY]}"
+        assert (
+            sidebar.form.fields["backbone"].currentText() == f"auto: {catalog.BACKBONES.title(planned.spec.backbone)}"
+        )
 
 
 def test_a_refit_is_kept_but_not_scored_and_each_result_can_be_shown(user, tmp_path):
@@ -66,14 +63,14 @@ def test_a_refit_is_kept_but_not_scored_and_each_result_can_be_shown(user, tmp_p
     user.train(steps=10)
     user.wait()
     session, board = user.session, user.window.scoreboard
-    offered = [board.result.itemText(index) for index in range(board.result.count())]
-    assert offered == ["source only", "adapted (scored)", "refit (kept)"] and session.result == REFIT
-    assert "source only → adapted" in board.conditions.text() and not len(mistakes.mistakes(session))
-    user.choose(board.result, "source only")
+    offered = [board.after.itemText(index) for index in range(board.after.count())]
+    assert offered == ["source only", "adapted", "refit"] and session.result == REFIT
+    assert "the scores are of the adapted model" in board.conditions.text() and not len(mistakes(session))
+    user.choose(board.after, "source only")
     assert np.array_equal(
         session.timeline.probabilities, session.run.timeline(session.recording_index, "source only").probabilities
     )
     exported = load_model(user.export("Checkpoint", tmp_path / "model.safetensors"))
     for result, same in (("source only", True), (REFIT, False)):
-        weights = load_model(session.run.model_file(result)).state_dict()
-        assert all(value.equal(weights[name]) for name, value in exported.state_dict().items()) == same
+        weights = load_model(session.run.model_file(result)).recogniser.state_dict()
+        assert all(value.equal(weights[name]) for name, value in exported.recogniser.state_dict().items()) == same

@@ -11,12 +11,13 @@ from poseda.learn.curves import SOURCE_VALIDATION, TARGET_WATCHED
 from poseda.learn.methods.base import Method
 from poseda.runs.experiment import train
 from poseda_gui.sidebar.people import NAME, ROLE
+from tests.gui.conftest import assert_every_page_fits
 from tests.support import motion, same_weights, tiny, trc, write, write_lab
 
 
-def click_subject(user, name, column):
-    tree = user.window.sidebar.subjects
-    box = tree.visualRect(tree.indexFromItem(tree.subjects[name], column))
+def click_person(user, name, column):
+    tree = user.window.sidebar.people
+    box = tree.visualRect(tree.indexFromItem(tree.rows[name], column))
     user.click(tree.viewport(), (QPointF(box.left() + 10, box.center().y())).toPoint())
 
 
@@ -25,8 +26,8 @@ def test_load_train_look_export_and_reopen(user, tmp_path):
     user.click(window.demo_button)
     user.wait()
     assert "Synthetic" in window.windowTitle() and window.playback.verdict.true.text() == "walking"
-    click_subject(user, "S5", NAME)
-    click_subject(user, "S6", ROLE)
+    click_person(user, "S5", NAME)
+    click_person(user, "S6", ROLE)
     user.choose(window.sidebar.form.fields["method"], "GRL")
     user.train(steps=12)
     assert window.training.isVisible()
@@ -35,9 +36,15 @@ def test_load_train_look_export_and_reopen(user, tmp_path):
     run = user.session.run
     assert (run.summary.target, run.summary.sources) == ("S5", ("S1", "S7", "S8", "S9", "U1", "U2"))
     before, after = run.summary.baseline, run.summary.final
-    assert window.explore.isVisible() and window.scoreboard.result.currentText() == "adapted (scored, kept)"
-    for name in ("frame_accuracy", "f1_50", "edit", "budget_error", "balanced_accuracy"):
-        assert window.scoreboard.figures[name].text() == f"{getattr(before, name):.1%} → {getattr(after, name):.1%}"
+    assert window.explore.isVisible() and window.scoreboard.after.currentText() == "adapted"
+    headlines = {
+        "Single windows": ["balanced_accuracy", "accuracy"],
+        "Timeline": ["frame_accuracy", "f1_50", "edit", "budget_error"],
+    }
+    for judged, names in headlines.items():
+        user.choose(window.scoreboard.judging, judged)
+        shown = {name: tile.figure.text() for name, tile in window.scoreboard.tiles.items() if tile.isVisible()}
+        assert shown == {name: f"{getattr(before, name):.1%} → {getattr(after, name):.1%}" for name in names}
     assert same_weights(run, train(demo_lab(), RunConfig(**run.summary.settings), tmp_path / "outside the window"))
     window.show_page(window.training)
     (history,) = window.training.curves.histories.values()
@@ -61,10 +68,7 @@ def test_real_data_trains_and_every_page_fits_a_small_screen(user, real):
     user.train(steps=5)
     user.wait()
     assert user.session.run.summary.data_title == "Human3.6M"
-    for index in range(user.window.tabs.count()):
-        user.window.tabs.setCurrentIndex(index)
-        user.qtbot.wait(20)
-        assert user.window.grab().size().toTuple() == (1366, 700)
+    assert_every_page_fits(user)
 
 
 def test_invalid_choices_explain_themselves(user):
@@ -80,8 +84,8 @@ def test_invalid_choices_explain_themselves(user):
     user.set(window_seconds=5)
     user.wait()
     assert "at most 2.6 s" in sidebar.problem.text()
-    for name in sidebar.subjects.sources:
-        click_subject(user, name, ROLE)
+    for name in sidebar.split.sources:
+        click_person(user, name, ROLE)
     assert "at least one" in sidebar.problem.text()
 
 
@@ -131,7 +135,8 @@ def test_a_nan_loss_ends_the_run_and_not_the_window(user, monkeypatch, tmp_path)
     user.train(steps=5)
     user.wait()
     assert (
-        "Lower the learning rate" in user.window.banner.message.text() and user.window.sidebar.train.text() == "Train"
+        "Lower the learning rate" in user.window.banner.message.text()
+        and user.window.sidebar.train.text() == "Train for S9"
     )
 
 
@@ -147,6 +152,8 @@ def test_a_saved_model_adapts_to_a_dropped_unlabelled_person(user, stored_run, t
         )
     )
     user.wait()
+    user.click(window.banner.action_button)
+    user.wait()
     assert (
         window.playback.verdict.true.text() == "unlabelled"
         and window.playback.verdict.predicted.text() in user.session.run.summary.classes
@@ -154,11 +161,12 @@ def test_a_saved_model_adapts_to_a_dropped_unlabelled_person(user, stored_run, t
     user.choose(window.sidebar.start_from, "The open run")
     user.train(adapt_steps=5)
     user.wait()
-    assert user.session.run.summary.adapted_from and "review" in window.scoreboard.advice.text()
-    assert window.scoreboard.change.isVisible() and not window.scoreboard.figures["frame_accuracy"].isVisible()
+    assert user.session.run.summary.adapted_from and "review" in window.next_button.text()
+    assert window.scoreboard.change.isVisible() and not window.scoreboard.tiles["frame_accuracy"].isVisible()
     assert window.explore.shares.isVisible() and not window.explore.confusion.isVisible()
-    window.show_page(window.compare)
-    assert window.compare.gains.bars and not window.grab().isNull()
+    window.show_page(window.gap)
+    user.wait()
+    assert window.gap.by_action.rows.gaps and "no distance" in window.gap.by_action.note.text()
 
 
 def test_bad_input_is_told_in_plain_text(user, tmp_path):

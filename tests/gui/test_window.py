@@ -6,6 +6,7 @@ import threading
 from dataclasses import replace
 
 from PySide6.QtCore import QPoint
+from PySide6.QtWidgets import QMessageBox
 
 from poseda.io.lab.load import load_lab
 from poseda.runs import experiment
@@ -14,14 +15,20 @@ from poseda_gui.opening.names_dialog import NamesDialog
 from tests.support import write_lab
 
 
-def test_a_banner_moves_nothing(user):
+def test_a_message_moves_and_covers_nothing_and_a_long_one_can_be_read_whole(user):
     user.open("demo")
     scene, banner = user.window.playback.player.scene, user.window.banner
     before = scene.mapTo(user.window, QPoint()), scene.size()
-    banner.tell("A long message. " * 30, error=True)
+    banner.tell("A short message.")
     user.qtbot.wait(20)
-    assert banner.isVisible() and (scene.mapTo(user.window, QPoint()), scene.size()) == before
-    assert banner.message.height() >= banner.message.heightForWidth(banner.message.width())
+    assert banner.isVisible() and not banner.more.isVisible()
+    banner.tell(long := "A long message. " * 60, error=True)
+    user.qtbot.wait(20)
+    assert (scene.mapTo(user.window, QPoint()), scene.size()) == before
+    page = user.window.playback
+    assert banner.mapTo(user.window, QPoint()).y() >= page.mapTo(user.window, page.rect().bottomLeft()).y()
+    user.click(banner.more)
+    assert banner.findChild(QMessageBox).text() == long
 
 
 def test_the_window_starts_without_torch(tmp_path):
@@ -57,15 +64,16 @@ def test_queued_runs_show_on_every_tab_and_leave_the_labeller_alone(user, stored
     user.open(stored_run)
     window, run, finish = user.window, user.session.run, threading.Event()
     monkeypatch.setattr(experiment, "train", lambda *_, **__: finish.wait(60) and run)
+    window.show_page(window.training)
     for seed in (1, 2):
         user.train(seed=seed)
     user.press("Ctrl+2", "PgDown", "I", "Shift+Right", "0")
     name = user.session.recording.name
-    assert window.training_status.bar.isVisible() and "1 queued" in window.training_status.text.text()
+    assert window.footer.bar.isVisible() and "1 queued" in window.footer.training.text()
     finish.set()
     user.wait()
     assert window.label.isVisible() and user.session.recording.name == name and user.session.clock.seconds == 1
-    assert not window.training_status.bar.isVisible()
+    assert not window.footer.bar.isVisible()
 
 
 def test_a_question_about_names_leads_to_its_dialog(user, tmp_path, monkeypatch):

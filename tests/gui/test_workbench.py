@@ -17,6 +17,7 @@ from tests.support import motion, tiny
 @pytest.fixture
 def explore(user, stored_run):
     user.open(stored_run)
+    user.choose(user.window.scoreboard.judging, "Single windows")
     return user.window.explore
 
 
@@ -71,16 +72,20 @@ def test_going_through_mistakes(user, explore):
     assert (np.diff(table.probabilities["adapted"][user.session.selection].max(axis=1)) <= 0).all()
 
 
-def test_tsne_can_be_cancelled_and_every_colouring_has_a_legend(user, explore):
-    user.choose(explore.projection, "t-SNE")
-    user.choose(explore.projection, "PCA")
+def test_tsne_can_be_cancelled_refines_in_view_and_every_colouring_has_a_legend(user, explore):
+    panel, layouts, seen = explore.embedding_panel, user.window.layouts, []
+    user.choose(panel.projection, "t-SNE")
+    user.choose(panel.projection, "PCA")
     user.wait()
-    assert explore.embedding_card.title.text().startswith("PCA")
-    user.choose(explore.projection, "t-SNE")
+    assert panel.note.text().startswith("PCA")
+    by_pca = explore.embedding.placed.points.copy()
+    layouts.changed.connect(lambda: layouts.placement and seen.append(explore.embedding.placed.points.copy()))
+    user.choose(panel.projection, "t-SNE")
     user.wait()
-    assert explore.embedding_card.title.text().startswith("t-SNE of")
+    assert panel.note.text().startswith("t-SNE of") and "refining" not in panel.note.text()
+    assert np.allclose(seen[0], by_pca, atol=1e-5) and len({points.tobytes() for points in seen}) > 20
     for colouring, entry in zip(COLOURINGS, ("walking", "walking", "target", "S9", "wrong"), strict=True):
-        user.choose(explore.colouring, colouring)
+        user.choose(panel.colouring, colouring)
         assert entry in explore.embedding.legend.entries
 
 
@@ -92,7 +97,7 @@ def test_the_player_scrubs_steps_orbits_and_explains(user, explore):
     user.qtbot.keyClick(player.scene, Qt.Key.Key_Plus)
     assert (clock.seconds, player.transport.speed.currentText()) == (15, "2×") and list(player.timeline.lanes) == [
         "labels",
-        "source only",
+        "before",
         "predicted",
     ]
     before = player.scene.grab().toImage()

@@ -101,11 +101,8 @@ def test_pca_against_scikit_learn():
     assert np.allclose(np.abs(projection.pca(points)), np.abs(PCA(2).fit_transform(points)))
 
 
-def test_tsne_is_seeded_and_keeps_clusters_apart(tmp_path):
+def test_tsne_is_seeded_and_keeps_clusters_apart():
     points = np.vstack([normal(30, 0), normal(30, 1) + 20])
     first = projection.tsne(points)
-    # The second time in this process, as another takes seconds to start.
-    np.save(again := tmp_path / "points.npy", projection.pca(points, 50))
-    projection._tsne_in_place(again)
-    assert np.array_equal(first, np.load(again))
+    assert np.array_equal(first, projection.tsne(points))
     assert reference.silhouette_score(first, [0] * 30 + [1] * 30) > 0.6

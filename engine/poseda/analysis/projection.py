@@ -1,30 +1,96 @@
 """Embeddings in two dimensions, and their neighbours."""
 
-import subprocess
-import sys
-import tempfile
-import time
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from poseda.errors import PosedaError
-
-TSNE_MOST_POINTS, _PCA_MOST_POINTS = 3000, 1000
+TSNE_MOST_POINTS = 2400
+_PCA_MOST_POINTS = 1000
+_TSNE_DIMENSIONS = 50
+_PERPLEXITY = 30
+_ITERATIONS_A_ROUND = 10
+# Each round's exaggeration. Clusters gather while it is high, and then unfold.
+TSNE_ROUNDS = (12.0,) * 8 + (4.0,) * 4 + (1.5,) * 18
+# For embeddings that have changed only a little since their last layout.
+FOLLOWING_ROUNDS = (4.0,) * 2 + (1.5,) * 4
 
 
 def pca(embeddings: np.ndarray, dimensions: int = 2) -> np.ndarray:
-    """scikit-learn's takes 2 s to import, and then 0.05 s like this one. It is the tests' oracle."""
+    """The first principal components of (points, features), without the 2 s that scikit-learn takes to import."""
     if not len(embeddings):
         return np.zeros((0, dimensions), np.float32)
     # Runs store embeddings in half precision.
     centred = embeddings.astype(np.float32) - embeddings.mean(axis=0, dtype=np.float32)
     sample = centred[:: len(centred) // _PCA_MOST_POINTS + 1]
-    axes = np.linalg.svd(sample, full_matrices=False)[2][:dimensions]
+    axes = np.linalg.svd(sample, full_matrices=False).Vh[:dimensions]
     # An axis could point either way. Fixing its sign keeps two like models from looking mirrored.
     axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
     return np.pad(centred @ axes.T, ((0, 0), (0, dimensions - len(axes))))
+
+
+def aligned(points: np.ndarray, reference: np.ndarray, anchors: np.ndarray | None = None) -> np.ndarray:
+    """A layout turned, mirrored, scaled and moved to lie over another of the same points.
+
+    Args:
+        points, reference: (points, 2).
+        anchors: (points,) mask of those that should come to agree. The rest are carried along. By default, all.
+    """
+    if anchors is None or anchors.sum() < 3:
+        anchors = np.ones(len(points), bool)
+    centre = reference[anchors].mean(axis=0)
+    moving = points - points[anchors].mean(axis=0)
+    fixed = reference[anchors] - centre
+    left, _, right = np.linalg.svd(moving[anchors].T @ fixed)
+    return moving @ left @ right * (_radius(fixed) / _radius(moving[anchors])) + centre
+
+
+def pca_layouts(embeddings: Sequence[np.ndarray], anchors: np.ndarray | None = None) -> list[np.ndarray]:
+    """A (points, 2) layout of each model's (points, features), aligned with the first on the `anchors`."""
+    return _over_the_first([pca(features) for features in embeddings], anchors)
+
+
+def tsne_layouts(
+    embeddings: Sequence[np.ndarray],
+    anchors: np.ndarray | None = None,
+    start: np.ndarray | None = None,
+    rounds: Sequence[float] = TSNE_ROUNDS,
+) -> Iterator[list[np.ndarray]]:
+    """Ever finer t-SNE layouts of the same points, as each of several models sees them.
+
+    t-SNE could put a cluster anywhere, and that would look like movement. So all layouts start alike, and while the
+    clusters gather, the anchors are held at their mean place. Other points go where their neighbours are.
+
+    Args:
+        embeddings: Each model's (points, features).
+        anchors: (points,) mask of the points that hold the layouts together, such as the sources'.
+        start: A (points, 2) layout to go on from; by default, the models' mean PCA.
+        rounds: The exaggeration of each round.
+
+    Yields:
+        After each round, a (points, 2) layout for each model. The same input gives the same layouts.
+    """
+    from openTSNE import TSNEEmbedding, affinity
+
+    if start is None:
+        start = np.mean(pca_layouts(embeddings, anchors), axis=0)
+    perplexity = min(_PERPLEXITY, (len(start) - 1) / 3)
+    layouts = [
+        TSNEEmbedding(
+            start.astype(float),
+            affinity.PerplexityBasedNN(pca(features, _TSNE_DIMENSIONS), perplexity, method="exact", random_state=0),
+            negative_gradient_method="bh",
+            theta=0.8,
+        )
+        for features in embeddings
+    ]
+    for exaggeration in rounds:
+        for layout in layouts:
+            layout.optimize(_ITERATIONS_A_ROUND, exaggeration=exaggeration, inplace=True)
+        if anchors is not None and exaggeration > rounds[-1]:
+            shared = np.mean([layout[anchors] for layout in layouts], axis=0)
+            for layout in layouts:
+                layout[anchors] = shared
+        yield _over_the_first([np.array(layout) for layout in layouts], anchors)
 
 
 def tsne_sample(count: int) -> np.ndarray:
@@ -33,21 +99,10 @@ def tsne_sample(count: int) -> np.ndarray:
 
 
 def tsne(embeddings: np.ndarray, check_cancelled: Callable[[], None] = lambda: None) -> np.ndarray:
-    """Seeded t-SNE. It runs in a process of its own, since scikit-learn's cannot be interrupted."""
-    with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "points.npy")
-        np.save(file, pca(embeddings, 50))
-        process = subprocess.Popen([sys.executable, "-P", "-m", "poseda.analysis.projection", file])
-        try:
-            while process.poll() is None:
-                check_cancelled()
-                time.sleep(0.05)
-        finally:
-            process.kill()
-            process.wait()
-        if process.returncode:
-            raise PosedaError("t-SNE failed on these embeddings. PCA is still available.")
-        return np.load(file)
+    """The finished (points, 2) layout of one model's (points, features)."""
+    for (points,) in tsne_layouts([embeddings]):  # noqa: B007
+        check_cancelled()
+    return points
 
 
 def nearest(embeddings: np.ndarray, row: int, candidates: np.ndarray) -> np.ndarray:
@@ -56,12 +111,12 @@ def nearest(embeddings: np.ndarray, row: int, candidates: np.ndarray) -> np.ndar
     return candidates[np.argsort(-(others @ embeddings[row]) / (np.linalg.norm(others, axis=1) + 1e-9), kind="stable")]
 
 
-def _tsne_in_place(file: str) -> None:
-    from sklearn.manifold import TSNE
+def _over_the_first(layouts: Sequence[np.ndarray], anchors: np.ndarray | None) -> list[np.ndarray]:
+    """The first is given a radius of 1, so that a view need not follow a layout as it spreads."""
+    first = layouts[0] - layouts[0].mean(axis=0)
+    first /= _radius(first)
+    return [first, *(aligned(layout, first, anchors) for layout in layouts[1:])]
 
-    points = np.load(file)
-    np.save(file, TSNE(perplexity=min(30, (len(points) - 1) / 3), max_iter=500, random_state=0).fit_transform(points))
 
-
-if __name__ == "__main__":
-    _tsne_in_place(sys.argv[1])
+def _radius(centred: np.ndarray) -> float:
+    return float(np.sqrt(np.square(centred).sum(axis=1).mean())) + 1e-12

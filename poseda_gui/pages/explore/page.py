@@ -3,57 +3,81 @@
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from poseda.figures import Plot
-from poseda.figures.by_class import TIME_SHARE, Side, class_values
-from poseda.figures.classes import bars_plot
+from poseda.figures.by_class import TIME_SHARE, compare
+from poseda.figures.classes import comparison_plot
+from poseda_gui.exporting.figures import pair_caption, run_caption
+from poseda_gui.pages.explore.confusion import AFTER, BEFORE, CHANGE, SHOWINGS, ConfusionView
 from poseda_gui.pages.explore.window_list import WindowList
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.views.bars import Bar, Bars
-from poseda_gui.views.confusion import ConfusionView
-from poseda_gui.views.embedding import COLOURINGS, EmbeddingView, projection_choice
+from poseda_gui.views.embedding import EmbeddingPanel, Layouts
 from poseda_gui.views.figure import Panel, scrolled
 from poseda_gui.views.player import Player
-from poseda_gui.widgets import card, column, combo, splitter
+from poseda_gui.widgets import column, combo, splitter, when_shown
 
 
 class ExplorePage(QWidget):
-    def __init__(self, labelling: Labelling) -> None:
+    def __init__(self, labelling: Labelling, layouts: Layouts) -> None:
         super().__init__()
         self.session = session = labelling.session
-        self.embedding, self.confusion = EmbeddingView(session), ConfusionView(session)
-        self.shares = Bars(least_row=15)
-        self.list, self.player = WindowList(labelling), Player(session, compact=True)
-        self.projection = projection_choice(session)
-        self.colouring = combo(COLOURINGS, lambda: self.embedding.colour_by(self.colouring.currentText()), "Colour by")
-        self.units = combo(("% of row", "counts"), lambda: self.confusion.show_counts(bool(self.units.currentIndex())))
-        self.embedding_card = Panel(session, "", self.embedding, self.projection, self.colouring)
-        self.confusion_card = Panel(session, "Confusion of windows", scrolled(self.confusion), self.units)
-        self.shares_card = Panel(session, "", scrolled(self.shares), plot=self._shares_plot)
+        self.embedding_panel = EmbeddingPanel(layouts)
+        self.embedding = self.embedding_panel.view
+        self.confusion = ConfusionView(session)
+        self.showing = combo(SHOWINGS, self._show_scores, "One of the two results, or the change between them")
+        self.units = combo(("%", "counts"), self._show_scores, "Shares of each row, or numbers of windows")
+        self.confusion_panel = Panel(
+            session, "Confusion", scrolled(self.confusion), self.showing, self.units, caption=self._confusion_caption
+        )
+        self.shares = Bars(text_width=92, least_row=15)
+        self.shares.clicked.connect(session.filter_action)
+        self.shares_panel = Panel(
+            session, "Share of the time", scrolled(self.shares), caption=lambda: pair_caption(session), plot=self._plot
+        )
         self.scores = QStackedWidget()
-        self.scores.addWidget(self.confusion_card)
-        self.scores.addWidget(self.shares_card)
-        top = splitter("explore-top", {self.embedding_card: 1, self.scores: 1})
-        bottom = splitter("explore-bottom", {card(column(self.list)): 1, card(column(self.player)): 1})
-        self.setLayout(column(splitter("explore", {top: 11, bottom: 9}, vertical=True)))
-        session.run_changed.connect(self._show_run)
-        session.actions_changed.connect(self._show_shares)
-        session.scatters_changed.connect(lambda: self.embedding_card.title.setText(self.embedding.description))
+        self.scores.addWidget(self.confusion_panel)
+        self.scores.addWidget(self.shares_panel)
+        self.list = WindowList(labelling)
+        self.player = Player(session, compact=True)
+        playback = Panel(session, "Playback", self.player, self.player.beside, self.player.overlay)
+        playing = splitter("explore-playing", {playback: 5, self.list: 4}, vertical=True)
+        self.setLayout(column(splitter("explore-columns", {self.embedding_panel: 10, self.scores: 9, playing: 7})))
+        when_shown(self, self._show_scores, session.pair_changed, session.actions_changed, session.filter_changed)
 
-    def _show_run(self) -> None:
-        if run := self.session.run:
-            is_scored = Side(run, self.session.result).is_scored
-            self.scores.setCurrentWidget(self.confusion_card if is_scored else self.shares_card)
-            why = "a refit is not scored" if run.summary.labelled else "no labels to score"
-            self.shares_card.title.setText(f"Share of the target's time ({why})")
-            self.colouring.setCurrentText("action" if run.summary.labelled else "predicted")
+    def _show_scores(self) -> None:
+        session = self.session
+        if session.before is None or session.after is None:
+            return
+        self.scores.setCurrentWidget(self.confusion_panel if session.after.is_scored else self.shares_panel)
+        if not session.after.is_scored:
             self._show_shares()
+            return
+        self.showing.setEnabled(session.before.is_scored)
+        showing = self.showing.currentText() if session.before.is_scored else AFTER
+        self.confusion.refresh(showing, in_counts=bool(self.units.currentIndex()))
+        if showing == CHANGE:
+            self.confusion_panel.explain(f"Of {session.judged}. Green is a gain, and red a loss.")
+        else:
+            result = session.before_name if showing == BEFORE else session.result
+            self.confusion_panel.explain(f"Of {session.judged}: {result}. Click a cell to play it.")
 
     def _show_shares(self) -> None:
-        if run := self.session.run:
-            styles = self.session.styles
-            shares = class_values(Side(run, self.session.result), TIME_SHARE, styles.name)
-            ranked = sorted(shares.items(), key=lambda item: -item[1])
-            self.shares.show_bars([Bar(name, 0, share, styles.colour(name), f"{share:.0%}") for name, share in ranked])
+        session = self.session
+        assert session.before is not None and session.after is not None
+        self._pairs = compare(session.before, session.after, TIME_SHARE, session.styles.name)
+        self._pairs.sort(key=lambda pair: -(pair.second or 0))
+        self.shares.show_bars(
+            [
+                Bar(pair.action, 0, pair.second or 0, session.shade(pair.action), str(pair), pair.first)
+                for pair in self._pairs
+            ]
+        )
+        why = "A refit is not scored" if session.after.run.summary.labelled else "There are no labels to score"
+        self.shares_panel.explain(f"Of the timeline, in %, with {session.before_name} in grey. {why}.")
 
-    def _shares_plot(self) -> Plot:
-        bars = self.shares.bars
-        return bars_plot({bar.name: bar.end for bar in bars}, TIME_SHARE, {bar.name: bar.colour for bar in bars})
+    def _plot(self) -> Plot:
+        return comparison_plot(self._pairs, TIME_SHARE, self.session.before_name, self.session.result)
+
+    def _confusion_caption(self) -> str:
+        if self.confusion.showing == CHANGE:
+            return pair_caption(self.session)
+        return run_caption(self.session, self.session.before if self.confusion.showing == BEFORE else None)

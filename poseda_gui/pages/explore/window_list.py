@@ -1,21 +1,53 @@
-"""The selected windows as a list."""
+"""The selected windows as a list, and the ways to go through a result's mistakes."""
 
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView, QWidget
+from PySide6.QtGui import QColor, QResizeEvent
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from poseda.core.text import counted, timestamp
-from poseda_gui import mistakes
+from poseda_gui import theme
 from poseda_gui.pages.label.actions import ask_name
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.session import Session
-from poseda_gui.widgets import ElidedLabel, as_row_list, button, column, row
+from poseda_gui.views.figure import Panel, set_text_size
+from poseda_gui.widgets import as_row_list, button, column, holder, row, tip, when_shown
 
 _HEADINGS = ("Recording", "At", "True", "Predicted", "Sure")
-_AT, _SURE = 1, 4
+_RECORDING, _AT, _TRUE, _PREDICTED, _SURE = range(len(_HEADINGS))
+# In a narrower list the actions need the room, and the player names the recording.
+_WIDTH_FOR_RECORDINGS = 560
 Index = QModelIndex | QPersistentModelIndex
+
+
+def mistakes(session: Session) -> np.ndarray:
+    """The scored windows that the result shown has wrong, and that the filter lets through."""
+    if session.after is None:
+        return np.zeros(0, int)
+    rows = session.verdicts(session.after).mistakes
+    return rows[session.passes_filter(rows)]
+
+
+def select_surest_mistakes(session: Session) -> None:
+    if session.after:
+        rows = mistakes(session)
+        confidence = session.verdicts(session.after).confidence[rows]
+        session.select(rows[np.argsort(-confidence, kind="stable")], "Mistakes, the surest first")
+
+
+def go_to_next_mistake(session: Session) -> None:
+    """Skips the windows that overlap the one playing, as they show the same moment."""
+    if session.run is None or not len(rows := mistakes(session)):
+        session.notice.emit("There is no scored mistake to go to.")
+        return
+    table, index, clock = session.run.windows, session.recording_index or 0, session.clock
+    after = clock.loop[1] if clock.loop else clock.seconds
+    later = rows[(table.recording[rows] > index) | ((table.recording[rows] == index) & (table.start[rows] >= after))]
+    if not np.array_equal(session.selection, rows):
+        session.select(rows, "Mistakes")
+    session.play_window(int((later if len(later) else rows)[0]))
 
 
 class _Rows(QAbstractTableModel):
@@ -30,62 +62,77 @@ class _Rows(QAbstractTableModel):
         return len(_HEADINGS)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        return (
-            _HEADINGS[section]
-            if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
-            else None
-        )
+        if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
+            return _HEADINGS[section]
+        return None
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role != Qt.ItemDataRole.DisplayRole or (run := self.session.run) is None:
-            return None
-        table, window = run.windows, self.session.selection[index.row()]
-        # An unlabelled window's class is -1.
-        classes = (*map(self.session.styles.name, run.summary.classes), "")
-        chances, name = table.probabilities[self.session.result][window], run.recordings[table.recording[window]].name
+        if role == Qt.ItemDataRole.DisplayRole:
+            return self._texts(index.row())[index.column()]
+        if role == Qt.ItemDataRole.ToolTipRole:
+            return tip("\n".join(map(": ".join, zip(_HEADINGS, self._texts(index.row()), strict=True))))
+        if role == Qt.ItemDataRole.ForegroundRole and index.column() == _PREDICTED:
+            texts = self._texts(index.row())
+            return QColor(theme.colours.bad) if texts[_TRUE] not in ("", texts[_PREDICTED]) else None
+        return None
+
+    def _texts(self, place: int) -> tuple[str, ...]:
+        if (side := self.session.after) is None or place >= len(self.session.selection):
+            return ("",) * len(_HEADINGS)
+        table, window, verdicts = side.run.windows, self.session.selection[place], self.session.verdicts(side)
         return (
-            name,
-            timestamp(table.start[window], 1),
-            classes[table.label[window]],
-            classes[chances.argmax()],
-            f"{chances.max():.0%}",
-        )[index.column()]
+            side.run.recordings[table.recording[window]].name,
+            timestamp(table.start[window]),
+            verdicts.name(verdicts.true[window]),
+            verdicts.name(verdicts.predicted[window]),
+            f"{verdicts.confidence[window]:.0%}",
+        )
 
 
-class WindowList(QWidget):
+class WindowList(Panel):
     def __init__(self, labelling: Labelling) -> None:
-        super().__init__()
-        self.labelling, session = labelling, labelling.session
-        self.session, self.rows, self.table, self.title = session, _Rows(session), QTableView(), ElidedLabel("title")
+        self.labelling = labelling
+        self.session = session = labelling.session
+        self.rows = _Rows(session)
+        self.table = QTableView()
         self.table.setModel(self.rows)
+        set_text_size(self.table, 11)
         as_row_list(self.table)
         self.table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         header = self.table.horizontalHeader()
         header.setStretchLastSection(False)
-        for index in range(len(_HEADINGS)):
-            header.setSectionResizeMode(
-                index, QHeaderView.ResizeMode.Fixed if index in (_AT, _SURE) else QHeaderView.ResizeMode.Stretch
-            )
-            header.resizeSection(index, 72 if index == _AT else 48)
+        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        for index, longest in ((_AT, "000:00"), (_SURE, "100%")):
+            header.setSectionResizeMode(index, QHeaderView.ResizeMode.Fixed)
+            header.resizeSection(index, self.table.fontMetrics().horizontalAdvance(longest) + 12)
         self.table.selectionModel().currentRowChanged.connect(self._play)
-        self.next_mistake = button("Next mistake", lambda: mistakes.go_to_next(session), "M")
-        self.confident = button("Most confident mistakes", lambda: mistakes.select_confident(session), "Shift+M")
+        self.next_mistake = button("Next mistake", lambda: go_to_next_mistake(session), "M")
+        self.confident = button("Surest mistakes", lambda: select_surest_mistakes(session), "Shift+M")
         self.name = button("Label as…", self._name, "Give all these windows one action")
         buttons = row(self.next_mistake, self.confident, None, self.name)
-        self.setLayout(column(self.title, self.table, buttons, grow=self.table))
-        session.selection_changed.connect(self._refresh)
+        super().__init__(session, "", holder(column(self.table, buttons, grow=self.table)))
+        session.selection_changed.connect(self._reset)
+        when_shown(self, self._describe, session.selection_changed, session.pair_changed, session.filter_changed)
         session.clock.state_changed.connect(self._follow_focus)
 
-    def _refresh(self) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.table.setColumnHidden(_RECORDING, self.width() < _WIDTH_FOR_RECORDINGS)
+
+    def _reset(self) -> None:
         self.rows.beginResetModel()
         self.rows.endResetModel()
+
+    def _describe(self) -> None:
         title, count = self.session.selection_title, len(self.session.selection)
-        self.title.setText(
-            f"{title}: {counted(count, 'window')}" if title else "Click a cell or a point, or draw a lasso"
-        )
+        self.title.setText(title or "Selection")
+        if title:
+            self.explain(f"{counted(count, 'window')}. Predicted by {self.session.judged}.")
+        else:
+            self.explain("Click a cell or a point, or draw a lasso.")
         self.name.setEnabled(count > 0)
         for control in (self.next_mistake, self.confident):
-            control.setEnabled(bool(len(mistakes.mistakes(self.session))))
+            control.setEnabled(bool(len(mistakes(self.session))))
+        self.table.viewport().update()
 
     def _name(self) -> None:
         assert self.session.run is not None

@@ -4,32 +4,28 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from poseda.core.timeline import OTHER
 from poseda_gui.exporting.figures import SaveButton, data_caption
 from poseda_gui.pages.playback.verdict import Verdict
 from poseda_gui.session import Session
-from poseda_gui.views.bars import Legend
+from poseda_gui.views.bars import ActionLegend
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.player import Player
-from poseda_gui.views.player_plots import player_pose_plot, timeline_plot
-from poseda_gui.widgets import card, column, label, row
+from poseda_gui.widgets import card, column, label, splitter
 
 
 class PlaybackPage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.player, self.verdict, self.legend = session, Player(session), Verdict(session), Legend()
+        self.session = session
+        self.player = Player(session)
+        self.verdict = Verdict(session)
+        self.legend = ActionLegend(session, most_lines=10)
         side = card(column(self.verdict, None, label("Actions", "muted"), self.legend))
-        side.setFixedWidth(260)
+        side.setMinimumWidth(220)
         caption = partial(data_caption, session)
-        self.save_pose = SaveButton(session, partial(player_pose_plot, self.player), caption, "Save pose…")
-        plot = partial(timeline_plot, self.player.timeline)
+        self.save_pose = SaveButton(session, self.player.pose_plot, caption, "Save pose…")
+        plot = self.player.timeline.paper_plot
         self.card = main = Panel(session, "Playback", self.player, self.save_pose, caption=caption, plot=plot)
         main.saver.setText("Save timeline…")
-        self.setLayout(row(main, side, grow=main))
+        self.setLayout(column(splitter("playback", {main: 3, side: 1})))
         self.setFocusProxy(self.player.scene)
-        session.actions_changed.connect(self._list_actions)
-
-    def _list_actions(self) -> None:
-        styles = self.session.styles
-        self.legend.show_entries(styles.legend(styles.actions) if styles.actions != [OTHER] else {})

@@ -4,7 +4,7 @@ from datetime import datetime
 from pathlib import Path
 
 from PySide6.QtCore import QFile, Qt
-from PySide6.QtGui import QGuiApplication, QShowEvent
+from PySide6.QtGui import QColor, QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QInputDialog, QTableWidget, QTableWidgetItem, QWidget
 
 from poseda.errors import PosedaError, RunError
@@ -12,12 +12,12 @@ from poseda.figures import caption_of
 from poseda.runs import store
 from poseda.runs.summary import Summary
 from poseda.settings import format_setting
-from poseda_gui import dialogs
+from poseda_gui import dialogs, theme
 from poseda_gui.session import Session
 from poseda_gui.trainer import Trainer
 from poseda_gui.views.curves import Curves
 from poseda_gui.views.figure import Panel
-from poseda_gui.widgets import ElidedLabel, as_row_list, button, card, column, label, row, splitter, tip
+from poseda_gui.widgets import as_row_list, button, column, holder, label, row, splitter, tip
 
 _HEADINGS = (
     "Name",
@@ -26,9 +26,9 @@ _HEADINGS = (
     "Method",
     "Backbone",
     "Protocol",
-    "Frames",
+    "Frame accuracy",
     "F1@50",
-    "Windows",
+    "Windows, per class",
     "When",
 )
 _WIDEST_COLUMN = 190
@@ -56,13 +56,21 @@ def _cells(summary: Summary) -> list[_Cell]:
         method.append("answers")
     window = "clips" if summary.window.whole_clips else f"{summary.window.seconds:g} s"
     protocol = summary.value("protocol") if summary.labelled else "not scored"
-    texts = summary.data_title, summary.target, ", ".join(method), summary.value("backbone"), f"{protocol}, {window}"
+    texts = (
+        summary.data_title,
+        summary.target or "everyone",
+        ", ".join(method),
+        summary.value("backbone"),
+        f"{protocol}, {window}",
+    )
     cells = list(map(_Cell, texts))
     for measure in _MEASURES:
         before, after = getattr(summary.baseline, measure), getattr(summary.final, measure)
-        cells.append(
-            _Cell("–") if None in (before, after) else _Cell(f"{after:.1%} ({100 * (after - before):+.1f})", after)
-        )
+        if None in (before, after):
+            cells.append(_Cell("–"))
+        else:
+            cells.append(_Cell(f"{after:.1%} ({100 * (after - before):+.1f})", after))
+            cells[-1].setForeground(QColor(theme.change_colour(round(after - before, 3))))
     when = datetime.fromisoformat(summary.created).astimezone()
     ending = ", stopped early" if summary.stopped_early else ""
     return [*cells, _Cell(f"{when:%d %b %H:%M}{ending}", when.timestamp())]
@@ -100,6 +108,9 @@ class RunsPage(QWidget):
             lambda: session.open_run(self.selected()[0], announce=False, on_open_data=True),
             "Open the run, but keep the data that is open, and work out all of its timelines",
         )
+        self.compare = button(
+            "Compare", self._open_both, "Open the newer of two runs, with the older beside it in every view"
+        )
         self.rename = button("Rename…", self._ask_name)
         self.load_settings = button(
             "Load settings",
@@ -110,24 +121,23 @@ class RunsPage(QWidget):
         self.delete = button("Move to trash", self._delete)
         controls = row(
             self.open,
+            self.compare,
             self.apply,
             self.rename,
             self.load_settings,
             self.copy_command,
             self.delete,
-            hint := ElidedLabel("muted"),
-            grow=hint,
+            None,
         )
-        hint.setText("In brackets: gain over source only.")
+        listing = Panel(session, "Runs", holder(column(self.table, self.warning, controls, grow=self.table)))
+        listing.explain("In brackets is the gain over source only. Select several to compare them.")
         overlay = Panel(session, "Curves of the selected runs", self.curves, caption=self._caption)
-        lower = splitter(
-            "runs-lower", {overlay: 3, card(column(label("Settings that differ", "title"), self.differences)): 2}
-        )
+        lower = splitter("runs-lower", {overlay: 3, Panel(session, "Settings that differ", self.differences): 2})
         self.setLayout(
             column(
                 splitter(
                     "runs",
-                    {card(column(self.table, self.warning, controls, grow=self.table)): 4, lower: 5},
+                    {listing: 4, lower: 5},
                     vertical=True,
                 )
             )
@@ -214,6 +224,7 @@ class RunsPage(QWidget):
         self.apply.setEnabled(is_one and self.session.lab is not None)
         self.open.setEnabled(len(chosen) == 1 and chosen[0].exists())
         self.open.setText("Resume" if chosen and chosen[0].suffix == store.UNFINISHED else "Open")
+        self.compare.setEnabled(len(chosen) == len(finished) == 2)
         self.delete.setEnabled(bool(chosen))
         self.warning.setText(incomparable(list(finished.values())))
         self.warning.setVisible(bool(self.warning.text()))
@@ -221,8 +232,8 @@ class RunsPage(QWidget):
             {**summary.settings, **summary.used, "data": summary.data_title, "sources": summary.sources}
             for summary in finished.values()
         ]
-        every = dict.fromkeys(name for own in settings for name in own)
-        texts = {name: [format_setting(own.get(name, "–")) for own in settings] for name in every}
+        every = dict.fromkeys(name for values in settings for name in values)
+        texts = {name: [format_setting(values.get(name, "–")) for values in settings] for name in every}
         names = [name for name in every if len(set(texts[name])) > 1]
         self.differences.setRowCount(len(names))
         self.differences.setColumnCount(len(finished) + 1)
@@ -245,6 +256,10 @@ class RunsPage(QWidget):
                     self.trainer.resume(folder)
             elif folder.exists():
                 self.session.open_run(folder)
+
+    def _open_both(self) -> None:
+        older, newer = sorted(self.selected(), key=lambda folder: self.summaries[folder].created)
+        self.session.open_run(newer, beside=older)
 
     def _ask_name(self) -> None:
         folder = self.selected()[0]

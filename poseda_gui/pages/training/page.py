@@ -1,18 +1,18 @@
 """The run in training, or the history of the open one."""
 
-from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from poseda.catalog import BACKBONES, METHODS
 from poseda.config import AUTO
+from poseda.core.text import duration
 from poseda.figures import caption_of
+from poseda_gui.footer import outlook
+from poseda_gui.pages.training.live import LiveEmbedding
 from poseda_gui.session import Session
-from poseda_gui.times import duration
 from poseda_gui.trainer import Trainer
 from poseda_gui.views.curves import Curves
 from poseda_gui.views.figure import Panel
-from poseda_gui.views.training_status import outlook
-from poseda_gui.widgets import ElidedLabel, button, card, column, holder, row
+from poseda_gui.widgets import ElidedLabel, button, card, column, holder, row, set_shown, splitter, when_shown
 
 
 class TrainingPage(QWidget):
@@ -25,28 +25,27 @@ class TrainingPage(QWidget):
         self.cancel = button("Cancel", trainer.cancel, "Throw this run away")
         self.controls, self.curves = holder(row(self.pause, self.stop, self.cancel)), Curves(session)
         texts = column(self.title, self.stage)
-        figure = Panel(
-            session,
-            "Curves by step. Target accuracy is only watched: it never steers training",
-            self.curves,
-            caption=self._caption,
+        self.curves_panel = Panel(session, "Curves", self.curves, caption=self._caption)
+        self.curves_panel.explain(
+            "Accuracy is of single windows. The target's is only watched, and never steers training."
         )
-        self.setLayout(column(card(column(row(texts, self.controls, grow=texts), self.bar)), figure, grow=figure))
-        for signal in (trainer.state_changed, trainer.progressed, session.run_changed):
-            signal.connect(self._refresh)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        self._refresh()
+        self.live = LiveEmbedding(trainer)
+        self.live_panel = Panel(session, "Live embedding", self.live)
+        self.live_panel.explain(
+            "A sample of windows as the model sees them now. The target's have their predicted action."
+        )
+        figures = splitter("training", {self.curves_panel: 1, self.live_panel: 1})
+        self.setLayout(column(card(column(row(texts, self.controls, grow=texts), self.bar)), figures, grow=figures))
+        when_shown(self, self._refresh, trainer.state_changed, trainer.progressed, session.pair_changed)
 
     def _caption(self) -> str:
         return self.title.text() if self.trainer.queue or not self.session.run else caption_of(self.session.run.summary)
 
     def _refresh(self) -> None:
-        if not self.isVisible():
-            return
         queue, monitor, run = self.trainer.queue, self.trainer.monitor, self.session.run
         self.controls.setVisible(bool(queue))
         self.bar.setVisible(bool(queue))
+        set_shown(self.live_panel, bool(queue and monitor.watcher))
         if queue:
             order, progress = queue[0], monitor.latest
             settings, data = order.settings, order.data if isinstance(order.data, str) else order.data.title
@@ -55,7 +54,8 @@ class TrainingPage(QWidget):
                 method += " on a saved model"
             elif settings["backbone"] != AUTO:
                 method += f" on {BACKBONES.title(settings['backbone'])}"
-            self.title.setText(f"{method}: {data}, target {settings['target']}, {settings['protocol']}")
+            whom = f"target {settings['target']}" if settings["target"] else "everyone"
+            self.title.setText(f"{method}: {data}, {whom}, {settings['protocol']}")
             facts = [progress.stage.capitalize()]
             if progress.total > 1:
                 facts.append(f"step {progress.done:,} of {progress.total:,}")
@@ -67,6 +67,7 @@ class TrainingPage(QWidget):
             self.title.setText(run.folder.name)
             stages = ", then ".join(dict.fromkeys(point.stage for point in run.history)).capitalize()
             self.stage.setText(f"{stages}  ·  {duration(run.summary.seconds)}")
-            self.curves.show_histories(
-                {str(run.folder): run.history}, max((point.step for point in run.history), default=0)
-            )
+            assert self.session.before is not None
+            histories = {item.folder.name: item.history for item in (self.session.before.run, run)}
+            steps = max((point.step for history in histories.values() for point in history), default=0)
+            self.curves.show_histories(histories, steps)

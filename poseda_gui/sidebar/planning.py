@@ -18,15 +18,12 @@ class Forecast(NamedTuple):
     text: str
     # What the settings that are left to poseda come to.
     used: dict[str, Any]
-    # What the time between the sources' labels is taken for.
-    assumed: str
 
 
 def forecast(lab: Lab, settings: dict[str, Any], saved_model: Path | None, job: Job) -> Forecast:
     """Raises what training would raise at its start."""
     import_engine()
     from poseda.learn.checkpoint import read_model
-    from poseda.learn.sources import with_all_labels
     from poseda.runs.cost import estimate_run
 
     config, start = RunConfig(**settings), None
@@ -43,9 +40,7 @@ def forecast(lab: Lab, settings: dict[str, Any], saved_model: Path | None, job: 
         "adapt_steps": steps.get(ADAPTED),
         "correct_steps": steps.get(CORRECTED),
     }
-    # Each note goes on to name the setting, which here stands right above it.
-    assumed = [note.partition(". ")[0] + "." for note in with_all_labels(plan.sources, config.fit)[1]]
-    return Forecast(f"{cost.describe()} {_in_words(plan, saved_model)}", used, " ".join(assumed))
+    return Forecast(f"{cost.describe()} {_in_words(plan, saved_model)}", used)
 
 
 def _in_words(plan: "Plan", saved_model: Path | None) -> str:

@@ -1,1 +1,0 @@
-"""The page of time spent on each action."""

@@ -1,0 +1,174 @@
+"""The target's typical pose in one action, over the sources'."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from poseda.analysis.gap import MannerGap, Performance, manner_gap
+from poseda.core.recording import Recording
+from poseda.core.timeline import OTHER, Timeline
+from poseda_gui import theme
+from poseda_gui.session import Session
+from poseda_gui.sidebar.people import Split
+from poseda_gui.views.figure import Canvas, Panel, set_text_size, write
+from poseda_gui.widgets import narrow_combo, when_shown
+
+_JOINTS_NAMED = 3
+_LINE = 15
+_FLAT = 1e-3
+_WORDS_WIDTH = 150
+# The axes of a pose that run across and up the screen, seen from the front and from the person's right.
+_VIEWS = {"front": np.array([[1, 0, 0], [0, 0, -1]]), "side": np.array([[0, -1, 0], [0, 0, -1]])}
+
+
+class MannerView(Canvas):
+    def __init__(self) -> None:
+        super().__init__()
+        self.gap: MannerGap | None = None
+        self.person = ""
+        self.setMinimumSize(_WORDS_WIDTH + 130, 11 * _LINE)
+        set_text_size(self, 11)
+
+    def show_gap(self, gap: MannerGap | None, person: str = "") -> None:
+        self.gap = gap
+        self.person = person
+        self.update()
+
+    def lines(self) -> list[tuple[str, str]]:
+        """What stands beside the figures, each with its colour."""
+        if (gap := self.gap) is None:
+            return []
+        colours = theme.colours
+        lines = [
+            (f"━ {self.person}", colours.target),
+            ("━ sources", colours.source),
+            ("", ""),
+            ("Differs most", colours.muted),
+        ]
+        for joint, offset in gap.most_different(_JOINTS_NAMED):
+            lines.append((f"{gap.joints[joint]}, {offset:.0f} {gap.unit}", colours.text))
+        if gap.sources.tempo and gap.sources.range:
+            lines += [("", ""), ("Against the sources", colours.muted)]
+            lines.append((f"{gap.target.tempo / gap.sources.tempo:.2f}× the tempo", colours.text))
+            lines.append((f"{gap.target.range / gap.sources.range:.2f}× the range", colours.text))
+        return lines
+
+    def draw(self, painter: QPainter) -> None:
+        if (gap := self.gap) is None:
+            return
+        lines, room = self.lines(), self.width() - _WORDS_WIDTH
+        top = (self.height() - _LINE * len(lines)) / 2
+        for place, (text, colour) in enumerate(lines):
+            write(painter, QRectF(room + 6, top + place * _LINE, _WORDS_WIDTH - 6, _LINE), text, colour)
+        both = np.stack([gap.sources.pose, gap.target.pose])
+        # Poses from one camera have no depth.
+        views = {
+            name: both @ axes.T
+            for name, axes in _VIEWS.items()
+            if name == "front" or np.nanmax(np.abs(both[..., 1])) > _FLAT
+        }
+        extents = {name: np.nanmax(flat, axis=(0, 1)) - np.nanmin(flat, axis=(0, 1)) for name, flat in views.items()}
+        widest, tallest = np.max(list(extents.values()), axis=0) + 1e-9
+        width, height = room / len(views), self.height() - _LINE
+        scale = min(0.8 * width / widest, 0.84 * height / tallest)
+        for place, (name, flat) in enumerate(views.items()):
+            middle = np.nanmin(flat, axis=(0, 1)) + extents[name] / 2
+            self._draw_poses(
+                painter, gap, (flat - middle) * scale + ((place + 0.5) * width, 0.53 * height), scale * tallest
+            )
+            caption = QRectF(place * width, height, width, _LINE)
+            write(painter, caption, name, theme.colours.muted, Qt.AlignmentFlag.AlignHCenter)
+
+    def _draw_poses(self, painter: QPainter, gap: MannerGap, points: np.ndarray, height: float) -> None:
+        """`points` are (sources and target, joints, 2) pixels."""
+        colours, width = theme.colours, max(1.6, height / 70)
+        pens = ((theme.faded(colours.source, 0.45), 2.4 * width), (QColor(colours.target), width))
+        painter.setBrush(Qt.BrushStyle.NoBrush)
+        for pose, (colour, thickness) in zip(points, pens, strict=True):
+            painter.setPen(QPen(colour, thickness, c=Qt.PenCapStyle.RoundCap))
+            bones = pose[np.array(gap.bones)].reshape(-1, 4)
+            painter.drawLines([QLineF(*bone) for bone in bones[~np.isnan(bones).any(axis=1)].tolist()])
+            if "head" in gap.joints and not np.isnan(head := pose[gap.joints.index("head")]).any():
+                painter.drawEllipse(QPointF(*head), height / 18, height / 18)
+        for joint, _ in gap.most_different(_JOINTS_NAMED):
+            painter.setPen(QPen(QColor(colours.text), 1, Qt.PenStyle.DotLine))
+            painter.drawLine(QLineF(*points[:, joint].ravel()))
+            painter.setPen(QPen(QColor(colours.text), 2.6 * width, c=Qt.PenCapStyle.RoundCap))
+            painter.drawPoint(QPointF(*points[1, joint]))
+
+
+class MannerPanel(Panel):
+    """Of the open run's target and sources or, without a run, of those chosen for the next.
+
+    Args:
+        suggested: Gives the action to show until the user chooses one.
+    """
+
+    def __init__(self, session: Session, split: Split, suggested: Callable[[], str]) -> None:
+        self.session = session
+        self.split = split
+        self.suggested = suggested
+        self.view = MannerView()
+        self.action = narrow_combo("The action whose poses are compared", 14)
+        self._chosen = ""
+        self._wanted: object = None
+        super().__init__(session, "Typical pose", self.view, self.action)
+        self.action.textActivated.connect(self._choose)
+        session.filter_changed.connect(self._follow_filter)
+        changes = (session.labels_changed, session.actions_changed, session.timelines_changed, session.filter_changed)
+        when_shown(self, self.refresh, split.changed, *changes)
+
+    def _choose(self, action: str) -> None:
+        self._chosen = action
+        self.refresh()
+
+    def _follow_filter(self) -> None:
+        if len(self.session.filter.actions) == 1:
+            (self._chosen,) = self.session.filter.actions
+
+    def refresh(self) -> None:
+        session, lab, run = self.session, self.session.lab, self.session.run
+        actions = [action for action in session.styles.actions if action != OTHER]
+        action = next((name for name in (self._chosen, self.suggested(), *actions) if name in actions), "")
+        self.action.clear()
+        self.action.addItems(actions)
+        self.action.setCurrentText(action)
+        person, sources = self.split.target, self.split.sources
+        if run and run.summary.target:
+            person = run.summary.target
+            sources = tuple(name for name in run.summary.sources if name != person)
+        recordings = lab.recordings if lab else ()
+        theirs = _doing(action, [(item, item.standing_labels) for item in recordings if item.subject in sources])
+        takes = [item for item in recordings if item.subject == person]
+        target, basis = _doing(action, [(item, item.standing_labels) for item in takes]), "labels"
+        if not target:
+            target, basis = _doing(action, [(item, session.predictions.shown(item)) for item in takes]), "timeline"
+        if (theirs, target) == self._wanted:
+            return
+        self._wanted = theirs, target
+        session.jobs.cancel("manner gap")
+        if not theirs:
+            self._refuse(f"No source has a label of {action or 'any action'} to compare with.")
+        elif not target:
+            self._refuse(f"{person} has no {action}, labelled or predicted.")
+        else:
+
+            def done(gap: MannerGap) -> None:
+                self.view.show_gap(gap, person)
+                self.explain(f"From {person}'s {basis}, on a body of the sources' size.")
+
+            session.jobs.start("manner gap", lambda job: manner_gap(theirs, target), done, self._refuse)
+
+    def _refuse(self, cause: str) -> None:
+        self.view.show_gap(None)
+        self.explain(cause)
+
+
+def _doing(action: str, timelines: Sequence[tuple[Recording, Timeline | None]]) -> list[Performance]:
+    found = []
+    for recording, timeline in timelines:
+        if timeline and (bouts := [bout for bout in timeline.bouts if bout.action == action]):
+            found.append((recording, bouts))
+    return list(found)

@@ -1,0 +1,222 @@
+"""The open run's headline: which two results are compared, what was gained, and under which conditions."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QFrame, QWidget
+
+from poseda.catalog import BACKBONES, METHODS
+from poseda.errors import RunError
+from poseda.figures.by_class import Side, unlike
+from poseda.runs import store
+from poseda.runs.summary import ADAPTED, CORRECTED, MEASURES, REFIT, SOURCE_ONLY, Measure, Scores, Summary
+from poseda.settings import format_setting
+from poseda_gui.pages.label.review import check_scores
+from poseda_gui.session import Session
+from poseda_gui.widgets import (
+    IconButton,
+    button,
+    column,
+    combo,
+    holder,
+    label,
+    narrow_combo,
+    row,
+    set_kind,
+    set_shown,
+    show_text,
+    tip,
+)
+
+# Fields of `Scores`, by whether they are of the timeline.
+_HEADLINES = {True: ("frame_accuracy", "f1_50", "edit", "budget_error"), False: ("balanced_accuracy", "accuracy")}
+_RESULTS = {
+    SOURCE_ONLY: "This model has not seen the target.",
+    ADAPTED: "This model has adapted to the target without labels.",
+    CORRECTED: "This model has also learned from your labels of the target.",
+    REFIT: "This model has adapted on what was scored too, so it has no scores of its own.",
+}
+_JUDGING_HELP = (
+    "What every score and view is of. The timeline is the smoothed result that you play and export. "
+    "Single windows are the network's guesses before smoothing, as the paper scores them."
+)
+
+
+class _Tile(QWidget):
+    def __init__(self, measure: Measure) -> None:
+        super().__init__()
+        self.measure = measure
+        self.figure = label(kind="figure")
+        self.gain = label()
+        title = label(measure.title[0].upper() + measure.title[1:], "note")
+        self.setLayout(layout := column(self.figure, row(title, self.gain, None)))
+        layout.setSpacing(0)
+        layout.setContentsMargins(8, 0, 4, 0)
+
+    def show_scores(self, before: float | None, after: float) -> None:
+        self.figure.setText(f"{after:.1%}" if before is None else f"{before:.1%} → {after:.1%}")
+        points = 0.0 if before is None else round(100 * after, 1) - round(100 * before, 1)
+        self.gain.setText(f"{points:+.1f}" if points else "")
+        set_kind(self.gain, "gain" if (points > 0) == self.measure.higher_is_better else "loss")
+
+
+class _RefillingCombo(QComboBox):
+    """Its list is read from disk only when it is opened."""
+
+    def __init__(self, refill: Callable[[], None]) -> None:
+        super().__init__(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(9)
+        self._refill = refill
+
+    def showPopup(self) -> None:
+        self._refill()
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        super().showPopup()
+
+
+class Scoreboard(QFrame):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.setObjectName("card")
+        self.session = session
+        self.judging = combo(("Timeline", "Single windows"), help=_JUDGING_HELP)
+        self.judging.activated.connect(lambda index: session.judge_by_timeline(index == 0))
+        headlines = [name for names in _HEADLINES.values() for name in names]
+        measures = {measure.name: measure for measure in MEASURES}
+        self.tiles = {name: _Tile(measures[name]) for name in headlines}
+        self.change = label(kind="title", wrap=True)
+        self.checked = label(kind="note")
+        self._unscored = holder(layout := column(self.change, self.checked))
+        layout.setSpacing(0)
+        self.person = narrow_combo("Whose result is shown", 7)
+        self.person.activated.connect(self._choose_person)
+        self.before = _RefillingCombo(lambda: self._list_before(with_other_runs=True))
+        self.before.activated.connect(self._choose_before)
+        self._offered: list[tuple[Path, str]] = []
+        self.after = narrow_combo("The result that every view and export shows", 9)
+        self.after.textActivated.connect(session.show_result)
+        self.details = button("About this run", self._show_details, "Every score, note and setting")
+        self.closer = IconButton("close", "Close the run (Ctrl+W)", lambda: session.show_run(None))
+        self.conditions = label(kind="note", wrap=True)
+        self.warning = label(kind="problem", wrap=True)
+        pair = (label("Before", "muted"), self.before, label("After", "muted"), self.after)
+        scores = (self.judging, *self.tiles.values(), self._unscored)
+        top = row(*scores, None, self.person, *pair, self.details, self.closer)
+        top.setStretchFactor(self._unscored, 1000)
+        self.setLayout(layout := column(top, self.conditions, self.warning))
+        layout.setContentsMargins(10, 4, 6, 3)
+        layout.setSpacing(1)
+        for signal in (session.pair_changed, session.plugins_changed):
+            signal.connect(self._refresh)
+        session.timelines_changed.connect(self._show_checks)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        session, before, after = self.session, self.session.before, self.session.after
+        if before is None or after is None or session.whole_run is None:
+            set_shown(self, False)
+            return
+        summary = after.run.summary
+        self.judging.setCurrentIndex(0 if session.by_timeline else 1)
+        self.judging.setVisible(summary.labelled)
+        # All are hidden first, as the window would grow to hold both sets for a moment.
+        for part in (*self.tiles.values(), self._unscored):
+            part.hide()
+        for name, tile in self.tiles.items():
+            value = getattr(_scores(after), name) if name in _HEADLINES[session.by_timeline] else None
+            tile.setVisible(value is not None)
+            if value is not None:
+                tile.show_scores(None if before == after else getattr(_scores(before), name), value)
+        self._unscored.setVisible(not summary.labelled)
+        self.change.setText(summary.what_changed())
+        self.person.clear()
+        self.person.addItems(["everyone", *session.people_with_results])
+        self.person.setCurrentIndex(["", *session.people_with_results].index(summary.target))
+        self.person.setVisible(len(session.people_with_results) > 1)
+        self._list_before(with_other_runs=False)
+        self.after.clear()
+        for place, result in enumerate(session.whole_run.summary.results):
+            self.after.addItem(result)
+            self.after.setItemData(place, tip(_RESULTS.get(result, "")), Qt.ItemDataRole.ToolTipRole)
+        self.after.setCurrentText(session.predictions.result)
+        self._describe(before, after)
+        set_shown(self, True)
+
+    def _describe(self, before: Side, after: Side) -> None:
+        summary = after.run.summary
+        facts = [f"{after.run.folder.name}: {METHODS.title(summary.value('method'))}", summary.conditions]
+        if after.result == REFIT:
+            facts.append(f"The refit has seen everything, so the scores are of the {summary.scored} model")
+        if after.result != self.session.predictions.result:
+            facts.append(
+                f"{summary.target} has no {self.session.predictions.result} result, so this is the {after.result}"
+            )
+        if before.run is not after.run:
+            facts.append(f"Before is {self.session.before_name}")
+        self.conditions.setText(".  ".join(facts) + ".")
+        warnings = [unlike(before.run, after.run)]
+        for catalog in (BACKBONES, METHODS):
+            if (needed := summary.value(catalog.kind)) not in catalog:
+                warnings.append(f"Its model needs the plug-in {catalog.kind} {needed} (File > Load plug-in).")
+        self.warning.setText(" ".join(filter(None, warnings)))
+        self.warning.setVisible(bool(self.warning.text()))
+
+    def _list_before(self, with_other_runs: bool) -> None:
+        run, before = self.session.whole_run, self.session.before
+        assert run is not None and before is not None
+        chosen = before.run.folder, before.result
+        offered = [*((run.folder, result) for result in run.summary.results), chosen]
+        for folder in self.session.preferences.run_folders() if with_other_runs else ():
+            # The Runs tab says why a run cannot be read.
+            with suppress(RunError):
+                if folder.suffix != store.UNFINISHED:
+                    offered += [(folder.resolve(), result) for result in store.read_summary(folder).results]
+        self._offered = list(dict.fromkeys(offered))
+        self.before.clear()
+        self.before.addItems([result if at == run.folder else f"{at.name}: {result}" for at, result in self._offered])
+        self.before.setCurrentIndex(self._offered.index(chosen))
+        self.before.setToolTip(tip("What every view compares with: any result of any run"))
+
+    def _choose_person(self, index: int) -> None:
+        session = self.session
+        if index == 0:
+            session.show_result_of("")
+        elif session.run and self.person.currentText() != session.run.summary.target:
+            session.show_person(self.person.currentText())
+
+    def _choose_before(self, index: int) -> None:
+        self.session.compare_with_run(*self._offered[index])
+
+    def _checked(self) -> str:
+        if (run := self.session.run) is None:
+            return ""
+        if recordings := [recording for index in run.targets if (recording := self.session.recording_at(index))]:
+            return check_scores(self.session, recordings).checked()
+        return run.summary.final.checked()
+
+    def _show_checks(self) -> None:
+        self.checked.setText(self._checked() or "There are no labels to score. Random checks give an accuracy.")
+
+    def _show_details(self) -> None:
+        if (run := self.session.run) is None:
+            return
+        summary = run.summary
+        models = f"{METHODS.title(summary.value('method'))} on {BACKBONES.title(summary.value('backbone'))}"
+        parts = [f"{models}. {summary.conditions}.", _all_scores(summary), summary.what_changed(), self._checked()]
+        parts.append(f"poseda predict uses the {summary.kept} model.")
+        settings = "\n".join(f"{name} = {format_setting(summary.value(name))}" for name in summary.settings)
+        show_text(self, run.folder.name, "\n\n".join(filter(None, [*parts, *summary.notes])), settings)
+
+
+def _scores(side: Side) -> Scores:
+    summary = side.run.summary
+    return summary.results[summary.scored if side.result == REFIT else side.result]
+
+
+def _all_scores(summary: Summary) -> str:
+    lines = []
+    for measure, values in summary.measures():
+        lines.append(f"{measure.title}: " + ", ".join(f"{result} {value:.1%}" for result, value in values.items()))
+    return "\n".join(lines)

@@ -1,0 +1,88 @@
+"""Looking at a model while it trains: how it sees a fixed sample of windows."""
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from poseda.core.lab import Lab
+from poseda.core.recording import Recording
+
+if TYPE_CHECKING:
+    from poseda.learn.recogniser import Recogniser
+
+# For the sources, and again for the target.
+_RECORDINGS = 24
+_WINDOWS = 240
+# Looking takes at most this share of the training's time.
+_SHARE = 0.05
+_LEAST_PAUSE_SECONDS = 0.7
+
+
+class Glimpse(NamedTuple):
+    """The same windows each time. A source's action is its label, and the target's is predicted."""
+
+    embeddings: np.ndarray
+    actions: list[str]
+    is_source: np.ndarray
+
+
+class Watcher:
+    """The training thread calls `look`, and the window reads `latest`. It never reads a label of the target.
+
+    Args:
+        target: Empty for everyone, whose recordings without labels then stand for the target.
+        sources: Empty for everyone who has labels.
+    """
+
+    def __init__(self, lab: Lab, target: str, sources: Sequence[str]) -> None:
+        # Set by the window, so that nothing is spent while nobody looks.
+        self.is_wanted = False
+        self.latest: Glimpse | None = None
+        self._due = 0.0
+        labelled, others = [], []
+        for recording in lab.recordings:
+            has_labels = bool(recording.standing_labels.bouts)
+            if recording.subject == target or not (target or has_labels):
+                others.append(recording)
+            elif has_labels and (not sources or recording.subject in sources):
+                labelled.append(recording)
+        self._sides = {True: _some(labelled), False: _some(others)}
+
+    def look(self, model: "Recogniser") -> None:
+        started = time.monotonic()
+        if not self.is_wanted or started < self._due:
+            return
+        embeddings, actions, is_source = [], [], []
+        for are_sources, recordings in self._sides.items():
+            for recording in recordings:
+                features, names = _sample(model, recording, _WINDOWS // len(recordings), are_sources)
+                embeddings.append(features)
+                actions += names
+                is_source += [are_sources] * len(names)
+        if actions:
+            self.latest = Glimpse(np.concatenate(embeddings), actions, np.array(is_source))
+        self._due = started + max((time.monotonic() - started) / _SHARE, _LEAST_PAUSE_SECONDS)
+
+
+def _some(recordings: list[Recording]) -> list[Recording]:
+    return [recordings[place] for place in np.random.default_rng(0).permutation(len(recordings))[:_RECORDINGS]]
+
+
+def _sample(model: "Recogniser", recording: Recording, count: int, is_source: bool) -> tuple[np.ndarray, list[str]]:
+    from poseda.learn import inference
+    from poseda.prepare.windows import tile
+
+    windows = tile([recording], model.spec.window)
+    labels = recording.standing_labels.bouts if is_source else ()
+    named = sorted({bout.action for bout in labels})
+    classes = recording.frame_classes(labels, named)[windows.centre.astype(int)]
+    rows = np.flatnonzero((classes >= 0) | (not is_source))
+    rows = np.sort(np.random.default_rng(0).permutation(rows)[:count])
+    features = inference.features(model, windows[rows], inference.rows_of(model, recording))
+    if is_source:
+        actions = [named[place] for place in classes[rows]]
+    else:
+        actions = [model.classes[place] for place in inference.log_probabilities(model, features).argmax(axis=1)]
+    return features.float().cpu().numpy(), actions
