@@ -16,7 +16,7 @@ from poseda.errors import DataError
 from poseda.io.files import write_text
 from poseda.io.outputs import check_output
 from poseda.report import measure_report, measure_tables
-from poseda.runs import applying, store
+from poseda.runs import store, timelines
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -91,7 +91,7 @@ def _open(first: ModelOrPath | Data, second: Data | None, bands: Sequence[float]
     if isinstance(data, Model) or not isinstance(model, ModelOrPath | None):
         raise DataError("Give a model and then the data, or the data alone.")
     if isinstance(data, str | Path):
-        data = load(data, like=_loaded(model) if model else None)
+        data = load(data, like=load_model(model) if isinstance(model, str | Path) else model)
         for problem in data.problems:
             warnings.warn(f"Left out {problem}", stacklevel=3)
     lab = data if isinstance(data, Lab) else Lab("the given recordings", "", tuple(recordings_in(data)))
@@ -108,13 +108,13 @@ def measure_lab(
     limits = checked_bands(bands)
     if model is None:
         return measure_timelines(((recording, labelled_timeline(recording)) for recording in lab.recordings), limits)
-    timelines = applying.apply_model(_loaded(model).recogniser, lab, left_out=left_out)
-    if isinstance(model, Model) or not Path(model).is_dir():
-        description = "a saved poseda model"
+    description = "a saved poseda model"
+    if isinstance(model, Model):
+        found = timelines.apply_model(model.recogniser, lab, left_out=left_out)
+    elif Path(model).is_dir():
+        run = store.read_run(Path(model))
+        description = measure_report.describe_model(run.summary)
+        found = timelines.apply_model(run, lab, left_out=left_out)
     else:
-        description = measure_report.describe_model(store.read_summary(Path(model)))
-    return measure_timelines(timelines, limits, description)
-
-
-def _loaded(model: ModelOrPath) -> Model:
-    return model if isinstance(model, Model) else load_model(model)
+        found = timelines.apply_model(store.load_model(Path(model)), lab, left_out=left_out)
+    return measure_timelines(found, limits, description)

@@ -9,8 +9,10 @@ from poseda.core.poses import Point, Poses
 from poseda.core.recording import Recording, digest_of
 from poseda.core.skeleton import infer_skeleton
 from poseda.core.timeline import Interval, Timeline
+from tests.support import wide_csv, write
 
 RATE = 50
+DEPTHS = {"P1": (50, 80), "P2": (70, 90), "P3": (60, 60), "P4": (80, 94)}
 FORWARD, LEFT, UP = np.eye(3)
 
 
@@ -71,3 +73,18 @@ def waves(depths, seconds=2.0, rests=0.0):
 def squats(knee, **others):
     """With these knee angles. The trunk leans by a third of them."""
     return puppet(**{"knee": knee, "hip": knee * 5 / 6, "lean": knee / 3, **others})
+
+
+def write_puppet(path, points):
+    return write(path, wide_csv(np.stack(list(points.values()), axis=1), list(points), RATE))
+
+
+def write_clinic(folder):
+    """Four people, in two groups, squat three times to their `DEPTHS` before and after."""
+    rows = ["file,subject,session,group,action"]
+    for person, depths in DEPTHS.items():
+        for session, depth in zip(("before", "after"), depths, strict=True):
+            write_puppet(folder / person / f"{session}.csv", squats(waves([depth] * 3), arm=depth / 2 + len(rows)))
+            rows.append(f"{person}/{session}.csv,{person},{session},{'treated' if person < 'P3' else 'control'},squat")
+    write(folder / "manifest.csv", "\n".join(rows) + "\n")
+    return folder

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-import poseda.measuring
+import poseda
 from benchmarks.measures import reference_angles
 from poseda.analysis.angles import ANGLES, hip_reference, joint_angles, why_not_measured
 from poseda.core.poses import Space
@@ -93,6 +93,13 @@ def test_from_the_side_projected_angles_are_the_true_ones(heading, scale):
         assert found[f"{name}_projected"] == pytest.approx(np.broadcast_to(degrees, 50), abs=0.01)
 
 
+@pytest.mark.parametrize("heading", [0, 180])
+def test_a_stoop_with_locked_knees_is_hip_flexion_whichever_way_the_person_faces(heading):
+    found = in_picture(puppet(frames=5, heading=heading, lean=70, hip=70, knee=-5, arm=70))
+    assert found["left_hip_flexion_projected"] == pytest.approx([70] * 5, abs=0.01)
+    assert found["left_knee_flexion_projected"] == pytest.approx([-5] * 5, abs=0.01)
+
+
 def test_from_the_front_only_an_arm_that_lies_across_the_view_is_measured():
     found = in_picture(puppet(frames=2, heading=-90, knee=20, arm=80, left_arm_plane=90))
     measured = {name: degrees[0] for name, degrees in found.items() if np.isfinite(degrees).any()}
@@ -103,7 +110,7 @@ def test_a_file_that_is_not_upright_or_in_metres_gives_the_same_angles(tmp_path)
     knee = np.linspace(0, 80, 100)
     points = puppet(knee=knee, hip=knee / 2)
     y_up = np.stack(list(points.values()), axis=1)[..., [1, 2, 0]] * 1000
-    table = poseda.measuring.angles(poseda.recording(y_up, 50, list(points), units="mm", up="+y"))
+    table = poseda.angles(poseda.recording(y_up, 50, list(points), units="mm", up="+y"))
     assert table["left_knee_flexion"].to_numpy() == pytest.approx(knee, abs=0.05)
     assert table["right_hip_flexion"].to_numpy() == pytest.approx(knee / 2, abs=0.05)
     assert table["time"].iloc[-1] == 1.98

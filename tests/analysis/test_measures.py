@@ -95,5 +95,7 @@ def test_intervals_over_people_are_scipys():
     apart = difference_between(points(before), points(after[:5], first=8))
     welch = stats.ttest_ind(after[:5], before, equal_var=False)
     assert (apart.low, apart.high) == pytest.approx(welch.confidence_interval()) and not apart.paired
+    in_both = {"P99": Value(0, "deg")}
+    assert difference_between(points(before) | in_both, points(after[:5], first=8) | in_both) == apart
     alone = difference_between(points([1]), points([4]))
     assert alone.value == 3 and np.isnan(alone.low)

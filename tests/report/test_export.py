@@ -118,8 +118,6 @@ def test_a_format_1_run_exports_in_every_kind(stored_run, tmp_path):
     scored = [row["true"] == row["action"] for row in found["predictions"] if row["role"] == "scored"]
     assert np.mean(scored) == json.loads((stored_run / "run.json").read_text())["adapted"]["accuracy"]
     assert len({row["recording"] for row in found["budget"]}) == len(read_run(stored_run).targets)
-    # As 0.1 exported it.
-    (tmp_path / "model.safetensors").write_bytes((stored_run / "model.safetensors").read_bytes())
     export_run(stored_run, tmp_path / "model.safetensors")
     assert load_model(tmp_path / "model.safetensors").classes == read_run(stored_run).summary.classes
 

@@ -31,7 +31,7 @@ from poseda.learn.curves import (
     Point,
 )
 from poseda.runs import store
-from poseda.runs.summary import ADAPTED, REFIT, SOURCE_ONLY
+from poseda.runs.run import ADAPTED, REFIT, SOURCE_ONLY
 
 ODD = ["costs $5 or $\\bad{6}", "_under <b>&", "größe 50%"]
 COLOURS = dict(zip(ODD, ["#110000", "#002200", "#000033"], strict=True))

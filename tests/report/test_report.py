@@ -7,7 +7,9 @@ import pytest
 
 from poseda.core.timeline import Interval
 from poseda.report import export_run, run_report
-from poseda.runs.summary import ADAPTED, REFIT, SOURCE_ONLY, Change, Scores
+from poseda.runs.experiment import train
+from poseda.runs.run import ADAPTED, REFIT, SOURCE_ONLY, Change, Scores
+from tests.support import tiny, unlabelled, with_target
 
 MARKUP = "<script>$x$</script>"
 
@@ -37,7 +39,7 @@ class Page(HTMLParser):
         if self.tags[-1] == "h2":
             self.rows = self.tables[data] = []
         elif self.tags[-1] in ("td", "th"):
-            self.rows[-1][-1] += data
+            self.rows[-1][-1] += data.replace("\N{NO-BREAK SPACE}", " ")
 
     def table(self, heading):
         header, *rows = next(rows for title, rows in self.tables.items() if title.startswith(heading))
@@ -81,9 +83,9 @@ def test_settings_show_the_values_that_were_used(page, trained):
     assert [settings[name]["worked out by"] for name in ("window_seconds", "steps")] == ["poseda", ""]
 
 
-def test_a_run_of_format_1_is_reported_and_its_report_can_be_written_again(stored_run, tmp_path):
-    (tmp_path / "report.html").write_text("<!doctype html><html lang=en><meta charset=utf-8>")
-    export_run(stored_run, tmp_path / "report.html")
+def test_a_run_of_format_1_is_reported(stored_run, tmp_path):
+    (tmp_path / "report.html").write_text("An earlier report.")
+    export_run(stored_run, tmp_path / "report.html", confirmed=True)
     html = (tmp_path / "report.html").read_text(encoding="utf-8")
     page = Page(html)
     assert html.startswith("<!doctype html><html lang=en><meta charset=utf-8>")
@@ -127,3 +129,13 @@ def test_a_refit_gives_the_timeline_but_no_score(trained):
     page = Page(run_report.render(replace(trained, summary=summary, windows=windows, bouts=bouts, history=())))
     assert REFIT not in str(page.tables["Scores"] + page.tables["By action"]) and "is not scored" in page.text
     assert page.table("Time budget")["waving"]["seconds, refit"] == "60.0"
+
+
+def test_a_run_of_everyone_is_reported_and_exported_whole_or_for_one_person(small, tmp_path):
+    lab = with_target(with_target(small, unlabelled, "S5"), unlabelled)
+    run = train(lab, tiny(target="", method="none"), tmp_path / "run")
+    assert {"S5", "S9"} <= set(run.people)
+    assert list(Page(run_report.render(replace(run, history=()))).table("By person")) == list(run.people)
+    for person, wanted in (("", set(run.people)), ("s9", {"S9"})):
+        export_run(run.folder, tmp_path / "budget.csv", "budget", person=person)
+        assert {row["subject"] for row in csv.DictReader((tmp_path / "budget.csv").read_text().splitlines())} == wanted

@@ -52,10 +52,9 @@ def joint_angles(poses: Poses) -> dict[str, np.ndarray]:
     """
     angles = {name: np.empty(len(poses), np.float32) for name in ANGLES}
     seen = poses.seen
-    # Which way a person in a picture faces is judged over time, so 2D cannot be worked through in pieces.
     is_flat = poses.space == Space.PIXELS
-    for frames in [slice(None)] if is_flat else chunks(len(poses)):
-        positions = np.array(poses.positions[frames])
+    for frames in chunks(len(poses)):
+        positions = poses.take(frames)
         positions[~seen[frames]] = np.nan
         found = _angles_in_picture(positions, poses) if is_flat else _angles_in_space(positions, poses)
         for name, degrees in found.items():
@@ -126,11 +125,19 @@ def _angles_in_picture(positions: np.ndarray, poses: Poses) -> dict[str, np.ndar
 
 
 def _facing(segments: Vectors, rate: float) -> np.ndarray:
-    """(frames,): 1 for someone who faces the picture's right, and -1 for its left. Knees bend only backwards."""
-    bends = [_cross(_unit(segments[f"{side}_thigh"]), _unit(segments[f"{side}_shank"]))[1] for side in SIDES]
-    lasting_bend = scipy.ndimage.uniform_filter1d(np.nansum(bends, axis=0), max(1, round(_FACING_SECONDS * rate)))
-    knees_seen = np.isfinite(bends).any(axis=0)
-    return np.where(knees_seen, np.where(lasting_bend < 0, -1, 1), np.nan)
+    """(frames,): 1 for someone who faces the picture's right, and -1 for its left.
+
+    Knees bend backwards, and hips and elbows mostly forwards, so their bends over a moment tell which it is.
+    """
+    bends = []
+    for side in SIDES:
+        thigh = _unit(segments[f"{side}_thigh"])
+        bends.append(_cross(thigh, _unit(segments[f"{side}_shank"])))
+        bends.append(_cross(_unit(segments["trunk"]), thigh))
+        bends.append(_cross(_unit(segments[f"{side}_forearm"]), _unit(segments[f"{side}_upper_arm"])) / 4)
+    _, in_picture, _ = np.nansum(bends, axis=0)
+    lasting = scipy.ndimage.uniform_filter1d(in_picture, max(1, round(_FACING_SECONDS * rate)))
+    return np.where(lasting < 0, np.float32(-1), np.float32(1))
 
 
 def _segments(centres: Vectors, frames: int) -> dict[str, np.ndarray]:
@@ -140,7 +147,6 @@ def _segments(centres: Vectors, frames: int) -> dict[str, np.ndarray]:
     segments = {
         "trunk": (joints["left_shoulder"] + joints["right_shoulder"] - joints["left_hip"] - joints["right_hip"]) / 2,
         "hips": joints["left_hip"] - joints["right_hip"],
-        "shoulders": joints["left_shoulder"] - joints["right_shoulder"],
     }
     for side in SIDES:
         segments[f"{side}_thigh"] = joints[f"{side}_knee"] - joints[f"{side}_hip"]
@@ -148,9 +154,9 @@ def _segments(centres: Vectors, frames: int) -> dict[str, np.ndarray]:
         segments[f"{side}_upper_arm"] = joints[f"{side}_elbow"] - joints[f"{side}_shoulder"]
         segments[f"{side}_forearm"] = joints[f"{side}_wrist"] - joints[f"{side}_elbow"]
     for segment in segments.values():
-        # Two joints in one place give no direction. From the side, though, the hips and shoulders do coincide.
-        if segment is not segments["shoulders"]:
-            segment[:, ~segment.any(axis=0)] = np.nan
+        # Two joints in one place give no direction.
+        segment[:, ~segment.any(axis=0)] = np.nan
+    segments["shoulders"] = joints["left_shoulder"] - joints["right_shoulder"]
     return segments
 
 

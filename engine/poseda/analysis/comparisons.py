@@ -44,16 +44,20 @@ def mean_over_people(numbers: Iterable[float]) -> Mean:
 
 
 def difference_between(first: Points, second: Points) -> Difference:
-    """Paired over the people who are in both, if there are any; else between two groups, with Welch's interval."""
+    """Paired over the people who are in both or, if those are few, between the others, with Welch's interval."""
     shared = [person for person in first if person in second]
-    before, after = (np.array([points[person].number for person in shared or points]) for points in (first, second))
-    if shared:
+    if shared and 2 * len(shared) >= min(len(first), len(second)):
+        before, after = (np.array([points[person].number for person in shared]) for points in (first, second))
         value, low, high, people = mean_over_people(after - before)
         return Difference(float(before.mean()), float(after.mean()), value, low, high, people, paired=True)
+    before, after = (
+        np.array([value.number for person, value in points.items() if person not in shared])
+        for points in (first, second)
+    )
     first_mean, second_mean = (mean_over_people(sample).value for sample in (before, after))
     value = second_mean - first_mean
     half = _welch_half_width(before, after)
-    return Difference(first_mean, second_mean, value, value - half, value + half, len(first) + len(second), False)
+    return Difference(first_mean, second_mean, value, value - half, value + half, len(before) + len(after), False)
 
 
 def _welch_half_width(first: np.ndarray, second: np.ndarray) -> float:

@@ -190,7 +190,7 @@ class _Trace:
             return None
         values = degrees[measured]
         frames = selection.frames[measured]
-        at_least = [len(values), *(np.count_nonzero(values >= limit) for limit in self.bands), 0]
+        at_least = np.array([len(values), *(np.count_nonzero(values >= limit) for limit in self.bands), 0])
         return _AngleSummary(
             seconds=len(values) / self.recording.rate,
             mean=float(values.mean(dtype=float)),

@@ -58,6 +58,7 @@ def _body_motion(poses: Poses, step: int) -> np.ndarray:
     lost = poses.missing[::step][poses.tracked[::step]].mean(axis=0) > 0.5
     joints = [joint for joint in joints if not lost[joint]] or joints
     points = poses.positions[::step, joints]
+    poses.release()
     points = scipy.ndimage.uniform_filter1d(points, max(1, round(_SMOOTHING_SECONDS * poses.rate / step)), axis=0)
     heights = points[..., 2]
     floor_plan = points[..., 0] + 1j * points[..., 1]

@@ -96,7 +96,15 @@ def export(options: Namespace) -> None:
     suffix = options.out.suffix.lower()
     shows_bouts = suffix == ".html" or (suffix == ".csv" and options.table in tables.TABLES)
     lab = _data_of(options.model) if shows_bouts else None
-    export_run(options.model, options.out, options.table, options.replace, result=options.result, lab=lab)
+    export_run(
+        options.model,
+        options.out,
+        options.table,
+        options.replace,
+        result=options.result,
+        person=options.person,
+        lab=lab,
+    )
     _tell(f"Wrote {options.out}")
 
 

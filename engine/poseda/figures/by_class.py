@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poseda.core.timeline import Timeline, budget_of
-from poseda.runs.run import Run
-from poseda.runs.summary import REFIT
+from poseda.runs.run import REFIT, Run
 
 TIMELINE_RECALL, WINDOW_RECALL, WINDOW_PRECISION = "recall of the timeline", "recall of windows", "precision of windows"
 TIME_SHARE = "share of the time"

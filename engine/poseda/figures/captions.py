@@ -1,7 +1,7 @@
 """What a figure must be quoted with."""
 
 from poseda.catalog import BACKBONES, METHODS
-from poseda.runs.summary import REFIT, Summary
+from poseda.runs.run import REFIT, Summary
 
 
 def caption_of(summary: Summary, result: str = "") -> str:

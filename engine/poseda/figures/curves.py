@@ -8,7 +8,7 @@ from poseda.core.palette import NO_CLASS, OTHER_COLOUR, class_colour
 from poseda.figures.labels import add_legend, wrapped
 from poseda.figures.page import Plot
 from poseda.learn.curves import RETRAINING_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
-from poseda.runs.summary import REFIT
+from poseda.runs.run import REFIT
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

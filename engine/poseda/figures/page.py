@@ -55,7 +55,7 @@ _STYLE = {
     "legend.labelspacing": 0.3,
     "legend.handletextpad": 0.5,
 }
-# By these marks, `check_output` knows the file again. Without a date, the same figure gives the same bytes.
+# Without a date, the same figure gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
     "pdf": {"Creator": "poseda", "CreationDate": None},
     "svg": dict.fromkeys(("Creator", "Date", "Format", "Type")),
@@ -194,7 +194,7 @@ def _encoded(figure: "Figure", kind: str, dpi: int) -> bytes:
 
 
 def _standalone(svg: str) -> str:
-    """With poseda's mark, and the letters of its font that it uses."""
+    """With the letters of the font that it uses."""
     from fontTools import subset, ttLib
     from matplotlib import font_manager
 
@@ -205,5 +205,5 @@ def _standalone(svg: str) -> str:
     font.save(stream := io.BytesIO())
     source = f"url(data:font/ttf;base64,{base64.b64encode(stream.getvalue()).decode()})"
     opened = svg.index(">", svg.index("<svg")) + 1
-    added = f"\n <desc>poseda</desc>\n <style>@font-face {{font-family: '{_FONTS[0]}'; src: {source}}}</style>"
+    added = f"\n <style>@font-face {{font-family: '{_FONTS[0]}'; src: {source}}}</style>"
     return svg[:opened] + added + svg[opened:]

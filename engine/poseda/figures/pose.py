@@ -15,9 +15,12 @@ if TYPE_CHECKING:
 _SIDES = {"left": class_colour(0), "right": class_colour(1)}
 
 
-def pose_plot(pose: np.ndarray, bones: Sequence[tuple[int, int]], sides: Sequence[str], yaw: float, title: str) -> Plot:
-    """`pose` is in metres above the floor, and is seen from `yaw` radians around the vertical."""
-    across, depth = pose @ (-np.sin(yaw), np.cos(yaw), 0), pose @ (np.cos(yaw), np.sin(yaw), 0)
+def pose_plot(
+    pose: np.ndarray, bones: Sequence[tuple[int, int]], sides: Sequence[str], yaw: float, title: str, unit: str = "m"
+) -> Plot:
+    """`pose` is (joints, 3) in `unit`, with Z above the floor, and is seen from `yaw` radians around the vertical."""
+    depth = pose @ (np.cos(yaw), np.sin(yaw), 0)
+    across = pose @ (-np.sin(yaw), np.cos(yaw), 0)
     across = across - across.mean()
 
     def draw(figure: "Figure") -> None:
@@ -26,7 +29,7 @@ def pose_plot(pose: np.ndarray, bones: Sequence[tuple[int, int]], sides: Sequenc
             colour = _SIDES.get(sides[bone[1]], OTHER_COLOUR)
             axes.plot(across[bone], pose[bone, 2], color=colour, linewidth=3, solid_capstyle="round")
         axes.plot(across, pose[:, 2], "k.", markersize=3)
-        axes.set(xlabel="across the view (m)", ylabel="height (m)")
+        axes.set(xlabel=f"across the view ({unit})", ylabel=f"height ({unit})")
         axes.set_aspect("equal", "datalim")
         add_legend(figure, _SIDES)
 

@@ -12,8 +12,8 @@ from poseda.io.outputs import check_output
 from poseda.report import run_tables
 from poseda.report.tables import write_table
 from poseda.runs import store
-from poseda.runs.applying import run_timelines
 from poseda.runs.run import Run
+from poseda.runs.timelines import run_timelines
 
 if TYPE_CHECKING:
     from poseda.learn.recogniser import Recogniser
@@ -44,28 +44,32 @@ def export_run(
     confirmed: bool = False,
     *,
     result: str = "",
+    person: str = "",
     lab: Lab | None = None,
 ) -> None:
-    """The suffix of `out` says what to write. A checkpoint can give the two model formats only.
+    """Write a run's model, report or table, as in `export_run(Path("runs/lab"), Path("P7.onnx"), person="P7")`.
 
-    Without a `result`, tables of windows are of the model that was scored, and all else of the one that is kept.
-    Labels made in the run's `lab` since it ended stand in its segments, budget and report.
+    Args:
+        source: A run, or a checkpoint, which can give the two model formats only.
+        out: Its suffix says what to write: .safetensors, .onnx, .html or .csv.
+        table: For .csv: "predictions", "embeddings", "segments" or "budget".
+        confirmed: Whether the user agreed to replace a file that is not an earlier export of this.
+        result: By default, tables of windows are of the model that was scored, and all else of the one that is kept.
+        person: One of the run's people. Without one, a run of several gives everyone's rows, or the shared model.
+        lab: The run's data. Labels made since the run ended stand in its segments, budget and report.
     """
     suffix = out.suffix.lower()
     if result and result not in (results := store.read_summary(source).results):
         raise ConfigError(f"{source} has no result {result!r}. It has: {', '.join(results)}.")
     if suffix in MODEL_SUFFIXES:
-        from poseda.learn.checkpoint import read_model
-
-        file = store.model_file(source, result)
-        save_model_as(read_model(file), out, confirmed, [file])
+        save_model_as(store.load_model(source, result, person), out, confirmed, [source])
     elif suffix == ".html":
         from poseda.report import run_report
 
         check_output(out, confirmed=confirmed)
-        write_text(out, run_report.render(_as_labelled(store.read_run(source), lab)))
+        write_text(out, run_report.render(_as_labelled(_read(source, person), lab)))
     elif suffix == ".csv":
-        run = store.read_run(source)
+        run = _read(source, person)
         if table in run_tables.WINDOW_TABLES:
             rows = run_tables.WINDOW_TABLES[table](run, result or run.summary.scored)
         else:
@@ -73,6 +77,11 @@ def export_run(
         write_table(out, rows, confirmed=confirmed)
     else:
         raise PosedaError(f"{out.name} must end in .onnx, .safetensors, .html or .csv.")
+
+
+def _read(folder: Path, person: str) -> Run:
+    run = store.read_run(folder)
+    return run.of(person) if person else run
 
 
 def _as_labelled(run: Run, lab: Lab | None) -> Run:

@@ -10,7 +10,7 @@ body { font: 15px/1.5 system-ui, sans-serif; color: #1d2330; max-width: 980px; m
 h2 { margin-top: 1.6em }
 table { border-collapse: collapse; margin: .6em 0; font-variant-numeric: tabular-nums }
 td, th { padding: 3px 10px; text-align: right; border-bottom: 1px solid #e3e6ec }
-td:first-child, th:first-child { text-align: left; overflow-wrap: anywhere; min-width: 7em }
+td:first-child, th:first-child { text-align: left; overflow-wrap: anywhere; min-width: 10em }
 .wide { overflow-x: auto }
 .matrix td { padding: 3px 5px; font-size: 12px }
 .matrix th { font-weight: normal; white-space: nowrap }
@@ -21,7 +21,7 @@ figcaption { color: #636c7c }
 @page { margin: 16mm }
 @media print {
   body { font-size: 9pt; max-width: none; margin: 0; padding: 0; print-color-adjust: exact }
-  td, th { padding: 1px 5px }
+  td, th { padding: 1px 4px; font-size: 7.5pt; vertical-align: top }
   .wide { overflow: visible }
   svg { max-height: 23cm }
   h2, h3 { break-after: avoid }

@@ -34,7 +34,9 @@ class Cell(NamedTuple):
     moment: Moment | None = None
 
     def __str__(self) -> str:
-        return f"{self.text} ({self.interval})" if self.interval else self.text
+        # In a narrow column, the interval goes on a line of its own as a whole.
+        unbroken = self.interval.replace(" ", "\N{NO-BREAK SPACE}")
+        return f"{self.text} ({unbroken})" if self.interval else self.text
 
 
 class Grid(NamedTuple):

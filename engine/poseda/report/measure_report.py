@@ -23,7 +23,7 @@ from poseda.figures.bouts import action_colours, budget_plot
 from poseda.figures.measures import budget_intervals_plot, people_plot, repetitions_plot
 from poseda.report import html
 from poseda.report import measure_grids as grids
-from poseda.runs.summary import Scores, Summary
+from poseda.runs.run import Scores, Summary
 
 _MOST_FIGURES = 12
 _MOST_PEOPLE_DRAWN = 40
@@ -42,7 +42,10 @@ def describe_model(summary: Summary, result: str = "") -> str:
     method = METHODS.title(summary.value("method"))
     data = f"{summary.data_title} (synthetic)" if summary.synthetic else summary.data_title
     sources = f", with labels from {listed(summary.sources, 6)}" if summary.sources else ""
-    return f"the {result or summary.kept} model of a run on {data}{sources} (network: {backbone}; method: {method})"
+    if summary.answered_seconds:
+        sources += f"{' and' if sources else ', with'} {duration(summary.answered_seconds)} of labels of its targets"
+    model = f"the {result or summary.kept} model" if summary.target else "each person's model"
+    return f"{model} of a run on {data}{sources} (network: {backbone}; method: {method})"
 
 
 def render(
@@ -124,7 +127,8 @@ def _timeline_sentences(measurements: Measurements, budget: Budget) -> Iterator[
     labels = "; ".join(f"{duration(time)} {_LABEL_SOURCES[origin]}" for origin, time in seconds.items() if time)
     if measurements.model:
         yield f"Actions were recognised by {measurements.model}."
-        yield f"Labels stand over its timeline: {labels}." if labels else "No labels stand over its timeline."
+        if labels:
+            yield f"Labels stand over its timeline: {labels}."
     else:
         yield f"Actions were taken from labels, without a model: {labels}." if labels else "No actions were labelled."
     if budget.checks and measurements.model:

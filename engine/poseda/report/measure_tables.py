@@ -8,6 +8,7 @@ import numpy as np
 from poseda.analysis.comparisons import difference_between, mean_over_people, points_by_measure
 from poseda.analysis.measures import OVERALL, Measurements, Value
 from poseda.core.frames import chunks
+from poseda.core.spelling import natural_key
 from poseda.errors import ConfigError, DataError
 from poseda.report.tables import Rows
 
@@ -37,7 +38,8 @@ def measure_rows(
     """
     if by not in GROUPINGS:
         raise ConfigError(f"Measures can be given by {', '.join(GROUPINGS)}, but not by {by!r}.")
-    actions = [OVERALL] if overall else measurements.actions
+    # With the actions that only a random check has named.
+    actions = [OVERALL] if overall else sorted((line.action for line in measurements.budget().lines), key=natural_key)
     if not actions:
         raise DataError("Nothing is labelled, so there are no actions to measure. Give a run, or measure overall.")
     if compared:
@@ -65,7 +67,7 @@ def _person_rows(measurements: Measurements, actions: list[str], by_session: boo
         lines = {line.action: line for line in budget.lines}
         for action in actions:
             values = part.values(action)
-            if action in lines:
+            if action in lines and (values or budget.checks):
                 values["checks"] = Value(budget.checks, "count")
             if action in lines and budget.checks:
                 line = lines[action]

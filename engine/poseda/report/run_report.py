@@ -3,6 +3,7 @@
 import numpy as np
 
 from poseda.analysis.projection import pca
+from poseda.core.spelling import listed
 from poseda.core.text import counted, duration, timestamp
 from poseda.core.timeline import budget_of
 from poseda.figures import caption_of
@@ -13,8 +14,7 @@ from poseda.figures.embedding import embedding_plot
 from poseda.learn.curves import SOURCE_STAGE
 from poseda.report import html
 from poseda.report.tables import segment_rows
-from poseda.runs.run import Role, Run
-from poseda.runs.summary import MEASURES, REFIT, SOURCE_ONLY, Summary
+from poseda.runs.run import MEASURES, REFIT, SOURCE_ONLY, Role, Run, Summary
 from poseda.settings import format_setting
 
 _MOST_LANES = 40
@@ -31,6 +31,7 @@ def render(run: Run) -> str:
         html.paragraphs(caption_of(summary), _models(summary), *summary.notes),
         _scores(summary) if summary.labelled else "",
         html.paragraphs(*checked),
+        _by_person(run) if len(run.people) > 1 else "",
         _changes(summary),
         _budget(run),
         _timelines(run, colours),
@@ -77,11 +78,22 @@ def _scores(summary: Summary) -> str:
     return html.section("Scores", html.table(header, rows), html.paragraphs(" ".join(remarks)))
 
 
+def _by_person(run: Run) -> str:
+    rows = []
+    for person in run.people:
+        summary = run.of(person).summary
+        accuracies = (scores.frame_accuracy for scores in (summary.baseline, summary.final))
+        cells = ["" if accuracy is None else f"{accuracy:.3f}" for accuracy in accuracies]
+        rows.append([person, summary.kept, duration(summary.answered_seconds), *cells, summary.final.checked()])
+    header = ["person", "result", "labels learned", "frame accuracy, source only", "frame accuracy", "checks"]
+    return html.section("By person", html.table(header, rows))
+
+
 def _changes(summary: Summary) -> str:
     lines = [summary.what_changed()]
     if not summary.labelled:
         lines.append(
-            "The target has no labels to score, so nothing here proves that the timeline is right. "
+            "There are no labels to score, so nothing here proves that the timeline is right. "
             "Check the stretches that changed, and a few drawn at random, on the window's Label tab."
         )
     rows = [(before, after, timestamp(seconds, 1)) for before, after, seconds in summary.changes[:_MOST_CHANGES]]
@@ -100,7 +112,7 @@ def _budget(run: Run) -> str:
         rows.append(cells)
     header = ["action", *(f"{heading}, {result}" for result in results for heading in ("seconds", "share", "bouts"))]
     total = duration(sum(line.seconds for line in budgets[-1].values()))
-    about = f"Of {counted(len(run.targets), 'recording')} of {run.summary.target}, with {total} of tracked time."
+    about = f"Of {counted(len(run.targets), 'recording')} of {listed(run.people)}, with {total} of tracked time."
     return html.section("Time budget", html.paragraphs(about), html.table(header, rows))
 
 
@@ -115,11 +127,11 @@ def _timelines(run: Run, colours: dict[str, str]) -> str:
     ]
     remark = f"The first {_MOST_LANES} recordings are drawn." if len(targets) > _MOST_LANES else ""
     header, *rows = segment_rows((run.recordings[index], run.timeline(index)) for index in targets)
-    listed = html.folded_away(
+    bouts = html.folded_away(
         f"All {counted(len(rows), 'bout')} of the {kept} model, in seconds", html.table(header, rows)
     )
     figure = html.figure(ethogram_plot(lanes, colours), f"Tracking gaps are blank. {remark}")
-    return html.section("Timelines", figure, listed)
+    return html.section("Timelines", figure, bouts)
 
 
 def _by_action(run: Run) -> str:

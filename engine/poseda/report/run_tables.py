@@ -7,9 +7,8 @@ import numpy as np
 from poseda.core.lab import Lab
 from poseda.report import tables
 from poseda.report.tables import Rows, rounded
-from poseda.runs.applying import run_timelines
-from poseda.runs.run import Role, Run
-from poseda.runs.summary import REFIT, SOURCE_ONLY
+from poseda.runs.run import REFIT, SOURCE_ONLY, Role, Run
+from poseda.runs.timelines import run_timelines
 
 
 def prediction_rows(run: Run, result: str) -> Rows:

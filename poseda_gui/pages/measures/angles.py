@@ -23,7 +23,8 @@ class AnglesView(QWidget):
         self.posture = GridTable()
         for table in (self.motion, self.posture):
             table.moment_chosen.connect(measuring.play)
-        self.bands = QLineEdit(self._bands_text(), maximumWidth=90)
+        self.bands = QLineEdit(self._bands_text())
+        self.bands.setMaximumWidth(90)
         self.bands.setToolTip(tip("The limits between the posture bands, in degrees."))
         self.bands.editingFinished.connect(self._set_bands)
         self.motion_panel = Panel(measuring.session, "Motion", self.motion)

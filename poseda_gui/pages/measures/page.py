@@ -57,7 +57,7 @@ class MeasuresPage(QWidget):
             "All of the time, by person…", partial(self._export_table, "person", overall=True)
         )
         self.table_actions["compared"] = menu.addAction("The comparison…", self._export_comparison)
-        menu.aboutToShow.connect(lambda: self.table_actions["compared"].setEnabled(bool(self.comparison.compared)))
+        menu.aboutToShow.connect(self._offer_comparison)
         self.report_button = button("Report…", self._export_report, "One HTML file, of the people on screen.")
 
         self.budget = BudgetView(measuring)
@@ -146,6 +146,9 @@ class MeasuresPage(QWidget):
                 path, lambda: write_table(path, measure_rows(measurements, by, compared, overall), confirmed=True)
             )
 
+    def _offer_comparison(self) -> None:
+        self.table_actions["compared"].setEnabled(self.comparison.isVisible() and self.comparison.compared is not None)
+
     def _export_comparison(self) -> None:
         self._export_table("lab", self.measuring.action == OVERALL, self.comparison.compared)
 
@@ -153,7 +156,8 @@ class MeasuresPage(QWidget):
         assert self.session.lab is not None
         measurements = self.measuring.measurements
         colours = self.session.styles.legend(measurements.actions)
-        render = partial(measure_report.render, measurements, self.session.lab.title, self.comparison.compared, colours)
+        compared = self.comparison.compared if self.comparison.isVisible() else None
+        render = partial(measure_report.render, measurements, self.session.lab.title, compared, colours)
 
         def write(path: Path) -> None:
             check_output(path, confirmed=True)

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
 from poseda.core.timeline import Interval
-from poseda.figures.bouts import Row, time_ticks
+from poseda.figures.bouts import time_ticks
 from poseda_gui import theme
 from poseda_gui.views.figure import set_text_size, shortened, widest, write
 from poseda_gui.views.lanes import Lane, draw_bouts
@@ -19,6 +19,9 @@ _ROW_HEIGHT = 19
 _TICK_SPACING = 70
 _LANES_KEPT = 128
 _SHARE_TICKS = {share / 4: f"{share / 4:.0%}" for share in range(5)}
+
+# A name, and its stretches.
+Row = tuple[str, Sequence[Interval]]
 
 
 class Strips(QAbstractScrollArea):
