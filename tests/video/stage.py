@@ -22,6 +22,7 @@ SHAPE = np.array(
     ],
     np.float32,
 )
+_DEPTHS = np.linspace(-0.1, 0.05, len(SHAPE), dtype=np.float32)
 
 
 def scene(*blocks):
@@ -55,7 +56,7 @@ class BlockEstimator:
         found = min(_regions(picture), key=lambda found: abs(found[0, 0] - region[0, 0]), default=None)
         if found is None or abs(found[0, 0] - region[0, 0]) > (height := 2 * (found[0, 1] - found[1, 1])) / 2:
             return None
-        world = np.pad(SHAPE * TALL, ((0, 0), (0, 1)))
+        world = np.column_stack([SHAPE * TALL, _DEPTHS])
         return Body(found[0] + SHAPE * height, world, np.ones(len(SHAPE), np.float32), found, 0.9)
 
 

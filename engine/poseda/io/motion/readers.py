@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from poseda.errors import DataError
-from poseda.io.motion import arrays, bvh, c3d_file, datasets, mvnx, tables
+from poseda.io.motion import arrays, bvh, c3d_file, datasets, keypoints, mvnx, tables
 from poseda.prepare.capture import MAX_FILE_BYTES, MAX_FILE_GB, NO_MEMORY, Capture
 
 # Threads, because processes cannot start from a script without a __main__ guard or from some study workers.
@@ -47,6 +47,11 @@ def _is_table(path: Path) -> bool:
 # By their names in the import settings. Unless one is chosen there, the first that takes a file reads it.
 FORMATS = {
     "msr-action3d": Format("MSR Action3D", ("_skeleton3d.txt",), datasets.read_msr),
+    "openpose": Format("OpenPose", (".json",), keypoints.read_openpose, keypoints.is_openpose),
+    "alphapose": Format("AlphaPose", (".json",), keypoints.read_alphapose, keypoints.is_alphapose),
+    "yolo": Format("YOLO poses", (".txt",), keypoints.read_yolo, keypoints.is_yolo),
+    "deeplabcut-h5": Format("DeepLabCut HDF5", (".h5",), keypoints.read_deeplabcut_h5, keypoints.is_deeplabcut_h5),
+    "sleap-h5": Format("SLEAP analysis", (".h5",), keypoints.read_sleap_analysis, keypoints.is_sleap_analysis),
     "table": Format("Table of positions", (".csv", ".tsv", ".txt"), tables.read_table, _is_table),
     "h36m-expmap": Format("Human3.6M exponential map", (".txt",), datasets.read_expmap_text, datasets.is_expmap_text),
     "h36m-h5": Format("Human3.6M HDF5", (".h5",), datasets.read_h5),

@@ -1,14 +1,18 @@
 """Following one person among several, from frame to frame. Videos and keypoint files both use this.
 
 Everyone in view gets a track, which lasts while they are seen near where they were heading. Whoever is seen together
-with the followed person is someone else for as long as that track lasts. When the person is lost, a track that is not
-known to be someone else takes over if it looks like them. Until one does, the person is away.
+with the followed person is someone else for as long as that track lasts. When the person's track ends, another that is
+not someone else's takes over if it looks like them. Until one does, the person is away.
+
+`Follower` decides this frame by frame, because a video's estimator must be told where to look next. A keypoint file
+shows everyone at all times, so `follow_main_person` decides with the whole tracks in hand.
 """
 
 import math
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +26,10 @@ _COAST_SECONDS = 0.5
 _VELOCITY_SECONDS = 0.2
 _COLOUR_SECONDS = 1.0
 _MAX_SIZE_RATIO = 2.0
-_MAX_SIZE_RATIO_ON_RETURN = 1.5
+
+# A track is someone else's if it shares more time than this with the person's, or more than this share of its own.
+_MAX_SHARED_SECONDS = 0.5
+_MAX_SHARED_SHARE = 0.3
 
 # Differences in colour, as `colour_difference` measures them. One person's frames typically differ by 0.1 to 0.4.
 _USUAL_COLOUR_CHANGE = 0.25
@@ -47,6 +54,11 @@ class Sighting:
     colours: np.ndarray | None = None
     identity: object = None
 
+    @cached_property
+    def share_seen(self) -> float:
+        """Of the joints."""
+        return float(np.isfinite(self.points[:, 0]).mean())
+
 
 @dataclass(eq=False)
 class Track:
@@ -68,13 +80,13 @@ class Track:
 
     def cost_of(self, sighting: Sighting, time: float) -> float:
         """How badly a sighting would continue this track. Infinite if it cannot."""
-        if sighting.identity is not None and sighting.identity == self.last.identity:
-            return -math.inf
         reach = min(_MIN_REACH + _TOP_SPEED * (time - self.time), _MAX_REACH)
         travel = self.distance_to(sighting, time) / reach
         growth = abs(math.log(sighting.size / self.last.size, _MAX_SIZE_RATIO))
         change = colour_difference(self.colours, sighting.colours)
-        if travel > 1 or change > (_UNLIKE if time - self.time <= _UNBROKEN_SECONDS else ALIKE):
+        # Estimators find scraps of people in furniture. A whole body may shrink suddenly, as when it falls.
+        is_scrap = growth > 1 and min(sighting.share_seen, self.last.share_seen) < 0.5
+        if travel > 1 or is_scrap or change > (_UNLIKE if time - self.time <= _UNBROKEN_SECONDS else ALIKE):
             return math.inf
         # The last term favours the track that was seen most recently.
         return (3 * travel) ** 2 + (2 * growth) ** 2 + (change / _USUAL_COLOUR_CHANGE) ** 2 + 4 * math.log(reach)
@@ -126,7 +138,6 @@ class Follower:
         self.others_seen = False
         self._person_colours: deque[np.ndarray] = deque(maxlen=_REMEMBERED_COLOURS)
         self._other_colours: deque[np.ndarray] = deque(maxlen=_REMEMBERED_COLOURS)
-        self._other_identities: set[object] = set()
         self._first_frame = [person, *others]
         self.restart(time)
 
@@ -154,7 +165,7 @@ class Follower:
                 return None
             if self.person in self._tracker.tracks:
                 self._tracker.tracks.remove(self.person)
-            self.person = min(candidates, key=lambda track: self._strangeness(track, time))
+            self.person = min(candidates, key=lambda track: _least_difference(self._person_colours, track.colours))
         self._learn([track for track in tracks if track is not self.person])
         return tracks.index(self.person)
 
@@ -165,36 +176,22 @@ class Follower:
             if distance(self.person.last, track.last) > _MIN_REACH:
                 track.is_someone_else = True
                 self.others_seen = True
-                self._other_identities.add(track.last.identity)
                 _remember(self._other_colours, track.colours)
 
     def _could_be_person(self, track: Track, time: float) -> bool:
-        identity = track.last.identity
-        if identity is not None and identity == self.person.last.identity:
-            return True
-        if track.is_someone_else or (identity is not None and identity in self._other_identities):
+        if track.is_someone_else:
             return False
         # With nobody else about, a sudden change of place is a cut in the video.
         reach = _MIN_REACH + _TOP_SPEED * (time - self.person.time)
         if self.others_seen and self.person.distance_to(track.last, time) > reach:
             track.is_someone_else = True
             return False
-        if track.colours is None:
-            growth = abs(math.log(track.last.size / self.person.last.size, _MAX_SIZE_RATIO_ON_RETURN))
-            return growth <= 1 or not self.others_seen
         difference = _least_difference(self._person_colours, track.colours)
         return difference < min(ALIKE, _least_difference(self._other_colours, track.colours))
 
-    def _strangeness(self, track: Track, time: float) -> float:
-        if track.last.identity is not None and track.last.identity == self.person.last.identity:
-            return -math.inf
-        if track.colours is None:
-            return self.person.distance_to(track.last, time)
-        return _least_difference(self._person_colours, track.colours)
-
 
 def follow_main_person(frames: Sequence[Sequence[Sighting]], rate: float) -> list[int | None]:
-    """Follow whoever is largest in view for longest.
+    """Follow whoever is most in view: large, whole and for long.
 
     Args:
         frames: Each frame's sightings.
@@ -203,27 +200,38 @@ def follow_main_person(frames: Sequence[Sequence[Sighting]], rate: float) -> lis
     Returns:
         For each frame, which of its sightings is that person, or None while they are away.
     """
-    chosen: list[int | None] = [None] * len(frames)
     tracker = Tracker()
-    prominence: dict[Track, float] = defaultdict(float)
-    largest: dict[Track, tuple[float, int, int]] = {}
+    # For each track, the index of its sighting by frame.
+    appearances: dict[object, dict[int, int]] = defaultdict(dict)
     for frame, sightings in enumerate(frames):
-        for index, track in enumerate(tracker.update(frame / rate, sightings)):
-            prominence[track] += track.last.size
-            view = (track.last.size, frame, index)
-            largest[track] = max(largest.get(track, view), view)
-    if not prominence:
-        return chosen
+        if all(sighting.identity is not None for sighting in sightings):
+            owners: list[object] = [sighting.identity for sighting in sightings]
+        else:
+            owners = list(tracker.update(frame / rate, sightings))
+        for index, owner in enumerate(owners):
+            appearances[owner][frame] = index
 
-    _, first, index = largest[max(prominence, key=prominence.__getitem__)]
-    chosen[first] = index
-    person = frames[first][index]
-    follower = Follower(0, person, [sighting for sighting in frames[first] if sighting is not person])
-    for later in range(first + 1, len(frames)):
-        chosen[later] = follower.update((later - first) / rate, frames[later])
-    follower.restart(0)
-    for earlier in reversed(range(first)):
-        chosen[earlier] = follower.update((first - earlier) / rate, frames[earlier])
+    def prominence(frame: int, index: int) -> float:
+        return frames[frame][index].size * frames[frame][index].share_seen
+
+    def area_in_view(track: dict[int, int]) -> float:
+        return sum(prominence(frame, index) ** 2 for frame, index in track.items())
+
+    chosen: list[int | None] = [None] * len(frames)
+    if not appearances:
+        return chosen
+    tracks = sorted(appearances.values(), key=area_in_view, reverse=True)
+    least_prominence = np.median([prominence(*seen) for seen in tracks[0].items()]) / _MAX_SIZE_RATIO
+    # The frames in which the person is clearly seen. Elsewhere their track may have strayed onto a scrap.
+    settled: set[int] = set()
+    for track in tracks:
+        clear = {frame for frame, index in track.items() if prominence(frame, index) >= least_prominence}
+        shared = len(track.keys() & settled)
+        if clear and shared <= min(_MAX_SHARED_SECONDS * rate, _MAX_SHARED_SHARE * len(track)):
+            for frame, index in track.items():
+                if chosen[frame] is None or (frame in clear and frame not in settled):
+                    chosen[frame] = index
+            settled |= clear
     return chosen
 
 
@@ -251,7 +259,7 @@ def _offsets(first: Sighting, second: Sighting) -> np.ndarray:
     return np.nanmean(second.points, axis=0, keepdims=True) - np.nanmean(first.points, axis=0)
 
 
-def _least_difference(remembered: Iterable[np.ndarray], colours: np.ndarray) -> float:
+def _least_difference(remembered: Iterable[np.ndarray], colours: np.ndarray | None) -> float:
     return min((colour_difference(earlier, colours) for earlier in remembered), default=math.inf)
 
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from importlib.util import find_spec
@@ -19,7 +18,7 @@ from poseda.core.skeleton import Skeleton
 from poseda.core.timeline import OTHER, Prediction, Timeline
 from poseda.errors import DataError, PosedaError
 from poseda.io.files import replacing
-from poseda.io.video.pose_file import read_pixels
+from poseda.io.video.pose_file import Figure, read_figure
 from poseda.io.video.reader import INSTALL_ADVICE, VideoReader
 
 _SIDE_COLOURS = {"left": class_colour(0), "right": class_colour(1)}
@@ -33,22 +32,6 @@ _EXPORT_TICK = Fraction(1, 90_000)
 _EXPORT_MARK = "Drawn by poseda"
 
 _TimedPicture = tuple[float, Image.Image]
-
-
-@dataclass(frozen=True)
-class Figure:
-    """A recording's skeleton as it lies in the picture.
-
-    Attributes:
-        pixels: (frames, joints, 2), NaN where a joint was not seen.
-        rate: Frames a second. The first frame is at the recording's time 0.
-        picture_size: The width and height of the picture that the pixels refer to.
-    """
-
-    pixels: np.ndarray
-    rate: float
-    skeleton: Skeleton
-    picture_size: tuple[int, int]
 
 
 def figure_of(recording: Recording, file: Path | None, video_size: tuple[int, int] | None) -> Figure | None:
@@ -67,12 +50,7 @@ def figure_of(recording: Recording, file: Path | None, video_size: tuple[int, in
             extent = np.nanmax(pixels, axis=(0, 1)) + np.nanmin(pixels, axis=(0, 1)).clip(0)
             video_size = (math.ceil(extent[0]), math.ceil(extent[1]))
         return Figure(pixels, poses.rate, poses.skeleton, video_size)
-    stored = read_pixels(file) if file is not None else None
-    if stored is None:
-        return None
-    joints = [stored.joint_names.index(name) for name in poses.skeleton.names]
-    first = max(round((poses.start - stored.start) * stored.rate), 0)
-    return Figure(stored.pixels[first:, joints], stored.rate, poses.skeleton, stored.picture_size)
+    return read_figure(file) if file is not None else None
 
 
 def draw_overlay(
@@ -102,7 +80,7 @@ def draw_overlay(
 
 def _draw_skeleton(draw: ImageDraw.ImageDraw, points: np.ndarray, skeleton: Skeleton, width: int) -> None:
     is_seen = ~np.isnan(points[:, 0])
-    for first, second in _bones(skeleton):
+    for first, second in drawn_bones(skeleton):
         if is_seen[first] and is_seen[second]:
             side = skeleton.sides[first] if skeleton.sides[first] == skeleton.sides[second] else ""
             draw.line(points[[first, second]].ravel().tolist(), _SIDE_COLOURS.get(side, _MIDDLE_COLOUR), width)
@@ -111,8 +89,8 @@ def _draw_skeleton(draw: ImageDraw.ImageDraw, points: np.ndarray, skeleton: Skel
 
 
 @lru_cache(maxsize=8)
-def _bones(skeleton: Skeleton) -> list[tuple[int, int]]:
-    """A tree cannot close the trunk of a skeleton that has no neck, and hangs its head from one shoulder."""
+def drawn_bones(skeleton: Skeleton) -> list[tuple[int, int]]:
+    """The bones to draw. A tree cannot close the trunk of a skeleton that has no neck, and hangs its head askew."""
     if "neck" in skeleton.roles:
         return skeleton.bones
     trunk = [joints for roles in pairwise(_TRUNK_OUTLINE) if (joints := skeleton.joints_of(*roles))]

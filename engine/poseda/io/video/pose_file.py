@@ -5,11 +5,12 @@ import os
 import zipfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from poseda.core.frames import runs_of
+from poseda.core.presets import MEDIAPIPE
+from poseda.core.skeleton import Skeleton
 from poseda.io.files import replacing
 from poseda.io.video.searching import MIN_VISIBILITY, Click
 
@@ -60,13 +61,19 @@ class Provenance:
     others_seen: bool
 
 
-class StoredPixels(NamedTuple):
-    """A pose file's joints in the picture: (frames, joints, 2), with NaN for those that were not seen."""
+@dataclass(frozen=True)
+class Figure:
+    """A recording's skeleton as it lies in the picture.
+
+    Attributes:
+        pixels: (frames, joints, 2), NaN where a joint was not seen.
+        rate: Frames a second. The first frame is at the recording's time 0.
+        picture_size: The width and height of the picture that the pixels refer to.
+    """
 
     pixels: np.ndarray
-    joint_names: list[str]
     rate: float
-    start: float
+    skeleton: Skeleton
     picture_size: tuple[int, int]
 
 
@@ -96,15 +103,14 @@ def read_provenance(path: Path) -> Provenance | None:
         return None
 
 
-def read_pixels(path: Path) -> StoredPixels | None:
+def read_figure(path: Path) -> Figure | None:
     """None if the file was not written by `write_pose_file`."""
     if path.suffix.lower() != ".npz" or read_provenance(path) is None:
         return None
     with np.load(path) as arrays:
         pixels = np.where(arrays["visibility"][..., None] >= MIN_VISIBILITY, arrays["pixels"], np.nan)
         width, height = arrays["picture_size"].tolist()
-        names = arrays["joint_names"].tolist()
-        return StoredPixels(pixels, names, float(arrays["rate"]), float(arrays["start"]), (width, height))
+        return Figure(pixels, float(arrays["rate"]), MEDIAPIPE, (width, height))
 
 
 def write_pose_file(path: Path, estimates: Estimates, rate: float, provenance: Provenance) -> None:
