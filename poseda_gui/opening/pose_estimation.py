@@ -267,11 +267,15 @@ class PersonDialog(QDialog):
         )
         self.picture = _ClickablePicture()
         self.picture.clicked.connect(self._add_click)
-        self.slider = QSlider(Qt.Orientation.Horizontal, singleStep=100, pageStep=2000, enabled=False)  # milliseconds
+        self.slider = QSlider(Qt.Orientation.Horizontal)  # in milliseconds
+        self.slider.setSingleStep(100)
+        self.slider.setPageStep(2000)
+        self.slider.setEnabled(False)
         self.slider.valueChanged.connect(self._ask_for_picture)
         self.time = label()
         self.status = label(wrap=True)
-        self.keep = QCheckBox("It is the same person as before: keep the earlier clicks", visible=False)
+        self.keep = QCheckBox("It is the same person as before: keep the earlier clicks")
+        self.keep.hide()
         self.confirm = button("Follow this person", self.accept, primary=True)
         self.confirm.setEnabled(False)
         buttons = row(self.status, button("Cancel", self.reject), self.confirm, grow=self.status)

@@ -78,18 +78,25 @@ def pose(options: Namespace) -> int:
 
 
 def overlay(options: Namespace) -> None:
-    import poseda
+    from poseda.io.lab.load import open_lab, renames_for
     from poseda.io.video.overlay import export_video
+    from poseda.io.video.reader import is_video
+    from poseda.runs import store, timelines
 
-    model = poseda.load_model(options.model) if options.model else None
-    recording = poseda.load(options.recording, like=model).only_recording()
+    lab = open_lab(options.recording, like=timelines.readings_of(options.model) if options.model else ())
+    recording = lab.only_recording()
+    timeline = None
+    if options.model:
+        source = store.read_run(options.model) if options.model.is_dir() else store.load_model(options.model)
+        timeline = timelines.Predictor(source, renames_for(lab.location)).timeline(recording)
+    file = options.recording.with_suffix(".npz") if is_video(options.recording) else options.recording
     with _bar() as bar:
         bar.set_description_str("drawing", refresh=False)
         export_video(
             recording,
-            options.recording,
+            file,
             options.out,
-            model.predict(recording) if model else None,
+            timeline,
             skeleton_only=options.skeleton_only,
             progress=lambda share: bar.update(share - bar.n),
         )

@@ -292,7 +292,7 @@ def read_deeplabcut_h5(path: Path) -> list[Capture]:
     """The table that pandas wrote, for one individual or several, or triangulated to 3D."""
     import h5py
 
-    columns = {}
+    columns: dict[tuple[str, ...], np.ndarray] = {}
     with h5py.File(path) as file:
         table = _deeplabcut_table(file)
         if table is None:

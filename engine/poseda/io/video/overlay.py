@@ -44,7 +44,7 @@ def figure_of(recording: Recording, file: Path | None, video_size: tuple[int, in
     """
     poses = recording.poses
     if poses.space == Space.PIXELS:
-        pixels = np.where(poses.seen[..., None], poses.positions[..., ::2] * np.float32([1, -1]), np.nan)
+        pixels = np.where(poses.seen[..., None], poses.positions[..., ::2] * np.array([1, -1], np.float32), np.nan)
         if video_size is None:
             # Leave as wide a margin to the right and below as there is to the left and above.
             extent = np.nanmax(pixels, axis=(0, 1)) + np.nanmin(pixels, axis=(0, 1)).clip(0)
@@ -124,7 +124,7 @@ def is_overlay(path: Path) -> bool:
 
 def export_video(
     recording: Recording,
-    file: Path | None,
+    file: str | Path | None,
     out: str | Path,
     timeline: Timeline | None = None,
     *,
@@ -142,7 +142,12 @@ def export_video(
         skeleton_only: Draw on a plain background, for people who must not be recognised. The video is not needed.
         colours: For each action, a colour as "#rrggbb".
         progress: Called with the share that is done. It may raise to cancel the export.
+
+    Example:
+        >>> recording = poseda.load("videos/P1/a.npz").only_recording()
+        >>> poseda.export_video(recording, "videos/P1/a.npz", "a-overlay.mp4", model.predict(recording))
     """
+    file = None if file is None else Path(file).expanduser()
     out = Path(out).expanduser()
     if find_spec("av") is None:
         raise PosedaError(f"To write {out.name}, {INSTALL_ADVICE}")

@@ -91,7 +91,7 @@ def video_id(video: Path) -> str:
 def read_provenance(path: Path) -> Provenance | None:
     """None if the file does not exist, or was not written by `write_pose_file`."""
     try:
-        with np.lib.npyio.NpzFile(path) as arrays:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as arrays:
             return Provenance(
                 Path(os.path.normpath(path.parent / str(arrays["video"]))),
                 str(arrays["video_id"]),

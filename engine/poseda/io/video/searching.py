@@ -115,7 +115,8 @@ class Searcher:
             areas = [areas[turn % len(areas)] for turn in turns]
             # The estimator can settle on a wrong pose, such as one upside down. A fresh detection ends that.
             if time - person.time <= _CLOSE_UP_SECONDS and (is_away or found[0].body.fit < _GOOD_FIT):
-                areas.append(Area(*_expected_region(person, time)[0], 2 * person.last.size))
+                (x, y), _ = _expected_region(person, time)
+                areas.append(Area(x, y, 2 * person.last.size))
             self._search(found, picture, areas)
         return found
 
@@ -125,8 +126,8 @@ class Searcher:
             if (frame := video.frame_at(click.time + delay)) is None:
                 continue
             picture = frame.picture(LONGEST_SIDE)
-            point = np.array([click.x, click.y]) * picture.size
-            close_ups = [Area(*point, min(picture.size) * share) for share in (1, 0.6, 0.35, 0.2)]
+            x, y = point = np.array([click.x, click.y]) * picture.size
+            close_ups = [Area(x, y, min(picture.size) * share) for share in (1, 0.6, 0.35, 0.2)]
             found: list[BodySighting] = []
             self._search(found, picture, [*close_ups, *_areas_for(picture.size, math.inf)])
             misses = {sighting: self._miss(sighting, point) for sighting in found}
@@ -138,7 +139,7 @@ class Searcher:
     def start_at_main_person(self, video: VideoReader, check: Callable[[], None]) -> Start | None:
         """Find whoever is largest in view most often, or None if there is nobody. `check` may raise to cancel."""
         seconds = video.end - video.start
-        count = min(math.ceil(seconds / _SURVEY_SECONDS), _MAX_SURVEY_FRAMES)
+        count = min(2 + int(seconds / _SURVEY_SECONDS), _MAX_SURVEY_FRAMES)
         survey = list(self._views(video, video.start + (np.arange(count) + 0.5) / count * seconds, check))
         if not survey:
             scan = self._views(video, np.arange(video.start, video.end, _SCAN_SECONDS), check, small_people=True)
