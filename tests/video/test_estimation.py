@@ -20,7 +20,7 @@ def hip_x(file):
     return np.load(file)["pixels"][:, HIPS, 0].mean(axis=1)
 
 
-def two_people(path, frames=100):
+def two_people(path, frames=95):
     """A tall red block walks to the right, behind a shorter blue one that walks to the left."""
     return write_video(path, (scene((RED, 60 + 2 * n, 70), (BLUE, 260 - 2 * n, 56)) for n in range(frames)))
 
@@ -75,7 +75,7 @@ def test_poses_lie_on_an_even_clock_that_is_the_videos(blocks, tmp_path, times, 
 
 def test_a_click_chooses_the_person_and_is_kept(blocks, tmp_path):
     video = two_people(tmp_path / "a.mp4")
-    red, blue = 60 + 2 * np.arange(100), 260 - 2 * np.arange(100)
+    red, blue = 60 + 2 * np.arange(95), 260 - 2 * np.arange(95)
     result = estimate_poses(video)
     (file,) = result.with_others
     identity = str(np.load(file)["video_id"])

@@ -95,7 +95,8 @@ def drawn_bones(skeleton: Skeleton) -> list[tuple[int, int]]:
         return skeleton.bones
     trunk = [joints for roles in pairwise(_TRUNK_OUTLINE) if (joints := skeleton.joints_of(*roles))]
     lopsided_neck = {*skeleton.joints_of("head", "left_shoulder")}
-    bones = [bone for bone in skeleton.bones if set(bone) != lopsided_neck]
+    replaced = [lopsided_neck, *map(set, trunk)]
+    bones = [bone for bone in skeleton.bones if set(bone) not in replaced]
     return [*bones, *((first, second) for first, second in trunk)]
 
 
@@ -105,7 +106,9 @@ def _font_for(text: str, height: int) -> ImageFont.FreeTypeFont:
     from matplotlib import font_manager
 
     usual = font_manager.findfont("DejaVu Sans")
-    for file in (usual, *(entry.fname for entry in font_manager.fontManager.ttflist)):
+    # matplotlib's font of last resort claims every letter, and draws boxes.
+    installed = (entry.fname for entry in font_manager.fontManager.ttflist if "Last Resort" not in entry.name)
+    for file in (usual, *installed):
         if {*map(ord, text)} <= font_manager.get_font(file).get_charmap().keys():
             return ImageFont.truetype(file, height)
     return ImageFont.truetype(usual, height)
