@@ -1,130 +1,134 @@
-"""What a few answers are worth. They are simulated from the true labels of the first half of a person's recordings,
-and the second half is scored.
+"""What answers are worth. They are simulated from the datasets' labels, with every edge mended.
 
-    python -m benchmarks.answers DATA --out FOLDER [--suites A,B] [--seeds 0,1,2] [--tuning]
+    python -m benchmarks.answers DATA --out FOLDER --few-labels FOLDER [--suites A,B] [--seeds 0,1,2] [--tuning]
+
+Two questions are put:
+
+- Which stretches teach most? After a suite's first labels, 40 more bouts are labelled in stretches that poseda asks
+  for, or in random ones, never of someone who is scored. Each seed is another draw.
+- Is an update as good as starting again? Each scored person answers ten bouts, and is scored on the rest.
 """
 
 import argparse
-import json
-import time
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import torch
-from poseda.learn.coverage import with_other
-from tabulate import tabulate
 
-import poseda
-from benchmarks.accuracy import SUITES, common_options, opened, run_of
-from poseda.analysis import review
-from poseda.core.frames import mask_of
-from poseda.core.recording import Recording
-from poseda.core.timeline import OTHER, Interval, Origin, Prediction
-from poseda.learn.recogniser import Recogniser
+from benchmarks.accuracy import SUITES, Trial, common_options, once, opened, run_of, score_rows, trials, with_truth
+from poseda.analysis.review import BOUTS_IN_STRETCH
+from poseda.core.lab import Lab
+from poseda.core.timeline import Interval, Origin, touching, within
+from poseda.runs.experiment import retrain, update
+from poseda.runs.run import Run
+from poseda.runs.timelines import suggest
 
-# Which bouts are asked about, whether the answer also moves a bout's edges, and whether the sources are at hand.
-ARMS = {
-    "suggested": (True, True, True),
-    "random": (False, True, True),
-    "suggested, source-free": (True, True, False),
-    "suggested, key only": (True, False, True),
-}
+# A recording's name, and the start and end of a stretch of it.
+Question = tuple[str, float, float]
+Truth = Mapping[str, Sequence[Interval]]
+_PERSONAL_BOUTS = 10
+# A bout longer than this is labelled only as far as the stretch reaches.
+_LONG_BOUT_SECONDS = 15.0
 
 
-def halves(recordings: Sequence[Recording]) -> list[int]:
-    return [len(recording) // 2 for recording in recordings]
+def suggested(run: Run, lab: Lab, people: Sequence[str], count: int) -> list[Question]:
+    """It sees no label that is scored."""
+    asked = replace(lab, recordings=tuple(recording.without_labels() for recording in lab.of(*people)))
+    return [(stretch.file, stretch.start, stretch.end) for stretch in suggest(run, asked, count)]
 
 
-def _suggested(model: Recogniser, truth: Sequence[Recording], count: int) -> list[tuple[int, Interval]]:
-    """The recording and the predicted bout of each question."""
-    shown: list[tuple[Recording, Prediction]] = []
-    for recording, half in zip(truth, halves(truth), strict=True):
-        timeline = model.predict(recording.without_labels())
-        early = tuple(bout for bout in timeline.bouts if bout.end * recording.rate <= half)
-        shown.append((replace(recording.without_labels(), name=str(len(shown))), replace(timeline, bouts=early)))
-    asked = []
-    for file, start, end, action in review.suggest(shown, count):
-        rate = truth[int(file)].rate
-        asked.append((int(file), (round(start * rate), round(end * rate), action)))
-    return asked
+def random_stretches(lab: Lab, people: Sequence[str], truth: Truth, random: np.random.Generator) -> list[Question]:
+    """Of as many true bouts as poseda's stretches have predicted ones."""
+    stretches = []
+    for recording in lab.of(*people):
+        bouts = truth[recording.name]
+        for first, last in zip(bouts, bouts[BOUTS_IN_STRETCH - 1 :], strict=False):
+            if not within(recording.answers.bouts, first.start, last.end):
+                stretches.append((recording.name, first.start, last.end))
+    return [stretches[place] for place in random.permutation(len(stretches))]
 
 
-def _random(truth: Sequence[Recording], count: int, seed: int) -> list[tuple[int, Interval]]:
-    early = [
-        (index, bout)
-        for index, (recording, half) in enumerate(zip(truth, halves(truth), strict=True))
-        for bout in recording.segments
-        if bout.end <= half
-    ]
-    return [early[place] for place in np.random.default_rng(seed).permutation(len(early))[:count]]
+def answered(lab: Lab, questions: Iterable[Question], truth: Truth, bouts: int) -> Lab:
+    """With the true bouts that lie mostly in the stretches, until so many have been labelled."""
+    answers = {recording.name: list(recording.answers.bouts) for recording in lab.recordings}
+    for name, start, end in questions:
+        for bout in truth[name][touching(truth[name], start, end)]:
+            (part,) = within([bout], start, end)
+            if bout.seconds > _LONG_BOUT_SECONDS:
+                bout = part
+            is_new = not any(answer.start < bout.middle < answer.end for answer in answers[name])
+            if bouts and is_new and 2 * part.seconds >= min(bout.seconds, end - start):
+                answers[name].append(bout._replace(origin=Origin.TYPED))
+                bouts -= 1
+    return replace(lab, recordings=tuple(item.with_answers(answers[item.name]) for item in lab.recordings))
 
 
-def _answer(recording: Recording, question: Interval, moves_edges: bool) -> Interval:
-    """The true bout under the middle of the question; or else Enter or a key, for the commonest action within it."""
-    start, end, predicted = question
-    if moves_edges:
-        middle = (start + end) // 2
-        true = next((own for own in recording.segments if own.start <= middle < own.end), (start, end, OTHER))
-        return Interval(true.start, min(true.end, len(recording) // 2), true.action)
-    actions = Counter(recording.action_at(frame) or OTHER for frame in range(start, end))
-    action = actions.most_common(1)[0][0]
-    return Interval(start, end, action, Origin.ACCEPTED if action == predicted else Origin.TYPED)
+def asking(trial: Trial, truth: Truth, seed: int, options: argparse.Namespace) -> Iterator[tuple[str, Run, float]]:
+    first, _ = run_of(trial, options.out)
+    people = [person for person in trial.lab.subjects if person not in trial.scored and person not in options.unasked]
+    folder = options.out / "runs"
+    questions = random_stretches(trial.lab, people, truth, np.random.default_rng(seed))
+    lab = answered(trial.lab, questions, truth, options.bouts)
+    name = f"{trial.name}-random-{options.bouts}"
+    yield "random stretches", *once(folder / name, partial(retrain, first.folder, lab=lab))
+    run, lab = first, trial.lab
+    for number in range(1, options.rounds + 1):
+        lab = answered(lab, suggested(run, lab, people, options.bouts), truth, options.bouts // options.rounds)
+        name = f"{trial.name}-suggested-{options.bouts}-{number}-of-{options.rounds}"
+        run, seconds = once(folder / name, partial(retrain, run.folder, lab=lab))
+    yield "suggested stretches", run, seconds
 
 
-def _second_half(model: Recogniser, truth: Sequence[Recording]) -> list[float]:
-    scored = []
-    for recording, half in zip(truth, halves(truth), strict=True):
-        late = [own._replace(start=max(own.start, half)) for own in recording.segments if own.end > half]
-        assert not (mask_of(late, len(recording)) & mask_of(recording.answers, len(recording))).any()
-        scored.append(recording.with_segments(tuple(late)))
-    scores = poseda.evaluate(model, scored, unlabelled_time="unknown")
-    return [scores.frame_accuracy, scores.f1_50]
+def updating(trial: Trial, truth: Truth, seed: int, options: argparse.Namespace) -> Iterator[tuple[str, Run, float]]:
+    """The fresh run has all the scored people's answers, where each update has only one person's."""
+    first, _ = run_of(trial, options.out)
+    lab = trial.lab
+    for person in trial.scored:
+        lab = answered(lab, suggested(first, lab, [person], _PERSONAL_BOUTS), truth, _PERSONAL_BOUTS)
+    folder = options.out / "runs"
+    run, seconds = once(folder / f"{trial.name}-updated", partial(update, first.folder, lab=lab))
+    yield "ten bouts each, updated (seconds a person)", run, seconds / len(trial.scored)
+    yield (
+        "ten bouts each, retrained",
+        *once(folder / f"{trial.name}-retrained", partial(retrain, first.folder, lab=lab)),
+    )
 
 
-def measure(name: str, target: str, seed: int, options: argparse.Namespace) -> dict[str, list[float]]:
-    """Frame accuracy, F1@50 and CPU seconds, by arm."""
-    suite, run = SUITES[name], run_of(name, target, seed, options)
-    lab, adapted = suite.rebuild(opened(options.data / suite.folder), target, seed), poseda.load_model(run.folder)
-    truth, _ = with_other(lab.of(target), "auto", "target", OTHER in adapted.classes)
-    found = {"none": [*_second_half(adapted, truth), 0.0]}
-    for arm in options.arms.split(";"):
-        suggests, moves_edges, with_source = ARMS[arm]
-        asked = _suggested(adapted, truth, options.count) if suggests else _random(truth, options.count, seed)
-        answered = [
-            replace(
-                recording, answers=tuple(_answer(recording, bout, moves_edges) for at, bout in asked if at == index)
-            )
-            for index, recording in enumerate(truth)
-        ]
-        sources, started = lab.of(*run.summary.sources) if with_source else (), time.process_time()
-        corrected = poseda.fit(sources, answered, adapted, method="none", seed=seed)
-        seconds = time.process_time() - started
-        found[arm] = [*_second_half(corrected, answered), seconds]
-    return found
+PARTS = {"asking": asking, "updating": updating}
 
 
 def main() -> None:
-    parser = common_options(__doc__)
-    parser.add_argument("--suites", default="uw-iom-three,utkinect,joined")
-    parser.add_argument("--count", type=int, default=10)
-    parser.add_argument("--arms", default=";".join(ARMS))
-    parser.add_argument("--name", default="answers", help="the folder, within the output, of these results")
+    parser = common_options(__doc__, "uw-iom-first")
+    parser.add_argument("--parts", type=lambda text: text.split(","), default=",".join(PARTS))
+    parser.add_argument("--bouts", type=int, default=40)
+    parser.add_argument("--rounds", type=int, default=2, help="of asking, each followed by retraining")
     options = parser.parse_args()
     torch.set_num_threads(1)
     rows = []
-    for name in options.suites.split(","):
-        results = []
-        for target in SUITES[name].tuning if options.tuning else SUITES[name].targets:
-            for seed in options.seeds:
-                file = options.out / options.name / f"{name}-{target}-{seed}-{options.count}.json"
-                if not file.exists():
-                    file.parent.mkdir(parents=True, exist_ok=True)
-                    file.write_text(json.dumps(measure(name, target, seed, options)))
-                results.append(json.loads(file.read_text()))
-        rows += [[name, arm, *np.mean([own[arm] for own in results], axis=0)] for arm in results[0]]
-    print(tabulate(rows, ["", "answers", "frame accuracy", "F1@50", "CPU seconds"], "github", floatfmt=".3f"))
+    for name in options.suites:
+        suite = SUITES[name]
+        # Tuning never sees a label of the test people.
+        options.unasked = suite.test
+        for seed in options.seeds:
+            for trial in trials(name, seed, options):
+                labelled = suite.rebuild(opened(options.data / suite.folder), trial.scored, seed)
+                truth = {recording.name: with_truth(recording).labels.bouts for recording in labelled.recordings}
+                arms = [("none", *run_of(trial, options.out))]
+                for part in options.parts:
+                    arms += PARTS[part](trial, truth, seed, options)
+                for arm, run, seconds in arms:
+                    facts = {"suite": name, "answers": arm, "seed": seed, "cpu_seconds": seconds}
+                    rows += [facts | row for row in score_rows(run, trial.scored)]
+    scores = pd.DataFrame(rows)
+    scores.to_csv(options.out / "answers.csv", index=False)
+    draws = scores.groupby(["suite", "answers", "seed"], sort=False)[["frame_accuracy", "f1_50", "cpu_seconds"]].mean()
+    table = draws.groupby(["suite", "answers"], sort=False).agg(
+        {"frame_accuracy": ["mean", "min", "max"], "f1_50": ["mean", "min", "max"], "cpu_seconds": "mean"}
+    )
+    print(table.round(3).to_string())
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Whole commands, timed as a user meets them: idle and beside busy programs, on eight hours and on ten times the data.
 
-    python -m benchmarks.laptop DATA [--release ENGINE] [runs] [busy] [eight-hours] [tenfold]
+    python -m benchmarks.laptop DATA [--release ENGINE] [runs] [lab] [busy] [eight-hours] [tenfold]
 
 DATA is the unpacked test data. ENGINE is the `engine` folder of another release, which is measured beside this one.
 The machine must be otherwise idle. Linux only.
@@ -108,6 +108,18 @@ def default_runs(data: Path, releases: list[Release]) -> None:
             print("{}, {}: {:.1f} s, {:.2f} GB".format(folder, release.name, *release.train(data / folder, *arguments)))
 
 
+def whole_lab(data: Path, releases: list[Release]) -> None:
+    """Twenty people at once, and then ten seconds of answers for one of them. Only this release can."""
+    release, folder = releases[0], data / "uncut/uw-iom"
+    release.run("info", folder)
+    took = release.train(folder, "--sources", "S02,S03,S04", "--protocol", "transductive")
+    print("Twenty people: {:.1f} s, {:.2f} GB".format(*took), flush=True)
+    answers = release.scratch / "answers.csv"
+    answers.write_text("file,action,start,end\nS07/recording_1.npz,walking,0,10\n")
+    took = release.run("update", release.scratch / "run", "--labels", answers, "--out", release.scratch / "updated")
+    print("An update for one of them: {:.1f} s, {:.2f} GB".format(*took), flush=True)
+
+
 def beside_busy_programs(data: Path, releases: list[Release]) -> None:
     for release in releases:
         release.run("info", data / "h36m-expmap")
@@ -134,7 +146,13 @@ def tenfold(data: Path, releases: list[Release]) -> None:
             print("Ten times Human3.6M, 100 steps, {}, {}: {:.1f} s, {:.2f} GB".format(read, release.name, *took))
 
 
-PARTS = {"runs": default_runs, "busy": beside_busy_programs, "eight-hours": eight_hours, "tenfold": tenfold}
+PARTS = {
+    "runs": default_runs,
+    "lab": whole_lab,
+    "busy": beside_busy_programs,
+    "eight-hours": eight_hours,
+    "tenfold": tenfold,
+}
 
 
 def main() -> None:

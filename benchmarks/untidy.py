@@ -1,22 +1,29 @@
-"""Targets less tidy than Human3.6M's, rebuilt from its takes."""
+"""Recordings less tidy than the public datasets', rebuilt from their takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from poseda.core.lab import Lab
-from poseda.core.recording import Recording, actions_of, digest_of
+from poseda.core.recording import FrameSpan, Recording, actions_of, digest_of
+from poseda.core.timeline import OTHER
+from poseda.io.labels.completeness import with_assumed_review
 
 Rebuild = Callable[[list[Recording], np.random.Generator], list[Recording]]
+_SWAY_METRES = 0.004
 
 
-def _piece(take: Recording, start: int, frames: int) -> Recording:
+def _with_motion(take: Recording, positions: np.ndarray, segments: Sequence[FrameSpan]) -> Recording:
+    positions = positions.astype(np.float32)
+    moved = take.with_poses(positions=positions, gaps=(), states=None).with_segments(segments)
+    return replace(moved, digest=digest_of(positions))
+
+
+def _piece(take: Recording, start: int, frames: int, action: str = "") -> Recording:
     positions = take.positions[start : start + frames]
-    return replace(
-        take.with_poses(positions=positions).with_segments(((0, len(positions), take.actions[0]),)),
-        digest=digest_of(positions),
-    )
+    return _with_motion(take, positions, [(0, len(positions), action or take.actions[0])])
 
 
 def _excerpt(take: Recording, seconds: float, random: np.random.Generator) -> Recording:
@@ -24,9 +31,33 @@ def _excerpt(take: Recording, seconds: float, random: np.random.Generator) -> Re
     return _piece(take, int(random.integers(len(take) - frames + 1)), frames)
 
 
-def _heading(pose: np.ndarray) -> float:
-    across = pose[6] - pose[1]
-    return float(np.arctan2(across[1], across[0]))
+def _following(last: np.ndarray, piece: Recording, blend_seconds: float) -> np.ndarray:
+    """The piece's positions, turned and moved to begin at the pose `last`, from which they fade in."""
+    hips = list(piece.skeleton.joints_of("left_hip", "right_hip"))
+
+    def heading(pose: np.ndarray) -> float:
+        left, right = pose[hips]
+        return float(np.arctan2(left[1] - right[1], left[0] - right[0]))
+
+    def place(pose: np.ndarray) -> np.ndarray:
+        return pose[hips].mean(axis=0) * [1, 1, 0]
+
+    angle = heading(last) - heading(piece.positions[0])
+    turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
+    positions = (piece.positions - place(piece.positions[0])) @ turn + place(last)
+    fading = np.clip(1 - np.arange(len(positions)) / (blend_seconds * piece.rate), 0, 1)
+    return positions + fading[:, None, None] * (last - positions[0])
+
+
+def _shuffled(pieces: Sequence[Recording], random: np.random.Generator, blend_seconds: float) -> Recording:
+    parts: list[np.ndarray] = []
+    segments = []
+    start = 0
+    for piece in (pieces[index] for index in random.permutation(len(pieces))):
+        parts.append(_following(parts[-1][-1], piece, blend_seconds) if parts and blend_seconds else piece.positions)
+        segments.append((start, start + len(piece), piece.actions[0]))
+        start += len(piece)
+    return _with_motion(pieces[0], np.concatenate(parts), segments)
 
 
 def _join(takes: list[Recording], random: np.random.Generator, blend_seconds: float) -> Recording:
@@ -36,21 +67,30 @@ def _join(takes: list[Recording], random: np.random.Generator, blend_seconds: fl
         while len(take) - start >= 5 * take.rate:
             pieces.append(_piece(take, start, int(random.uniform(5, 20) * take.rate)))
             start += len(pieces[-1])
-    parts: list[np.ndarray] = []
-    segments = [(0, 0, "")]
-    for index in random.permutation(len(pieces)):
-        positions = pieces[index].positions
-        if parts and blend_seconds:
-            last = parts[-1][-1]
-            angle = _heading(last) - _heading(positions[0])
-            turn = np.array([[np.cos(angle), np.sin(angle), 0], [-np.sin(angle), np.cos(angle), 0], [0, 0, 1]])
-            positions = (positions - positions[0, 0] * [1, 1, 0]) @ turn + last[0] * [1, 1, 0]
-            fading = np.clip(1 - np.arange(len(positions)) / (blend_seconds * takes[0].rate), 0, 1)
-            positions = (positions + fading[:, None, None] * (last - positions[0])).astype(np.float32)
-        parts.append(positions)
-        segments.append((segments[-1].end, segments[-1].end + len(positions), pieces[index].actions[0]))
-    joined = np.concatenate(parts)
-    return replace(takes[0].with_poses(positions=joined).with_segments(tuple(segments[1:])), digest=digest_of(joined))
+    return _shuffled(pieces, random, blend_seconds)
+
+
+def reordered(takes: list[Recording], random: np.random.Generator) -> list[Recording]:
+    """Each recording's bouts in a random order, each fading in over 0.3 s, so that no script helps."""
+    bouts = [[_piece(take, start, end - start, action) for start, end, action in take.segments] for take in takes]
+    return [_shuffled(pieces, random, 0.3) for pieces in bouts]
+
+
+def with_pauses(takes: list[Recording], random: np.random.Generator) -> list[Recording]:
+    """A synthetic pause of 1 to 3 s before each labelled repetition, in which the body only sways a little."""
+    paused = []
+    for take in takes:
+        parts, segments = [], []
+        frames = 0
+        for start, end, action in take.segments:
+            pause = round(random.uniform(1, 3) * take.rate)
+            sway = gaussian_filter1d(random.normal(size=(pause, *take.positions.shape[1:])), 0.3 * take.rate, axis=0)
+            sway *= _SWAY_METRES / sway.std() * np.sin(np.linspace(0, np.pi, pause))[:, None, None]
+            parts += [take.positions[start] + sway, take.positions[start:end]]
+            segments.append((frames + pause, frames + pause + end - start, action))
+            frames += pause + end - start
+        paused.append(with_assumed_review(_with_motion(take, np.concatenate(parts), segments)))
+    return paused
 
 
 def joined(blend_seconds: float) -> Rebuild:
@@ -75,34 +115,22 @@ def two_minutes(takes: list[Recording], random: np.random.Generator) -> list[Rec
     return [_excerpt(take, 120 / len(takes), random) for take in takes]
 
 
-TARGETS: dict[str, Rebuild] = {
-    "joined": joined(0),
-    "joined-smoothly": joined(1),
-    "five-actions": five_actions,
-    "one-dominant": one_dominant,
-    "two-minutes": two_minutes,
-}
+def hip_centred(takes: list[Recording], random: np.random.Generator) -> list[Recording]:
+    """The person never travels, as in MediaPipe's world landmarks."""
+    return [_with_motion(take, take.positions - take.positions[:, :1], take.segments) for take in takes]
 
 
-def rebuilt(lab: Lab, target: str, kind: str) -> Lab:
-    random = np.random.default_rng(lab.subjects.index(target))
-    others = [recording for recording in lab.recordings if recording.subject != target]
-    return replace(lab, recordings=(*others, *TARGETS[kind](lab.of(target), random)))
+def rebuilt(lab: Lab, people: Sequence[str], rebuild: Rebuild) -> Lab:
+    """With these people's recordings rebuilt, the same way every time."""
+    recordings = [recording for recording in lab.recordings if recording.subject not in people]
+    for person in people:
+        recordings += rebuild(lab.of(person), np.random.default_rng(lab.subjects.index(person)))
+    return replace(lab, recordings=tuple(recordings))
 
 
-def hip_centred(lab: Lab, target: str) -> Lab:
-    """The target never travels, as in MediaPipe's world landmarks."""
-
-    def centred(take: Recording) -> Recording:
-        positions = take.positions - take.positions[:, :1]
-        return replace(take.with_poses(positions=positions), digest=digest_of(positions))
-
-    takes = [centred(take) if take.subject == target else take for take in lab.recordings]
-    return replace(lab, recordings=tuple(takes))
-
-
-def unknown_actions(lab: Lab, target: str, seed: int) -> tuple[Lab, list[str]]:
-    """Three actions, drawn by target and seed, that only the target does."""
+def unknown_actions(lab: Lab, target: str, seed: int) -> Lab:
+    """Three actions, drawn by target and seed, that only the target does. Their true label becomes `other`."""
     unknown = np.random.default_rng([lab.subjects.index(target), seed]).choice(lab.actions, 3, replace=False)
-    takes = [take for take in lab.recordings if take.subject == target or take.actions[0] not in unknown]
-    return replace(lab, recordings=tuple(takes)), unknown.tolist()
+    known = [take for take in lab.recordings if take.actions[0] not in unknown]
+    novel = [take.with_segments([(0, len(take), OTHER)]) for take in lab.of(target) if take.actions[0] in unknown]
+    return replace(lab, recordings=(*known, *novel))
