@@ -16,6 +16,7 @@ from scipy.ndimage import uniform_filter1d
 from scipy.signal import butter, filtfilt
 from scipy.spatial.transform import Rotation
 
+from poseda.core.poses import Point
 from poseda.core.recording import Recording, digest_of
 from poseda.core.roles import LIMB_ROLES
 from poseda.core.skeleton import Skeleton, numbered_names
@@ -26,8 +27,14 @@ RANDOM = np.random.default_rng(0)
 
 
 def _with(take: Recording, positions: np.ndarray) -> Recording:
+    # A point's state does not follow it through an alteration, so only the joints that are mostly missing stay so.
+    states = None
+    if positions.shape[1] == len(take.skeleton) and take.poses.states is not None:
+        states = np.tile(np.uint8(Point.MISSING) * (take.poses.missing.mean(axis=0) > 0.5), (len(positions), 1))
     # The mark keeps an unchanged copy from being found by its digest alone.
-    return replace(take.with_poses(positions=positions.astype(np.float32)), digest=digest_of(positions) + " altered")
+    return replace(
+        take.with_poses(positions=positions.astype(np.float32), states=states), digest=digest_of(positions) + " altered"
+    )
 
 
 def _filtered(take: Recording, hertz: float) -> Recording:
@@ -56,7 +63,9 @@ def _resampled(take: Recording, rate: float) -> Recording:
 
 
 def _of_joints(take: Recording, joints: list[int], names: tuple[str, ...]) -> Recording:
-    return _with(take, take.positions[:, joints]).with_poses(skeleton=Skeleton(names, (-1, *[0] * (len(names) - 1))))
+    return _with(take, take.positions[:, joints]).with_poses(
+        skeleton=Skeleton(names, (-1, *[0] * (len(names) - 1))), states=None
+    )
 
 
 def _of_roles(take: Recording, roles: tuple[str, ...]) -> Recording:

@@ -1,8 +1,8 @@
 """Time and memory of reading: a first read of Human3.6M's text, a large table, a mistyped time, and eight hours.
 
-python benchmarks/reading.py [--release ENGINE] [--h36m FOLDER] [h36m] [table] [mistyped] [long]
+python benchmarks/reading.py [--release CHECKOUT] [--h36m FOLDER] [h36m] [table] [mistyped] [long]
 
-ENGINE is the `engine` folder of another release, which is measured beside this one. All files but Human3.6M's are
+CHECKOUT is the source of another release, which is measured beside this one. All files but Human3.6M's are
 synthetic. Each measurement has a process and an empty cache of its own. Linux and macOS only.
 """
 
@@ -19,9 +19,11 @@ from pathlib import Path
 
 import numpy as np
 
-ENGINE = Path(__file__).parents[1] / "engine"
+CHECKOUT = Path(__file__).parents[1]
 H36M_17_JOINTS = [0, 1, 2, 3, 6, 7, 8, 12, 13, 14, 15, 17, 18, 19, 25, 26, 27]
-RATE, EIGHT_HOURS, TABLE_BYTES = 100, 8 * 3600 * 100, 290_000_000
+RATE = 100
+EIGHT_HOURS = 8 * 3600 * RATE
+TABLE_BYTES = 290_000_000
 MEMORY_CAP_MB = 100
 
 
@@ -79,7 +81,7 @@ def status_mb(key: str) -> float:
 
 
 def measure(path: Path, how: str) -> dict[str, object]:
-    """Runs in the process of the release that is measured, and uses only what every release has."""
+    """Runs in a process of its own. Another release is measured by its copy of this function."""
     from poseda.errors import DataError
     from poseda.io.demo import demo_lab
     from poseda.io.lab.load import load_lab
@@ -87,17 +89,18 @@ def measure(path: Path, how: str) -> dict[str, object]:
 
     body = Body.fit(demo_lab().recordings[:4]) if how == "pose" else None
     if how == "capped":
+        import pandas  # noqa: F401
         import scipy.spatial  # noqa: F401
 
         resource.setrlimit(resource.RLIMIT_AS, (int((status_mb("VmSize") + MEMORY_CAP_MB) * 1e6),) * 2)
     found: dict[str, object] = {}
-    wall, cpu = time.perf_counter(), time.process_time()
+    cpu = time.process_time()
     try:
         recordings = load_lab(path).recordings
         found["parsed MB"] = round(sum(recording.positions.nbytes for recording in recordings) / 1e6)
     except DataError as error:
         found["error"] = str(error).splitlines()[-1]
-    found |= {"s": round(time.perf_counter() - wall, 1), "CPU s": round(time.process_time() - cpu, 1)}
+    found["CPU s"] = round(time.process_time() - cpu, 1)
     found["peak MB"] = round(peak_mb())
     if body and "error" not in found:
         cpu = time.process_time()
@@ -106,13 +109,13 @@ def measure(path: Path, how: str) -> dict[str, object]:
     return found
 
 
-def report(title: str, path: Path, engines: dict[str, Path], how: str = "read") -> None:
+def report(title: str, path: Path, releases: dict[str, Path], how: str = "read") -> None:
     size = sum(file.stat().st_size for file in (path.rglob("*.*") if path.is_dir() else [path]))
     print(f"{title} ({size / 1e6:.0f} MB)")
-    for name, engine in engines.items():
+    for name, checkout in releases.items():
         with tempfile.TemporaryDirectory() as cache:
-            environment = os.environ | {"PYTHONPATH": str(engine), "POSEDA_CACHE": cache}
-            command = [sys.executable, __file__, "--measure", str(path), how]
+            environment = os.environ | {"PYTHONPATH": str(checkout / "engine"), "POSEDA_CACHE": cache}
+            command = [sys.executable, str(checkout / "benchmarks/reading.py"), "--measure", str(path), how]
             done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
         print(f"  {name}: {done.stdout.strip() or done.stderr.strip()[-200:]}", flush=True)
 
@@ -127,19 +130,19 @@ def main() -> None:
     if arguments.measure:
         print(json.dumps(measure(Path(arguments.measure[0]), arguments.measure[1])))
         return
-    engines = {"this release": ENGINE} | ({"the other": arguments.release} if arguments.release else {})
+    releases = {"this release": CHECKOUT} | ({"the other": arguments.release} if arguments.release else {})
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         if "h36m" in arguments.parts and arguments.h36m:
-            report("Human3.6M's text, first read", arguments.h36m, engines)
+            report("Human3.6M's text, first read", arguments.h36m, releases)
         if "table" in arguments.parts:
-            report("A large table", table := large_table(folder), engines)
+            report("A large table", table := large_table(folder), releases)
             if sys.platform == "linux":
-                report(f"The same with {MEMORY_CAP_MB} MB to spare", table, engines, "capped")
+                report(f"The same with {MEMORY_CAP_MB} MB to spare", table, releases, "capped")
         if "mistyped" in arguments.parts:
-            report("Twelve rows, the last at 150000 s", mistyped_table(folder), engines)
+            report("Twelve rows, the last at 150000 s", mistyped_table(folder), releases)
         if "long" in arguments.parts:
-            report("Eight hours at 100 Hz", long_recording(folder), engines, "pose")
+            report("Eight hours at 100 Hz", long_recording(folder), releases, "pose")
 
 
 if __name__ == "__main__":

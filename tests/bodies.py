@@ -19,14 +19,14 @@ def person(seconds=6.0, speed=1.2, stride=0.4, lean=0.0, slope=0.0):
     def bone(metres, angle):
         return metres * (np.sin(angle)[:, None] * FORWARD - np.cos(angle)[:, None] * UP)
 
-    for side, sign, own in (("left", 1, phase), ("right", -1, phase + np.pi)):
-        swing = stride * np.sin(own) + 0.08
+    for side, sign, side_phase in (("left", 1, phase), ("right", -1, phase + np.pi)):
+        swing = stride * np.sin(side_phase) + 0.08
         hip = np.tile(0.09 * sign * LEFT, (len(time), 1))
         knee = hip + bone(0.43, swing)
-        ankle = knee + bone(0.42, swing - 0.16 - 2 * stride * np.maximum(0, np.cos(own)) ** 2)
+        ankle = knee + bone(0.42, swing - 0.16 - 2 * stride * np.maximum(0, np.cos(side_phase)) ** 2)
         shoulder = hip + 0.09 * sign * LEFT + trunk
-        elbow = shoulder + bone(0.29, -0.3 * np.sin(own))
-        wrist = elbow + bone(0.25, 0.5 - 0.4 * np.sin(own))
+        elbow = shoulder + bone(0.29, -0.3 * np.sin(side_phase))
+        wrist = elbow + bone(0.25, 0.5 - 0.4 * np.sin(side_phase))
         parts = {"shoulder": shoulder, "elbow": elbow, "wrist": wrist, "hip": hip, "knee": knee, "ankle": ankle}
         centres |= {f"{side}_{part}": place for part, place in parts.items()}
     height = 0.08 - np.minimum(centres["left_ankle"][:, 2], centres["right_ankle"][:, 2])
@@ -62,24 +62,24 @@ def with_markers(centres, names):
     """`names` maps landmarks to a marker's name, in which {s} is L or R, and {side} is Left or Right."""
     markers = {}
     for side, sign in (("left", 1), ("right", -1)):
-        own = {role.removeprefix(side + "_"): place for role, place in centres.items() if role.startswith(side)}
-        out, pelvis = sign * LEFT, own["hip"] - 0.09 * sign * LEFT
-        places = own | {
-            "acromion": own["shoulder"] + 0.045 * UP,
+        limb = {role.removeprefix(side + "_"): place for role, place in centres.items() if role.startswith(side)}
+        out, pelvis = sign * LEFT, limb["hip"] - 0.09 * sign * LEFT
+        places = limb | {
+            "acromion": limb["shoulder"] + 0.045 * UP,
             "asis": pelvis + 0.125 * out + 0.05 * FORWARD + 0.075 * UP,
             "psis": pelvis + 0.05 * out - 0.13 * FORWARD + 0.075 * UP,
             "sacrum": pelvis - 0.13 * FORWARD + 0.075 * UP,
-            "collar": own["shoulder"] - 0.15 * out,
-            "mid_arm": 0.35 * own["shoulder"] + 0.65 * own["elbow"],
-            "mid_thigh": 0.4 * own["hip"] + 0.6 * own["knee"] + 0.05 * out,
-            "mid_shin": 0.5 * own["knee"] + 0.5 * own["ankle"],
-            "thigh_rear": 0.25 * own["hip"] + 0.75 * own["knee"] + 0.06 * out,
-            "shank_upper": 0.85 * own["knee"] + 0.15 * own["ankle"] + 0.05 * out,
-            "heel": own["ankle"] - 0.07 * FORWARD - 0.02 * UP,
-            "midfoot": own["ankle"] + 0.08 * FORWARD - 0.01 * UP,
+            "collar": limb["shoulder"] - 0.15 * out,
+            "mid_arm": 0.35 * limb["shoulder"] + 0.65 * limb["elbow"],
+            "mid_thigh": 0.4 * limb["hip"] + 0.6 * limb["knee"] + 0.05 * out,
+            "mid_shin": 0.5 * limb["knee"] + 0.5 * limb["ankle"],
+            "thigh_rear": 0.25 * limb["hip"] + 0.75 * limb["knee"] + 0.06 * out,
+            "shank_upper": 0.85 * limb["knee"] + 0.15 * limb["ankle"] + 0.05 * out,
+            "heel": limb["ankle"] - 0.07 * FORWARD - 0.02 * UP,
+            "midfoot": limb["ankle"] + 0.08 * FORWARD - 0.01 * UP,
         }
         for part, half in (("elbow", 0.035), ("wrist", 0.03), ("knee", 0.05), ("ankle", 0.04)):
-            places |= {f"{part}_out": own[part] + half * out, f"{part}_in": own[part] - half * out}
+            places |= {f"{part}_out": limb[part] + half * out, f"{part}_in": limb[part] - half * out}
         for landmark, name in names.items():
             markers[name.format(s=side[0].upper(), side=side.title())] = places[landmark]
     return markers

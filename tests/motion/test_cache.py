@@ -97,7 +97,11 @@ def test_all_that_is_known_of_the_poses_comes_back_from_the_cache(tmp_path):
     cache.store(entry := cache.entry_for(files, ()), motions)
     for found in (motions, cache.fetch(entry)):
         (whole,), (filmed,), (flat,) = found.recordings.values()
-        assert (filmed.poses.start, filmed.video, filmed.source_id) == (2.5, (tmp_path / "../films/a.mp4", 2.5), "abc")
+        assert (filmed.poses.start, filmed.video, filmed.source_id) == (
+            2.5,
+            (tmp_path.parent / "films/a.mp4", 2.5),
+            "abc",
+        )
         assert (whole.poses.states, flat.poses.space, filmed.reading.up) == (None, Space.PIXELS, "-y")
         for poses in (filmed.poses, flat.poses):
             assert [poses.states[50, 4], poses.states[101, 2], poses.seen.sum()] == [

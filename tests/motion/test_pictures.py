@@ -16,6 +16,7 @@ from tests.motion import exports
 from tests.motion.exports import cells
 from tests.motion.test_markers import H36M_TO_17, H36M_TO_COCO, format_2_body
 from tests.support import NAMES, long_csv, trc, wide_csv, write
+from tests.video.clips import numbered, write_video
 
 LEGS = [4, 5, 10, 11]
 
@@ -146,3 +147,14 @@ def test_real_2d_files(real):
     assert charades.skeleton == OPENPOSE_25 and charades.positions[0, 0].tolist() == [314, 0, -121]
     assert charades.poses.missing[:, OPENPOSE_25.roles["left_ankle"]].all() and charades.poses.gaps == ()
     assert read(real / "samples/mediapipe/long_2d_only.csv").skeleton == MEDIAPIPE
+
+
+def test_a_table_takes_its_rate_from_a_video_that_arrives_beside_it(tmp_path):
+    pytest.importorskip("av")
+    for name in "ab":
+        lines = sleap_csv(with_third(pixels_of(walker(seconds=1)), 1)).split("\n")
+        write(tmp_path / f"{name}.csv", "\n".join(lines[:1] + lines[5::2]))
+    assert load_lab(tmp_path).recordings[0].rate == 30
+    write_video(tmp_path / "a.mp4", [numbered(frame) for frame in range(30)], rate=50)
+    filmed, other = load_lab(tmp_path).recordings
+    assert (filmed.rate, filmed.poses.start, other.rate) == (25, 4 / 50, 30)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
+from functools import cached_property
 
 import numpy as np
 
-from poseda.core.frames import mask_of, runs_of
+from poseda.core.frames import chunks, mask_of, runs_of
 from poseda.core.paging import release
 from poseda.core.skeleton import Skeleton
 
@@ -71,6 +72,18 @@ class Poses:
             return np.broadcast_to(False, self.positions.shape[:2])
         return self.states == Point.MISSING
 
+    @cached_property
+    def never_seen(self) -> np.ndarray:
+        """(joints,): whether each is missing throughout."""
+        if self.states is None:
+            return np.zeros(self.positions.shape[1], bool)
+        is_seen = np.zeros(self.states.shape[1], bool)
+        for frames in chunks(len(self)):
+            is_seen |= (self.states[frames] != Point.MISSING).any(axis=0)
+            if is_seen.all():
+                break
+        return ~is_seen
+
     def take(self, frames: np.ndarray | slice) -> np.ndarray:
         """A copy of these frames' positions. Poses that are mapped from a file do not stay in memory for it."""
         taken = np.array(self.positions[frames]) if isinstance(frames, slice) else self.positions[frames]
@@ -93,10 +106,7 @@ class Poses:
         )
 
     def without_unseen_joints(self) -> "Poses":
-        """Without the joints that are missing throughout."""
-        if self.states is None:
-            return self
-        return self.with_joints(np.flatnonzero(self.states.min(axis=0) != Point.MISSING).tolist())
+        return self.with_joints(np.flatnonzero(~self.never_seen).tolist())
 
     def excerpt(self, start: int, end: int) -> "Poses":
         """Frames `start` up to `end`."""

@@ -11,14 +11,15 @@ from poseda.core.poses import Poses
 from poseda.core.presets import H36M, H36M_OFFSETS
 from poseda.core.recording import FrameSpan, Recording, digest_of
 from poseda.core.timeline import OTHER
-from poseda.io.demo_kinematics import forward_kinematics, rotation_matrices, y_up_to_z_up
 
-RATE, SECONDS = 25.0, 16
+RATE = 25.0
+SECONDS = 16
 SUBJECTS = ("S1", "S5", "S6", "S7", "S8", "S9")
 UNCUT_SUBJECTS = ("U1", "U2")
 # An uncut recording shows every action, and goes on until a bout ends after this long.
 _UNCUT_SECONDS = 76
-_BOUT_SECONDS, _IDLE_SECONDS = (3, 10), (2, 6)
+_BOUT_SECONDS = (3, 10)
+_IDLE_SECONDS = (2, 6)
 _IDLE_CHANCE = 0.5
 _BLEND_FRAMES = 10  # on each side of a change of action
 _TURN = 0.5  # radians for each metre travelled
@@ -35,10 +36,10 @@ def _both(**angles: np.ndarray | float) -> Angles:
 
 def _gait(phase: np.ndarray, stride: float, knee: float, elbow: float, travel: float) -> Angles:
     angles: Angles = {"travel": travel, "lean": 0.1 * travel, **_both(elbow=elbow)}
-    for side, own in (("left", phase), ("right", phase + np.pi)):
-        angles[f"{side}_hip"] = 0.1 + stride * np.sin(own)
-        angles[f"{side}_knee"] = 0.15 + knee * np.maximum(0, np.cos(own + 0.5)) ** 2
-        angles[f"{side}_reach"] = -stride * np.sin(own)
+    for side, side_phase in (("left", phase), ("right", phase + np.pi)):
+        angles[f"{side}_hip"] = 0.1 + stride * np.sin(side_phase)
+        angles[f"{side}_knee"] = 0.15 + knee * np.maximum(0, np.cos(side_phase + 0.5)) ** 2
+        angles[f"{side}_reach"] = -stride * np.sin(side_phase)
     return angles
 
 
@@ -120,7 +121,8 @@ def _shifts(offsets: np.ndarray, posture: dict[str, float], random: np.random.Ge
     habits = {action: _habit(posture, random) for action in _ACTIONS}
     for shift in (1, 2):
         bouts = _script(random)
-        (_, _, first_action), (_, length, _) = bouts[0], bouts[-1]
+        _, _, first_action = bouts[0]
+        _, length, _ = bouts[-1]
         frames = np.arange(length)
         time = frames / RATE
         angles = _act(first_action, habits[first_action], time, random)
@@ -133,13 +135,15 @@ def _shifts(offsets: np.ndarray, posture: dict[str, float], random: np.random.Ge
 
 
 def _script(random: np.random.Generator) -> list[FrameSpan]:
-    edges, done = [0], list[str]()
+    edges = [0]
+    done: list[str] = []
 
     def add(action: str, seconds: tuple[float, float]) -> None:
         edges.append(edges[-1] + round(RATE * random.uniform(*seconds)))
         done.append(action)
 
-    actions, waiting = list(_ACTIONS), random.permutation(list(_ACTIONS)).tolist()
+    actions = list(_ACTIONS)
+    waiting = random.permutation(actions).tolist()
     add(waiting.pop(), _BOUT_SECONDS)
     while waiting or edges[-1] < _UNCUT_SECONDS * RATE:
         action = waiting.pop() if waiting else random.choice([name for name in actions if name != done[-1]])
@@ -188,7 +192,7 @@ def _positions(angles: Angles, heading: np.ndarray, offsets: np.ndarray) -> np.n
     rotations = np.tile(np.eye(3), (len(heading), len(H36M), 1, 1))
 
     def turn(joint: str, axis: int, angle: np.ndarray | float) -> None:
-        rotations[:, H36M.names.index(joint)] @= rotation_matrices((angle + zeros)[:, None] * np.eye(3)[axis])
+        rotations[:, H36M.names.index(joint)] @= _rotation_matrices((angle + zeros)[:, None] * np.eye(3)[axis])
 
     turn("Hips", 1, heading)
     turn("Spine", 0, angles["lean"])
@@ -202,8 +206,31 @@ def _positions(angles: Angles, heading: np.ndarray, offsets: np.ndarray) -> np.n
         turn(bone + "Arm", 2, -outward * (np.pi / 2 - 0.15 - np.abs(angles[f"{side}_raise"])))
         turn(bone + "Arm", 0, angles[f"{side}_reach"])
         turn(bone + "ForeArm", 0, np.abs(angles[f"{side}_elbow"] + 0.15))
-    positions = forward_kinematics(H36M.parents, np.tile(offsets, (len(heading), 1, 1)), rotations)
+    positions = _forward_kinematics(H36M.parents, np.tile(offsets, (len(heading), 1, 1)), rotations)
     step = np.stack([np.sin(heading), zeros, np.cos(heading)], axis=1) * (angles["travel"] + zeros)[:, None] / RATE
-    positions = y_up_to_z_up(positions + step.cumsum(axis=0)[:, None])
+    positions = _y_up_to_z_up(positions + step.cumsum(axis=0)[:, None])
     positions[..., 2] -= positions[..., 2].min(axis=1, keepdims=True)
     return positions.astype(np.float32)
+
+
+# Stored runs know the demo's recordings by their digests, so this arithmetic must stay as it is to the bit,
+# however the readers' kinematics are tuned.
+def _rotation_matrices(vectors: np.ndarray) -> np.ndarray:
+    """Rodrigues' formula: rotation vectors (..., 3) to matrices (..., 3, 3)."""
+    angle = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    cross = np.cross(np.eye(3), (vectors / np.maximum(angle, 1e-12))[..., None, :])
+    angle = angle[..., None]
+    return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * (cross @ cross)
+
+
+def _forward_kinematics(parents: Sequence[int], offsets: np.ndarray, rotations: np.ndarray) -> np.ndarray:
+    positions, world = np.array(offsets), np.array(rotations)
+    for joint, parent in enumerate(parents):
+        if parent >= 0:
+            positions[:, joint] = positions[:, parent] + (world[:, parent] @ offsets[:, joint, :, None])[..., 0]
+            world[:, joint] = world[:, parent] @ rotations[:, joint]
+    return positions
+
+
+def _y_up_to_z_up(positions: np.ndarray) -> np.ndarray:
+    return positions @ _rotation_matrices(np.array([np.pi / 2, 0.0, 0.0])).T

@@ -41,6 +41,7 @@ class Capture:
         entry: Its name within a file that holds many recordings.
         start: The time of the first frame, in seconds from the beginning of the trial or video.
         frames_before: The trial's frames before the first, where a file counts frames and gives no time.
+        frame_step: 2 if it holds every second frame of the trial, and so on.
         confidence: (frames, joints), for points in a picture. Those of low confidence count as not seen.
         video: The video that the points were estimated from, absolute or relative to the file's folder.
         source_id: Identifies that video's content.
@@ -56,6 +57,7 @@ class Capture:
     entry: str = ""
     start: float = 0.0
     frames_before: float = 0
+    frame_step: int = 1
     confidence: np.ndarray | None = None
     video: Path | None = None
     source_id: str = ""

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
+from poseda.core.frames import spread
 from poseda.core.paging import paged
 from poseda.core.poses import Poses
 from poseda.core.recording import Recording
@@ -31,6 +32,7 @@ _BLUR_SECONDS = 0.1
 _LEAST_BLUR_FRAMES = 0.6
 _BLUR_REACH = 3
 _RANKS = 12
+_VIEW_SAMPLE_FRAMES = 200
 
 
 class View(IntEnum):
@@ -58,10 +60,10 @@ _ROLES = {
 
 
 def views_of(poses: Poses) -> tuple[View, ...]:
-    """Those whose joints are all seen at some time, best first."""
-    is_unseen = poses.missing.all(axis=0) if poses.states is not None else np.zeros(len(poses.skeleton), bool)
+    """Those whose joints are in view for most of the time, best first."""
+    is_rare = poses.missing[spread(len(poses), _VIEW_SAMPLE_FRAMES)].mean(axis=0) > 0.5
     joints = {view: poses.skeleton.joints_of(*roles) for view, roles in _ROLES.items()}
-    return (*(view for view in joints if joints[view] and not is_unseen[joints[view]].any()), View.ALL_JOINTS)
+    return (*(view for view in joints if joints[view] and not is_rare[joints[view]].any()), View.ALL_JOINTS)
 
 
 def trace_of(poses: Poses, rate: float, view: View) -> Trace:
@@ -126,7 +128,9 @@ _SEED_MISFIT = 0.3
 _BATCH = 1024
 _FILTER_TERMS = 4
 # An alignment ends where the local error passes these multiples of its usual error and of the speed, and this floor.
-_BREAK_ERROR, _BREAK_SPEED, _BREAK_FLOOR = 3.0, 0.7, 0.004
+_BREAK_ERROR = 3.0
+_BREAK_SPEED = 0.7
+_BREAK_FLOOR = 0.004
 _LOCAL_SAMPLES = 5
 # Misfit is the unexplained difference as a share of the motion. The longer a stretch, the less alike the closest
 # real repeats are, so the more misfit a copy may have. The limits lie just under those of public datasets' repeats.
@@ -135,8 +139,10 @@ _MISFIT_OF_WHOLE = (0.04, 0.055, 0.065, 0.08, 0.09, 0.11)
 _MISFIT_OF_PART = (0.0, 0.02, 0.04, 0.06, 0.08, 0.11)
 _WHOLE_SHARE = 0.85
 # Sizes that differ, but by less than a change of units, suggest two people. Legs alone can move in few ways.
-_SAME_SIZE, _OTHER_UNITS = 0.012, 0.4
-_LEEWAY_FOR_TWO_BODIES, _LEEWAY_FOR_LEGS = 0.3, 0.6
+_SAME_SIZE = 0.012
+_OTHER_UNITS = 0.4
+_LEEWAY_FOR_TWO_BODIES = 0.3
+_LEEWAY_FOR_LEGS = 0.6
 
 
 class Match(NamedTuple):

@@ -108,7 +108,7 @@ def sample_of(poses: Poses) -> Sample:
         is_missing = poses.missing
         is_limb = np.isin(np.arange(len(is_used)), poses.skeleton.limb_joints)
         is_seldom_seen = is_missing[frames[spread(len(frames), _SAMPLE_FRAMES)]].mean(axis=0) > 0.5
-        is_usual = ~is_missing.all(axis=0) & ~(is_limb & is_seldom_seen)
+        is_usual = ~poses.never_seen & ~(is_limb & is_seldom_seen)
         whole = np.flatnonzero(poses.tracked & ~is_missing[:, is_usual & is_limb].any(axis=1))
         if is_usual.sum() > 1 and len(whole) >= _FEWEST_POSES:
             is_used, frames = is_usual, whole

@@ -71,7 +71,7 @@ def repair(capture: Capture, settings: TypeSettings, skeletons: Skeletons) -> Re
     lost = find_lost(positions)
     at_zero = _unseen_joints_at_zero(joints, positions, lost, capture.space)
     lost[:, np.isin(names, at_zero)] = True
-    is_seen = ~lost.all(axis=0)
+    is_seen = np.asarray(~lost.all(axis=0))
     if is_seen.sum() < _FEWEST_JOINTS:
         raise DataError(f"only {is_seen.sum()} of its joints were tracked, and a body needs at least {_FEWEST_JOINTS}")
     if stray := _stray_markers(joints, is_seen):
@@ -83,8 +83,10 @@ def repair(capture: Capture, settings: TypeSettings, skeletons: Skeletons) -> Re
     _check_shape(sample, capture.space)
     _check_one_person(positions)
     skeleton, doubts = _skeleton(joints, sample, settings.roles, capture.space, skeletons)
-    if unseen := [role.replace("_", " ") for role in LIMB_ROLES if lost[:, skeleton.joints_of(role)].all(0).any()]:
-        notes.append(f"these are never in view: {', '.join(unseen)}")
+    never_seen = np.flatnonzero(lost.all(axis=0))
+    for limb, parts in (("an arm", ("shoulder", "elbow", "wrist")), ("a leg", ("hip", "knee", "ankle"))):
+        if any(role.endswith(parts) and joint in never_seen for role, joint in skeleton.roles.items()):
+            notes.append(f"some or all of {limb} is never in view, and counts as missing")
     frozen = [(start, end) for start, end in find_frozen(positions, rate) if not lost[start].all()]
     if frozen:
         notes.append("frames that repeat the one before for long are taken for lost tracking")
@@ -326,13 +328,14 @@ def _fill(positions: np.ndarray, lost: np.ndarray, rate: float, limbs: Sequence[
         ),
         len(lost),
     )
-    states = np.zeros(lost.shape, np.uint8)
+    states = lost * np.uint8(Point.FILLED)
+    states[is_sparse] = lost[is_sparse] * np.uint8(Point.MISSING)
     dropouts = []
     for joint in np.flatnonzero(lost.any(axis=0)).tolist():
         is_lost = np.ascontiguousarray(lost[:, joint])
         _interpolate(positions[:, joint], is_lost)
-        states[is_lost, joint] = Point.FILLED
-        states[mask_of(long_runs(is_lost, longest), len(lost)) | (is_lost & is_sparse), joint] = Point.MISSING
+        for start, end in long_runs(is_lost, longest):
+            states[start:end, joint] = Point.MISSING
         dropouts += [(joint, start, end) for start, end in long_runs(is_lost & ~is_sparse, longest)]
     if dropouts:
         links = _Links(positions, lost, dropouts, limbs)

@@ -154,7 +154,7 @@ class Body:
     def _by_position(self, recording: Recording) -> Transfer:
         lengths = np.nanmedian(_bone_lengths(_sample([recording.poses]), self.skeleton), axis=0)
         parents, children = np.array(self.skeleton.bones).T
-        is_unseen = recording.poses.missing.all(axis=0)
+        is_unseen = recording.poses.never_seen
         known = ~(is_unseen[parents] | is_unseen[children])
         lengths = lengths[known] / np.median((lengths[known] + 1e-6) / (self.bone_lengths[known] + 1e-6))
         shortest, longest = self.bone_ranges[:, known]
@@ -263,9 +263,7 @@ def was_unnamed(recording: Recording) -> bool:
 def _anatomy_in_view(poses: Poses) -> Anatomy:
     """Without the landmarks that are never seen."""
     anatomy = poses.skeleton.anatomy
-    if poses.states is None:
-        return anatomy
-    is_unseen = poses.missing.all(axis=0)
+    is_unseen = poses.never_seen
     landmarks = tuple(landmark for landmark in anatomy.landmarks if not is_unseen[list(landmark.joints)].any())
     return replace(anatomy, landmarks=landmarks)
 
@@ -322,7 +320,7 @@ def _sample(all_poses: Sequence[Poses]) -> Poses:
 def _joints_to_learn(poses: Poses) -> list[int]:
     """All but the markers on props, and the joints that are never in view on either side."""
     skeleton = poses.skeleton
-    is_kept = ~poses.missing.all(axis=0)
+    is_kept = ~poses.never_seen
     if skeleton.is_numbered:
         return list(range(len(skeleton)))
     if skeleton.mirror:

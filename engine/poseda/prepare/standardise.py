@@ -1,5 +1,6 @@
 """From captures to recordings: named, repaired and upright. Nothing here knows who or what a file shows."""
 
+import os
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -160,7 +161,9 @@ def _recording(file: FileCapture, poses: Poses, reading: Reading, spill: Spill) 
     digest = digest_of(poses.without_unseen_joints().positions)
     positions = spill.keep(transformed(poses.positions, level_matrix(reading.tilt).astype(np.float32)))
     capture = file.capture
-    video = Video(file.path.parent / capture.video, poses.start) if capture.video else None
+    video = None
+    if capture.video:
+        video = Video(Path(os.path.normpath(file.path.parent / capture.video)), poses.start)
     poses = replace(poses, positions=positions)
     recording = Recording(capture.entry, "", poses, digest, video=video, reading=reading, source_id=capture.source_id)
     return recording.with_segments(capture.segments)

@@ -21,8 +21,10 @@ from poseda.core.recording import FrameSpan, Recording, Video
 from poseda.core.skeleton import Skeleton
 from poseda.errors import DataError, PosedaError
 from poseda.io.files import replacing, write_bytes
+from poseda.io.motion import keypoints
 from poseda.io.motion.motions import FileProgress, read_motions
 from poseda.io.motion.settings import FILE_NAME, KEPT_FILE_NAME, add_kept
+from poseda.io.video.reader import is_video
 from poseda.prepare.capture import Proposal
 from poseda.prepare.standardise import Motions
 
@@ -69,7 +71,8 @@ class _Index(msgspec.Struct):
 def entry_for(files: Sequence[Path], *context: object) -> Path:
     """A folder whose name changes with any file, the import settings above it, `context`, and the code that reads."""
     folders = {folder for parent in {file.parent for file in files} for folder in (parent, *parent.parents)}
-    key = hashlib.sha256(ascii(([(str(file), _stamp(file)) for file in files], context)).encode())
+    stamps = [(str(file), _stamp(file)) for file in (*files, *_companions(files))]
+    key = hashlib.sha256(ascii((stamps, context)).encode())
     for folder, name in product(sorted(folders), (FILE_NAME, KEPT_FILE_NAME)):
         with suppress(OSError):
             key.update((folder / name).read_bytes() + os.fsencode(folder))
@@ -79,6 +82,17 @@ def entry_for(files: Sequence[Path], *context: object) -> Path:
             key.update(source.read_bytes())
     home = os.environ.get("POSEDA_CACHE") or platformdirs.user_cache_dir("poseda")
     return Path(home, "datasets", key.hexdigest()[:_KEY_LENGTH])
+
+
+def _companions(files: Sequence[Path]) -> list[Path]:
+    """What else their readers may open: keypoints come in series of files, and take their rate from a video."""
+    companions: list[Path] = []
+    with suppress(OSError):
+        for folder in sorted({file.parent for file in files}):
+            companions += filter(is_video, sorted(folder.glob("*")))
+        for first in filter(keypoints.is_frame_file, files):
+            companions += filter(None, [*keypoints.series_of(first), keypoints.video_of(first)])
+    return companions
 
 
 def _stamp(file: Path) -> tuple[int, ...]:

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from poseda.core.paging import Spill
+from poseda.core.poses import Space
 from poseda.core.reading import Reading, TypeSettings
 from poseda.core.recording import Recording
 from poseda.errors import DataError
-from poseda.io.motion import markers
+from poseda.io.motion import keypoints, markers
 from poseda.io.motion.arrays import EXPECTED_SHAPE
 from poseda.io.motion.readers import read_captures, read_files
 from poseda.io.motion.settings import ImportSettings, load_kept, load_settings
@@ -43,7 +44,8 @@ def read_motions(
 
     def read(file: Path) -> list[Capture]:
         answers = settings_of(file)
-        return [with_dimensions(capture, answers.dimensions) for capture in read_captures(file, answers.format)]
+        captures = [with_dimensions(capture, answers.dimensions) for capture in read_captures(file, answers.format)]
+        return [_with_videos_rate(capture, file) for capture in captures]
 
     found: list[FileCapture] = []
     problems = {}
@@ -64,6 +66,13 @@ def read_motions(
             problems[file] = str(error)
     motions = standardise(found, like)
     return replace(motions, problems=problems | motions.problems)
+
+
+def _with_videos_rate(capture: Capture, file: Path) -> Capture:
+    """Points in a picture whose file states no rate would drift against the video that they were found in."""
+    if capture.space == Space.PIXELS and capture.rate is None:
+        return keypoints.timed_by_video(capture, file, capture.frame_step)
+    return capture
 
 
 def from_array(

@@ -66,7 +66,6 @@ FORMATS = {
     "utd-mhad": Format("UTD-MHAD", (".mat",), datasets.read_utd, lambda path: "skel" in path.name.lower()),
 }
 ENDINGS = tuple(dict.fromkeys(ending for known in FORMATS.values() for ending in known.endings))
-READERS = ENDINGS
 FILE_TYPES = " ".join(ending for ending in ENDINGS if ending.startswith("."))
 # What labs keep beside their recordings, and what to do instead.
 _OTHER_TYPES = {

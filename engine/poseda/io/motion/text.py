@@ -181,9 +181,9 @@ def _parse(rows: dict[int, str], grid: Grid, numbers: list[int], texts: list[int
         io.BytesIO(text.encode()),
         sep=grid.separator,
         usecols=numbers + texts,
-        dtype=dict.fromkeys(map(str, texts), str),
+        dtype=dict.fromkeys(map(str, texts), str) or None,
         decimal="," if has_decimal_commas else ".",
-        na_values=dict.fromkeys(map(str, numbers), _BLANKS),
+        na_values=dict.fromkeys(map(str, numbers), _BLANKS) if texts else _BLANKS,
         keep_default_na=False,
         skip_blank_lines=False,
         skipinitialspace=True,
@@ -192,17 +192,17 @@ def _parse(rows: dict[int, str], grid: Grid, numbers: list[int], texts: list[int
     line_numbers = list(rows)
     if len(table) != len(rows):
         raise DataError(f"its quotation marks do not pair up, from line {line_numbers[0]} on")
-    values = table[list(map(str, numbers))]
     # Pandas leaves as text a column with a time of day, an unusual word for a lost marker, or a mistake.
-    unread = [name for name, kind in values.dtypes.items() if kind.kind not in "fiu"]
+    unread = [name for name, kind in table.dtypes.items() if kind.kind not in "fiu" and int(str(name)) not in texts]
     if unread:
-        has_points = any("." in cell for name in unread for cell in values[name].fillna("").astype(str))
-        has_points |= not has_decimal_commas and bool((values.drop(columns=unread) % 1 > 0).any(axis=None))
+        cells = table[unread].astype(object).fillna("").astype(str)
+        has_points = any("." in cell for cell in cells.to_numpy().ravel())
+        has_points |= not has_decimal_commas and bool((table.select_dtypes(float) % 1 > 0).any(axis=None))
         for name in unread:
-            cells = values[name].fillna("").astype(str)
-            values[name] = [_value(cell, has_points, line) for cell, line in zip(cells, line_numbers, strict=True)]
-    words = [[cell.strip() for cell in table[str(column)].fillna("").tolist()] for column in texts]
-    return Block(line_numbers, values.to_numpy(float, copy=True), words)
+            table[name] = [_value(cell, has_points, line) for cell, line in zip(cells[name], line_numbers, strict=True)]
+    words = [[cell.strip() for cell in table.pop(str(column)).fillna("").tolist()] for column in texts]
+    order = table.columns.get_indexer(pd.Index([str(column) for column in numbers]))
+    return Block(line_numbers, table.to_numpy(float)[:, order], words)
 
 
 def _value(cell: str, table_has_points: bool, line: int) -> float:

@@ -114,6 +114,7 @@ def with_start(capture: Capture, timed: Timed, first_frame_number: int | None) -
     latest = _LATEST_START if first_frame_number is None else _LATEST_MAKERS_START
     if timed.start is not None:
         return replace(capture, start=timed.start) if abs(timed.start) < latest else capture
+    capture = replace(capture, frame_step=max(1, round(timed.number_step)))
     if first_frame_number is None:
         first_frame_number = 1 if timed.first_number == 1 else 0
     skipped = max(0, timed.first_number - first_frame_number) / timed.number_step
