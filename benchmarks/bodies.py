@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 from poseda.core.reading import axes_matrix, level_matrix
 from poseda.core.recording import Recording
 from poseda.io.lab.load import load_lab
-from poseda.io.motion.motions import read_motions
+from poseda.io.motion.importing import import_files
 
 TILT = Rotation.from_euler("x", 20, degrees=True).as_matrix()
 MOST_RECORDINGS = 50
@@ -34,8 +34,8 @@ def levelling(data: str) -> None:
         for file, recording in zip(files, recordings, strict=True):
             names = recording.skeleton.names
             np.savez(file, positions=recording.positions @ TILT, joint_names=names, rate=recording.rate)
-        together = [tilt_left(found[0]) for found in read_motions(files).recordings.values()]
-        alone = [tilt_left(read_motions([file]).recordings[file][0]) for file in files]
+        together = [tilt_left(found[0]) for found in import_files(files).recordings.values()]
+        alone = [tilt_left(import_files([file]).recordings[file][0]) for file in files]
     print(f"{len(files)} recordings: {np.median(together):.0f}° as a folder, {np.median(alone):.0f}° alone")
 
 

@@ -16,7 +16,7 @@ from poseda.errors import ConfigError, DataError
 from poseda.io.lab.load import open_lab
 from poseda.io.labels.completeness import with_assumed_review
 from poseda.io.labels.given import segments_from
-from poseda.io.motion.motions import from_array
+from poseda.io.motion.importing import from_array
 
 if TYPE_CHECKING:
     from poseda.learn.recogniser import Recogniser

@@ -10,7 +10,7 @@ from poseda.core.roles import LIMB_ROLES
 from poseda.io.lab import load
 from poseda.io.lab.load import load_lab
 from poseda.io.motion import cache
-from poseda.io.motion.motions import read_motions
+from poseda.io.motion.importing import import_files
 from poseda.io.motion.settings import ImportSettings, TypeSettings, save_settings
 from tests.bodies import Y_UP, save, walker
 from tests.lab.test_folders import folder_of
@@ -34,7 +34,7 @@ def test_a_large_dataset_is_mapped_from_its_first_load(lab, monkeypatch):
 @pytest.mark.parametrize("disk_is_full", [False, True])
 def test_motion_that_is_moved_to_disk_while_it_is_read_stays_the_same(lab, monkeypatch, disk_is_full):
     def read():
-        return [own[0] for own in read_motions(sorted(lab.rglob("*.csv"))).recordings.values()]
+        return [own[0] for own in import_files(sorted(lab.rglob("*.csv"))).recordings.values()]
 
     def no_room():
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -52,7 +52,7 @@ def test_motion_that_is_moved_to_disk_while_it_is_read_stays_the_same(lab, monke
 
 def test_labels_and_names_change_without_reading_the_motion_again(lab, monkeypatch):
     first = load_lab(lab)
-    monkeypatch.delattr(load, "read_motions")
+    monkeypatch.delattr(load, "import_files")
     write(lab / "P1/walk_1.txt", "0\t1\tsit\n")
     write(lab / "poseda-names.csv", "file,subject,action\nP2/*,P3,turn\n")
     again = load_lab(lab)
@@ -93,7 +93,7 @@ def test_all_that_is_known_of_the_poses_comes_back_from_the_cache(tmp_path):
     np.savez(tmp_path / "a.npz", positions=positions @ Y_UP * [1, -1, -1], units="m", up="-y", **stated)
     files = [save(tmp_path / "whole.npz", walker()[:33, :11], LIMB_ROLES[:11]), tmp_path / "a.npz"]
     files.append(save(tmp_path / "flat.npz", positions[..., ::2]))
-    motions = read_motions(files)
+    motions = import_files(files)
     cache.store(entry := cache.entry_for(files, ()), motions)
     for found in (motions, cache.fetch(entry)):
         (whole,), (filmed,), (flat,) = found.recordings.values()

@@ -5,7 +5,7 @@ from scipy.spatial.transform import Rotation
 from poseda.core.poses import Point
 from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError
-from poseda.io.motion.motions import from_array
+from poseda.io.motion.importing import from_array
 from tests.bodies import MARKER_SETS, RATE, Y_UP, person, stacked, walker, with_markers
 from tests.motion.test_markers import format_2_body
 

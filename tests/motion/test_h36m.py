@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 from poseda.core.presets import H36M, H36M_OFFSETS
 from poseda.errors import DataError
 from poseda.io.lab.load import load_lab
-from poseda.io.motion import motions
+from poseda.io.motion import importing
 from poseda.io.motion.datasets import integrate
 from poseda.prepare.copies import find_overlaps
 from poseda.runs.protocols import repeated_frames
@@ -167,7 +167,7 @@ def test_the_cache_is_used_until_a_file_changes_and_may_be_damaged(small, tmp_pa
         write_h5(data / "S1" / f"{name}.h5", recording.positions)
     first = load_lab(data)
     with monkeypatch.context() as patched:
-        patched.delattr(motions, "read_captures")
+        patched.delattr(importing, "read_captures")
         again = load_lab(data)
     assert again.fingerprint == first.fingerprint and again.recordings[0].skeleton == H36M
     assert np.array_equal(again.recordings[1].positions, first.recordings[1].positions)

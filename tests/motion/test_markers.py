@@ -5,7 +5,7 @@ from poseda.core.presets import H36M, H36M_17, KNOWN_SKELETONS, SMPL_22
 from poseda.core.roles import LIMB_ROLES, SIDES
 from poseda.core.skeleton import Skeleton, infer_skeleton, numbered_names
 from poseda.errors import DataError
-from poseda.io.motion.motions import from_array, read_motions
+from poseda.io.motion.importing import from_array, import_files
 from poseda.io.motion.settings import ImportSettings, TypeSettings
 from poseda.prepare.older_models import body_from_json
 from poseda.prepare.posing import joint_centres
@@ -125,12 +125,12 @@ def test_smpl_without_hands(small):
 
 def test_smpl_without_hands_or_a_rate_is_read_as_humanml3d(small, tmp_path):
     file = save(tmp_path / "a.npz", small.recordings[0].positions[:, H36M_TO_SMPL[:22]], names=None, rate=None)
-    (recording,) = read_motions([file]).recordings[file]
+    (recording,) = import_files([file]).recordings[file]
     assert recording.rate == 20
     unnamed = recording.with_poses(skeleton=Skeleton(numbered_names(22), SMPL_22.parents))
     with pytest.raises(DataError, match="may have had 30"):
         format_1_body(unnamed).adopt(recording)
-    (answered,) = read_motions([file], ImportSettings(types={".npz": TypeSettings(rate=20)})).recordings[file]
+    (answered,) = import_files([file], ImportSettings(types={".npz": TypeSettings(rate=20)})).recordings[file]
     assert format_1_body(unnamed).adopt(answered).rate == 20
 
 
@@ -212,7 +212,7 @@ def test_a_format_1_model_sees_its_files_as_it_did(small, tmp_path):
         positions=upside_down, skeleton=Skeleton(numbered_names(17), H36M_17.parents)
     )
     file = save(tmp_path / "a.npz", camera, names=None)
-    (recording,) = read_motions([file]).recordings[file]
+    (recording,) = import_files([file]).recordings[file]
     assert recording.skeleton == H36M_17
     assert np.allclose(format_1_body(trained).adopt(recording).positions, upside_down, atol=1e-5)
     markers = with_markers(person(), GAIT)

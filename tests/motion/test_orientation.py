@@ -9,7 +9,7 @@ from poseda.core.reading import Reading
 from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError
 from poseda.io.motion.cache import keep_proposals
-from poseda.io.motion.motions import from_array, read_motions
+from poseda.io.motion.importing import from_array, import_files
 from poseda.io.motion.settings import (
     FILE_NAME,
     KEPT_FILE_NAME,
@@ -37,7 +37,7 @@ from tests.motion.test_markers import H36M_TO_17
 
 
 def read(folder, files, like=(), **how):
-    motions = read_motions([save(folder / f"{name}.npz", array, **how) for name, array in files.items()], like=like)
+    motions = import_files([save(folder / f"{name}.npz", array, **how) for name, array in files.items()], like=like)
     assert not motions.problems
     return {name: motions.recordings[folder / f"{name}.npz"][0] for name in files}
 
@@ -243,7 +243,7 @@ def test_raised_arms_alone_are_not_hung_under_the_floor():
 
 def test_kept_proposals_outlast_new_files_and_renaming_but_not_a_correction(tmp_path):
     def ups():
-        recordings = read_motions(sorted(tmp_path.glob("*.npz"))).recordings
+        recordings = import_files(sorted(tmp_path.glob("*.npz"))).recordings
         return {path.stem: recording.reading.up for path, (recording,) in recordings.items()}
 
     wave = save(tmp_path / "wave.npz", waver() @ Y_UP + 3)
@@ -263,6 +263,6 @@ def test_a_kept_preset_outlasts_files_that_it_does_not_fit(small, tmp_path):
     positions = small.recordings[0].positions[:, H36M_TO_17]
     first = save(tmp_path / "a.npz", positions, names=None)
     others = [save(tmp_path / f"{seed}.npz", np.roll(positions, seed, axis=1), names=None) for seed in (3, 5)]
-    assert not read_motions([first, *others]).recordings[first][0].skeleton.is_named
+    assert not import_files([first, *others]).recordings[first][0].skeleton.is_named
     keep_proposals(tmp_path, [first])
-    assert read_motions([first, *others]).recordings[first][0].skeleton == H36M_17
+    assert import_files([first, *others]).recordings[first][0].skeleton == H36M_17

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from poseda.errors import DataError
-from poseda.io.motion.motions import from_array
+from poseda.io.motion.importing import from_array
 from poseda.io.motion.readers import read_captures
 from tests.bodies import RATE, person, save, stacked, with_markers
 from tests.motion.exports import cells, walk

@@ -8,7 +8,7 @@ from poseda.core.presets import COCO_17, H36M_17, MEDIAPIPE, OPENPOSE_25
 from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError
 from poseda.io.lab.load import load_lab
-from poseda.io.motion.motions import from_array, read_motions
+from poseda.io.motion.importing import from_array, import_files
 from poseda.io.motion.settings import ImportSettings, TypeSettings
 from poseda.prepare.retarget import Body
 from tests.bodies import RATE, lying, save, walker, waver
@@ -38,7 +38,7 @@ def confident_but_for_the_legs(pixels):
 
 
 def read(path, **answers):
-    motions = read_motions([path], ImportSettings(types={path.suffix: TypeSettings(**answers)}))
+    motions = import_files([path], ImportSettings(types={path.suffix: TypeSettings(**answers)}))
     assert not motions.problems
     (recording,) = motions.recordings[path]
     return recording

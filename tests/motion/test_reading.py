@@ -11,7 +11,7 @@ import pytest
 from poseda.core.reading import TypeSettings
 from poseda.errors import DataError
 from poseda.io.motion import readers, text
-from poseda.io.motion.motions import read_motions
+from poseda.io.motion.importing import import_files
 from poseda.io.motion.readers import read_captures
 from poseda.io.motion.settings import ImportSettings
 from tests.motion import exports
@@ -212,13 +212,13 @@ def test_files_are_read_side_by_side_and_no_further_after_a_cancel(tmp_path, mon
 )
 def test_a_table_starts_when_its_clock_says_unless_that_is_no_trials(tmp_path, heading, first, step, start):
     path = write(tmp_path / "a.csv", stamped(heading, [first + step * frame for frame in range(12)]))
-    assert read_motions([path]).recordings[path][0].poses.start == start
+    assert import_files([path]).recordings[path][0].poses.start == start
 
 
 def test_the_makers_files_state_their_start(tmp_path):
     late = re.sub(r"(?m)^(\d+)\t(0\.\d+)", lambda row: f"{row[1]}\t{float(row[2]) + 900:.2f}", trc(walk()))
     files = {write(tmp_path / "a.trc", late): 900, write(tmp_path / "a.csv", exports.vicon(walk())): 40 / 50}
-    for path, (recording,) in read_motions(list(files)).recordings.items():
+    for path, (recording,) in import_files(list(files)).recordings.items():
         assert recording.poses.start == files.pop(path)
     assert not files
 
@@ -226,7 +226,7 @@ def test_the_makers_files_state_their_start(tmp_path):
 def test_a_chosen_format_reads_a_file_of_any_name(tmp_path):
     path = write(tmp_path / "walk.csv", trc(walk()))
     settings = ImportSettings(types={".csv": TypeSettings(format="trc")})
-    assert np.allclose(read_motions([path], settings).recordings[path][0].positions, walk(), atol=1e-5)
+    assert np.allclose(import_files([path], settings).recordings[path][0].positions, walk(), atol=1e-5)
     with pytest.raises(DataError, match="its format as 'tcr'; use one of"):
         read_captures(path, "tcr")
 

@@ -8,7 +8,7 @@ from poseda.core.presets import H36M, KNOWN_SKELETONS
 from poseda.core.roles import LIMB_ROLES, find_roles
 from poseda.core.skeleton import infer_skeleton, numbered_names
 from poseda.errors import DataError
-from poseda.io.motion.motions import from_array
+from poseda.io.motion.importing import from_array
 from poseda.prepare.older_models import body_from_json
 from poseda.prepare.retarget import Body
 

@@ -84,7 +84,7 @@ def test_a_folders_segments_read_back_as_a_manifest(cli, desk):
 
 
 def test_a_large_folder_is_held_a_batch_at_a_time(cli, desk, monkeypatch):
-    whole, read, held, most = cli("predict run lab").out, timelines.read_motions, [], []
+    whole, read, held, most = cli("predict run lab").out, timelines.import_files, [], []
 
     def counting(*arguments):
         most.append(sum(positions() is not None for positions in held))
@@ -93,7 +93,7 @@ def test_a_large_folder_is_held_a_batch_at_a_time(cli, desk, monkeypatch):
         return motions
 
     monkeypatch.setattr(timelines, "_BATCH_BYTES", 100_000)
-    monkeypatch.setattr(timelines, "read_motions", counting)
+    monkeypatch.setattr(timelines, "import_files", counting)
     assert cli("predict run lab").out == whole
     assert len(most) > 5 and max(most) == 0 and len(held) == 14
 

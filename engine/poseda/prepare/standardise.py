@@ -22,7 +22,7 @@ from poseda.prepare.repair import Repaired, Skeletons, repair
 
 
 @dataclass(frozen=True, eq=False)
-class Motions:
+class ImportResult:
     """What was read from some files.
 
     Attributes:
@@ -37,7 +37,7 @@ class Motions:
     proposals: dict[str, Proposal] = field(default_factory=dict)
 
 
-def standardise(files: list[FileCapture], like: Sequence[Reading]) -> Motions:
+def standardise(files: list[FileCapture], like: Sequence[Reading]) -> ImportResult:
     """The files' positions are used up. Those alike to one of a model's readings `like` are read as it was."""
     notes = name_joints(files, like)
     skeletons: Skeletons = {}
@@ -78,7 +78,7 @@ def standardise(files: list[FileCapture], like: Sequence[Reading]) -> Motions:
                 problems[file.path] = NO_MEMORY
         file.capture = replace(file.capture, positions=np.zeros((0, 0, 3)), confidence=None)
     whole = {path: found for path, found in recordings.items() if path not in problems}
-    return Motions(whole, problems, notes, proposals)
+    return ImportResult(whole, problems, notes, proposals)
 
 
 def _is_proposed(file: FileCapture, reading: Reading) -> bool:

@@ -21,7 +21,7 @@ from poseda.core.timeline import Interval, Prediction, Timeline, joined, overlai
 from poseda.errors import DataError, MissingPlugin
 from poseda.io.lab.layout import find_every_recording
 from poseda.io.lab.load import label_recordings, open_lab, renames_for, with_answers
-from poseda.io.motion.motions import read_motions
+from poseda.io.motion.importing import import_files
 from poseda.io.paths import absolute
 from poseda.runs import store
 from poseda.runs.run import CORRECTED, SOURCE_ONLY, RecordingRef, Run, in_classes
@@ -380,7 +380,7 @@ def predict(path: Path, data: str | Path, progress: Callable[[float], None] = la
     # A function, so that one batch's motion is freed before the next is read.
     def read_and_add(files: list[Path]) -> None:
         half = len(files) / 2
-        motions = read_motions(files, None, list(readings), partial(advance, finished, half))
+        motions = import_files(files, None, list(readings), partial(advance, finished, half))
         applied.left_out.extend(f"{layout.name_of(file)}: {cause}" for file, cause in motions.problems.items())
         applied.notes.extend(motions.notes)
         if recordings := tuple(label_recordings(layout, motions.recordings).recordings):

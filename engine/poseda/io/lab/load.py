@@ -24,11 +24,11 @@ from poseda.io.lab.tables import folder_of
 from poseda.io.labels.completeness import completeness_notes, with_assumed_review, with_stated_review
 from poseda.io.labels.segments import TierQuestion, bouts_of, choose_entries
 from poseda.io.motion import cache
-from poseda.io.motion.motions import FileProgress, read_motions
+from poseda.io.motion.importing import FileProgress, import_files
 from poseda.io.motion.settings import load_settings
 from poseda.io.paths import absolute
 from poseda.prepare.copies import copy_notes
-from poseda.prepare.standardise import Motions
+from poseda.prepare.standardise import ImportResult
 
 __all__ = ["OnlyVideos", "label_recordings", "load_lab", "load_labelling", "open_lab", "renames_for", "with_answers"]
 
@@ -136,13 +136,15 @@ def renames_for(location: str | Path) -> Mapping[str, str]:
     return actions.catalogue().renames
 
 
-def _cached_motions(entry: Path, files: list[Path], like: Sequence[Reading], progress: FileProgress | None) -> Motions:
+def _cached_motions(
+    entry: Path, files: list[Path], like: Sequence[Reading], progress: FileProgress | None
+) -> ImportResult:
     """Only motion is cached. Names, corrections and label files are read every time, so they are never stale."""
     cached = cache.fetch(entry)
     # A file may have failed for a passing reason, such as being open in another program.
-    if cached and (not cached.problems or read_motions(list(cached.problems), None, like).problems == cached.problems):
+    if cached and (not cached.problems or import_files(list(cached.problems), None, like).problems == cached.problems):
         return cached
-    motions = read_motions(files, None, like, progress)
+    motions = import_files(files, None, like, progress)
     recordings = [recording for in_file in motions.recordings.values() for recording in in_file]
     if len(recordings) < 2:
         return motions

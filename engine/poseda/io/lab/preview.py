@@ -8,7 +8,7 @@ from poseda.core.reading import names_given
 from poseda.core.recording import Recording
 from poseda.errors import DataError
 from poseda.io.lab.layout import find_layout
-from poseda.io.motion.motions import read_motions
+from poseda.io.motion.importing import import_files
 from poseda.io.motion.settings import ImportSettings, settings_file_for
 from poseda.prepare.naming import fitting_preset
 
@@ -41,7 +41,7 @@ def preview(data: Path, pattern: str, file: Path, settings: ImportSettings) -> P
         and other.stat().st_size < _LARGEST_COMPANION_BYTES
         and settings_file_for(other) == settings_file_for(file)
     ]
-    motions = read_motions([file, *companions], settings)
+    motions = import_files([file, *companions], settings)
     if file in motions.problems:
         raise DataError(f"{file.name}: {motions.problems[file]}")
     recording, proposal = motions.recordings[file][0], None

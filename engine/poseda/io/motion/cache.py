@@ -22,11 +22,11 @@ from poseda.core.skeleton import Skeleton
 from poseda.errors import DataError, PosedaError
 from poseda.io.files import replacing, write_bytes
 from poseda.io.motion import keypoints
-from poseda.io.motion.motions import FileProgress, read_motions
+from poseda.io.motion.importing import FileProgress, import_files
 from poseda.io.motion.settings import FILE_NAME, KEPT_FILE_NAME, add_kept
 from poseda.io.video.reader import is_video
 from poseda.prepare.capture import Proposal
-from poseda.prepare.standardise import Motions
+from poseda.prepare.standardise import ImportResult
 
 _DATASETS_KEPT = 8
 _KEY_LENGTH = 24
@@ -103,7 +103,7 @@ def _stamp(file: Path) -> tuple[int, ...]:
     return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
 
 
-def fetch(entry: Path) -> Motions | None:
+def fetch(entry: Path) -> ImportResult | None:
     try:
         index = msgspec.json.decode((entry / _INDEX).read_bytes(), type=_Index)
         unread = np.asarray(np.memmap(entry / _POSITIONS, np.uint8, "r"))
@@ -132,12 +132,12 @@ def fetch(entry: Path) -> Motions | None:
     with suppress(OSError):
         os.utime(entry)
     problems = {Path(os.fsdecode(file)): cause for file, cause in index.problems}
-    return Motions(recordings, problems, index.notes, index.proposals)
+    return ImportResult(recordings, problems, index.notes, index.proposals)
 
 
-def store(entry: Path, motions: Motions) -> None:
+def store(entry: Path, imported: ImportResult) -> None:
     """Best effort: a full or read-only disk only makes the next load slower."""
-    filed = [(file, recording) for file, recordings in motions.recordings.items() for recording in recordings]
+    filed = [(file, recording) for file, recordings in imported.recordings.items() for recording in recordings]
     skeletons: dict[Skeleton, int] = {}
     readings: dict[Reading | None, int] = {}
     stored = [
@@ -159,8 +159,8 @@ def store(entry: Path, motions: Motions) -> None:
         )
         for file, recording in filed
     ]
-    problems = [(os.fsencode(file), cause) for file, cause in motions.problems.items()]
-    index = _Index(list(skeletons), list(readings), stored, problems, motions.notes, motions.proposals)
+    problems = [(os.fsencode(file), cause) for file, cause in imported.problems.items()]
+    index = _Index(list(skeletons), list(readings), stored, problems, imported.notes, imported.proposals)
     all_poses = [recording.poses for _, recording in filed]
     with suppress(OSError, PosedaError, UnicodeError):
         with replacing(entry / _POSITIONS) as scratch, scratch.open("wb") as stream:
@@ -175,11 +175,11 @@ def store(entry: Path, motions: Motions) -> None:
 
 def keep_proposals(folder: Path, files: Sequence[Path], progress: FileProgress | None = None) -> None:
     """Store in `folder` how each of its files is read now, so that files which arrive later cannot change that."""
-    motions = fetch(entry_for(files, ())) or read_motions(files, progress=progress)
-    if motions.proposals:
-        add_kept(folder, motions.proposals)
+    imported = fetch(entry_for(files, ())) or import_files(files, progress=progress)
+    if imported.proposals:
+        add_kept(folder, imported.proposals)
         # Keeping renames the files' entry, and changes nothing in it.
-        store(entry_for(files, ()), replace(motions, proposals={}))
+        store(entry_for(files, ()), replace(imported, proposals={}))
 
 
 def remembered_notes(entry: Path, context: object, find: Callable[[], list[str]]) -> list[str]:

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from poseda.errors import DataError
-from poseda.io.motion import arrays, bvh, c3d_file, datasets, keypoints, mvnx, tables
+from poseda.io.motion import arrays, bvh, c3d, datasets, keypoints, mvnx, tables
 from poseda.prepare.capture import MAX_FILE_BYTES, MAX_FILE_GB, NO_MEMORY, Capture
 
 # Threads, because processes cannot start from a script without a __main__ guard or from some study workers.
@@ -59,7 +59,7 @@ FORMATS = {
     "npy": Format("NumPy array", (".npy",), arrays.read_npy),
     "npz": Format("NumPy archive", (".npz",), arrays.read_npz),
     "bvh": Format("BVH", (".bvh",), bvh.read_bvh),
-    "c3d": Format("C3D", (".c3d",), c3d_file.read_c3d),
+    "c3d": Format("C3D", (".c3d",), c3d.read_c3d),
     "trc": Format("TRC", (".trc",), tables.read_trc),
     "mvnx": Format("Xsens MVNX", (".mvnx",), mvnx.read_mvnx),
     "ntu": Format("NTU RGB+D", (".skeleton",), datasets.read_ntu),

@@ -18,19 +18,19 @@ from poseda.io.motion.arrays import EXPECTED_SHAPE
 from poseda.io.motion.readers import read_captures, read_files
 from poseda.io.motion.settings import ImportSettings, load_kept, load_settings
 from poseda.prepare.capture import Capture, FileCapture, check_size, key_of_capture, with_dimensions
-from poseda.prepare.standardise import Motions, standardise
+from poseda.prepare.standardise import ImportResult, standardise
 
 # Called with the files done, and their number.
 FileProgress = Callable[[int, int], None]
 _ARRAY = Path("array")
 
 
-def read_motions(
+def import_files(
     files: Sequence[Path],
     settings: ImportSettings | None = None,
     like: Sequence[Reading] = (),
     progress: FileProgress | None = None,
-) -> Motions:
+) -> ImportResult:
     """Read files, of which a bad one does not stop the rest.
 
     Args:
@@ -64,8 +64,8 @@ def read_motions(
                 found.append(FileCapture(file, capture, answers, key, kept.get(key)))
         except DataError as error:
             problems[file] = str(error)
-    motions = standardise(found, like)
-    return replace(motions, problems=problems | motions.problems)
+    imported = standardise(found, like)
+    return replace(imported, problems=problems | imported.problems)
 
 
 def _with_videos_rate(capture: Capture, file: Path) -> Capture:
@@ -92,7 +92,7 @@ def from_array(
         joints: A name for each joint, or a preset such as "smpl".
         units, up: Such as "mm" and "+y". They are worked out from the body if not given. In a picture, y points down
             unless `up` is "+y".
-        like: A model's readings, as for `read_motions`.
+        like: A model's readings, as for `import_files`.
     """
     try:
         names = None if joints is None or isinstance(joints, str) else _checked_names(joints)
@@ -100,12 +100,12 @@ def from_array(
         capture = with_dimensions(Capture(_checked_copy(positions, names), names))
         if markers.has_several_people(capture):
             capture = markers.of_one_person(capture)
-        motions = standardise([FileCapture(_ARRAY, capture, settings)], like)
-        if motions.problems:
-            raise DataError(motions.problems[_ARRAY])
+        imported = standardise([FileCapture(_ARRAY, capture, settings)], like)
+        if imported.problems:
+            raise DataError(imported.problems[_ARRAY])
     except DataError as error:
         raise DataError(f"The array cannot be used: {error}.") from None
-    [recording] = motions.recordings[_ARRAY]
+    [recording] = imported.recordings[_ARRAY]
     return replace(recording, name="the array")
 
 
