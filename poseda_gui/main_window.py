@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMainWindow, QProgressBar, QSplitter, QStackedWidg
 
 from poseda import labels
 from poseda.core.text import counted
+from poseda.io.video.reader import SUFFIXES as VIDEO_SUFFIXES
 from poseda.runs import store
 from poseda.runs.study.design import STUDY_FILE
 from poseda_gui import dialogs, theme
@@ -20,6 +21,7 @@ from poseda_gui.menus import Menus, WindowCommands
 from poseda_gui.next_step import Step, Task, next_step
 from poseda_gui.opening.import_dialog import ImportDialog
 from poseda_gui.opening.names_dialog import NamesDialog
+from poseda_gui.opening.pose_estimation import estimate_and_open
 from poseda_gui.pages.explore.page import ExplorePage
 from poseda_gui.pages.gap.page import GapPage
 from poseda_gui.pages.label.exchange import StrayDialog
@@ -89,6 +91,7 @@ class MainWindow(QMainWindow):
             ask_folder=self.ask_folder,
             review_import=self.review_import,
             review_names=self.review_names,
+            estimate_poses=self.estimate_poses,
             train=self.sidebar.train.click,
             train_everyone=self.sidebar.train_everyone.click,
             pass_on=partial(self._on_label_page, "Pass on"),
@@ -163,6 +166,7 @@ class MainWindow(QMainWindow):
         session.jobs.status_changed.connect(self.opening.advice.setText)
         session.notice.connect(self.banner.tell)
         session.opening.connect(self._show_opening)
+        session.videos_found.connect(partial(estimate_and_open, self, session))
         session.data_failed.connect(self._data_failed)
         session.dataset_changed.connect(self._data_opened)
         session.run_left.connect(self._offer_to_apply)
@@ -351,7 +355,7 @@ class MainWindow(QMainWindow):
         self.open_path(dialogs.ask_folder(self, "Open data, a run or a study"))
 
     def open_path(self, location: str) -> None:
-        """Data, a run, a study or a checkpoint, by what the path holds."""
+        """Data, a run, a study, a checkpoint or a video, by what the path holds."""
         if not location:
             return
         self.banner.hide()
@@ -372,6 +376,9 @@ class MainWindow(QMainWindow):
             self.sidebar.adapt_from(path)
             self.show_page(self.playback)
             self.banner.tell(f"{path.name} will be adapted to the target when you press Adapt.")
+        elif path.suffix.lower() in VIDEO_SUFFIXES and path.is_file():
+            self.show_page(self.playback)
+            estimate_and_open(self, self.session, path, [path])
         else:
             if self.page is not self.label:
                 self.show_page(self.playback)
@@ -392,6 +399,11 @@ class MainWindow(QMainWindow):
         if self.session.lab:
             NamesDialog(self.session, Path(self.session.lab.location), self).open()
 
+    def estimate_poses(self) -> None:
+        """For the open data's videos that have none yet."""
+        if (lab := self.session.lab) and lab.videos_without_poses:
+            estimate_and_open(self, self.session, Path(lab.location), lab.videos_without_poses)
+
     def _data_opened(self) -> None:
         lab = self.session.lab
         if lab is None or lab.synthetic:
@@ -404,6 +416,9 @@ class MainWindow(QMainWindow):
             text += f"  The notes in the side bar have {len(remarks) - 1} more."
         if lab.questions:
             self.banner.tell(text, action=("Answer…", self.review_names), waits=True)
+        elif lab.videos_without_poses and not lab.problems:
+            text = f"No poses have been estimated for {counted(len(lab.videos_without_poses), 'video')} yet."
+            self.banner.tell(text, action=("Estimate poses…", self.estimate_poses), waits=True)
         else:
             self.banner.tell(text, bool(lab.problems), ("Import settings…", self.review_import))
 

@@ -43,6 +43,7 @@ class WindowCommands(NamedTuple):
     ask_folder: Callable[[], None]
     review_import: Callable[[], None]
     review_names: Callable[[], None]
+    estimate_poses: Callable[[], None]
     train: Callable[[], None]
     train_everyone: Callable[[], None]
     pass_on: Callable[[], None]
@@ -87,6 +88,7 @@ class Menus:
         self._add(menu, "Import settings…", self.commands.review_import, "Ctrl+I")
         self._add(menu, "People and actions…", self.commands.review_names, "Ctrl+Shift+I")
         self._add(menu, "Import labels…", self._import_labels)
+        self._add(menu, "Estimate poses for new videos…", self.commands.estimate_poses)
         self._add(menu, "Load plug-in…", self._load_plugin)
         menu.addSeparator()
         self._add(menu, "Quit", self.window.close, "Ctrl+Q")
@@ -155,6 +157,7 @@ class Menus:
 
     def _enable(self) -> None:
         lab = self.session.lab
+        self.actions["Estimate poses for new videos…"].setEnabled(bool(lab and lab.videos_without_poses))
         self.actions["Import labels…"].setEnabled(lab is not None)
         self.actions["Apply the run to all the data"].setEnabled(bool(lab and self.session.run))
         self.actions["Pass on to everyone"].setEnabled(bool(lab and self.session.run))
@@ -165,7 +168,7 @@ class Menus:
             self.actions[text].setEnabled(bool(self.trainer.queue))
 
     def _open_file(self) -> None:
-        self.commands.open_path(dialogs.ask_file(self.window, "Open a recording, manifest or checkpoint"))
+        self.commands.open_path(dialogs.ask_file(self.window, "Open a recording, video, manifest or checkpoint"))
 
     def _import_labels(self) -> None:
         filters = "Manifests, BORIS, ELAN and Audacity (*.csv *.tsv *.txt *.xlsx *.eaf);;All files (*)"

@@ -18,6 +18,7 @@ from poseda.errors import DataError
 from poseda.figures.by_class import Side
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import Catalogue
+from poseda.io.lab.load import OnlyVideos
 from poseda.runs import store
 from poseda.runs.run import Role, Run
 from poseda.runs.summary import SOURCE_ONLY, Summary
@@ -69,6 +70,7 @@ class Session(QObject):
     dataset_changed = Signal()
     opening = Signal(str)  # what is being read in place of the open data; empty once that is over
     run_left = Signal(object)  # the folder of a run that was closed because other data was opened
+    videos_found = Signal(object, object)  # a location, and its videos, of which none has poses yet
     data_failed = Signal(str, str)  # location, cause
     labels_changed = Signal()
     actions_changed = Signal()  # their names, colours or keys
@@ -334,8 +336,18 @@ class Session(QObject):
     def open_data(self, location: str) -> None:
         """The open run stays only if this is its data, or the data that it was applied to."""
         is_reloading = self.lab is not None and location == self.lab.location
+        applied = self.whole_run if is_reloading else None
 
-        def done(book: LabelBook) -> None:
+        def work(job: Job) -> LabelBook | OnlyVideos:
+            try:
+                return load_book(location, applied, job)
+            except OnlyVideos as error:
+                return error
+
+        def done(book: LabelBook | OnlyVideos) -> None:
+            if isinstance(book, OnlyVideos):
+                self.videos_found.emit(Path(location).expanduser().absolute(), book.videos)
+                return
             run = self.whole_run
             is_left = run is not None and not is_reloading and not any(match_recordings(run, book.lab))
             if is_left:
@@ -344,7 +356,6 @@ class Session(QObject):
             if run and is_left:
                 self.run_left.emit(run.folder)
 
-        work = partial(load_book, location, self.whole_run if is_reloading else None)
         self._open("" if is_reloading else location, work, done, partial(self.data_failed.emit, location))
 
     def _open(

@@ -70,8 +70,12 @@ class Exports(QObject):
 
     def run_table(self, table: str, path: Path) -> None:
         assert self.session.run is not None
-        folder, result = self.session.run.folder, self.session.result
-        self._start(path, lambda job: export_run(folder, path, table, True, result=result), f"the {result} model's")
+        run, result = self.session.run, self.session.result
+        self._start(
+            path,
+            lambda job: export_run(run.folder, path, table, True, result=result, person=run.summary.target),
+            f"the {result} model's",
+        )
 
     def model(self, path: Path) -> None:
         """With its actions under the names that they have now."""

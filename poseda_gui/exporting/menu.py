@@ -7,8 +7,10 @@ from pathlib import Path, PurePath
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
+from poseda.core.poses import Space
 from poseda_gui import dialogs
 from poseda_gui.exporting.exports import Exports
+from poseda_gui.opening.pose_estimation import export_video
 from poseda_gui.pages.label import exchange
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Camera
@@ -16,7 +18,9 @@ from poseda_gui.views.scene import Camera
 
 class ExportMenu:
     def __init__(self, menu: QMenu, session: Session, camera: Callable[[], Camera]) -> None:
-        self.menu, self.session, self.exports = menu, session, Exports(session)
+        self.menu = menu
+        self.session = session
+        self.exports = Exports(session)
         self.actions: dict[str, QAction] = {}
         self._needs: dict[QAction, Callable[[], object]] = {}
         exports, has_run, has_data = self.exports, lambda: session.run, lambda: session.lab
@@ -37,6 +41,8 @@ class ExportMenu:
             write = partial(self._at_once, partial(exchange.export_elan, predicted=predicted))
             self._add(title, ".eaf", write, (lambda: session.timeline) if predicted else has_data, self._recording_name)
         self._add("Playback", ".gif", lambda path: exports.gif(camera(), path), has_data, self._recording_name)
+        self._offer("Video with skeleton and actions (.mp4)…", partial(self._video, False), self._has_video)
+        self._offer("Skeleton alone (.mp4)…", partial(self._video, True), self._has_picture_points)
         for signal in (session.recording_changed, session.run_changed, session.timelines_changed):
             signal.connect(self._enable)
         self._enable()
@@ -54,10 +60,28 @@ class ExportMenu:
             if path := dialogs.ask_save_path(self.menu.parentWidget() or self.menu, offered, f"{title} (*{suffix})"):
                 write(path)
 
-        action = self.menu.addAction(f"{title} ({suffix})…")
-        action.triggered.connect(ask)
-        self.actions[action.text()], self._needs[action] = action, need
+        return self._offer(f"{title} ({suffix})…", ask, need)
+
+    def _offer(self, text: str, triggered: Callable[[], None], need: Callable[[], object]) -> QAction:
+        action = self.actions[text] = self.menu.addAction(text)
+        action.triggered.connect(lambda: triggered())
+        self._needs[action] = need
         return action
+
+    def _has_video(self) -> bool:
+        return bool(self.session.recording and self.session.recording.video)
+
+    def _has_picture_points(self) -> bool:
+        recording = self.session.recording
+        return recording is not None and bool(recording.source_id or recording.poses.space == Space.PIXELS)
+
+    def _video(self, skeleton_only: bool) -> None:
+        session = self.session
+        assert session.recording is not None
+        colours = session.styles.legend(session.styles.actions)
+        export_video(
+            self.menu.parentWidget() or self.menu, session, session.recording, session.timeline, colours, skeleton_only
+        )
 
     def _enable(self) -> None:
         for action, need in self._needs.items():
@@ -70,7 +94,12 @@ class ExportMenu:
     def _run_name(self) -> str:
         assert self.session.run is not None
         run, result = self.session.run, self.session.result
-        return run.folder.name if result == run.summary.kept else f"{run.folder.name} {result}"
+        words = [run.folder.name]
+        if len(self.session.people_with_results) > 1 and run.summary.target:
+            words.append(run.summary.target)
+        if result != run.summary.kept:
+            words.append(result)
+        return " ".join(words)
 
     def _data_name(self) -> str:
         return self.session.lab.title if self.session.lab else self._run_name()

@@ -2,7 +2,7 @@ import csv
 import gc
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 
@@ -160,7 +160,8 @@ def user(qtbot, monkeypatch, tmp_path):
     monkeypatch.setenv("POSEDA_HOME", str(tmp_path / "home"))
     # Playback would otherwise take a share of the CPU for as long as a test waits.
     monkeypatch.setattr(clock, "_FRAME_MILLISECONDS", 60)
-    # As in a new process, and quicker.
+    # As in a new process, and quicker. The last test's window must go first, or Qt's style keeps pointers into it.
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     QApplication.instance().setStyleSheet("")
     person = User(qtbot, monkeypatch)
     yield person
