@@ -1,7 +1,10 @@
+import json
+
 import numpy as np
 import pytest
 
 from poseda.errors import DataError
+from poseda.io.lab import contents
 from poseda.io.lab.load import OnlyVideos, load_lab
 from poseda.io.motion.settings import FILE_NAME, ImportSettings, TypeSettings, save_settings
 from tests.support import NAMES, motion, wide_csv, write
@@ -140,3 +143,17 @@ def test_videos_without_poses_are_listed(tmp_path):
 def test_a_type_whose_format_is_stated_counts_as_a_recording(tmp_path):
     save_settings(folder_of(tmp_path, ["P1/walk_1.dat"]), ImportSettings(types={".dat": TypeSettings(format="table")}))
     assert identities(tmp_path) == [("P1", "walk")]
+
+
+def test_a_file_for_each_frame_makes_one_recording(tmp_path, monkeypatch):
+    monkeypatch.setattr(contents, "MAX_FILES", 20)
+    pixels = 200 * motion(frames=30)[:, np.arange(25) % 12][..., [0, 2]] * [1, -1] + 1000
+    for take, folder in (("walk_1", "P1/walk_1_json"), ("sit_1", "P2/output"), ("lie_2", "P2/output")):
+        for frame, pose in enumerate(pixels + 3 * np.random.default_rng(len(take)).random(pixels.shape)):
+            person = {"pose_keypoints_2d": np.c_[pose, np.ones(25)].ravel().tolist()}
+            write(tmp_path / folder / f"{take}_{frame:012}_keypoints.json", json.dumps({"people": [person]}))
+    lab = load_lab(tmp_path)
+    found = [(r.subject, r.session, *r.actions, len(r)) for r in lab.recordings]
+    assert found == [("P1", "", "walk", 30), ("P2", "", "lie", 30), ("P2", "", "sit", 30)] and lab.problems == ()
+    alone = load_lab(tmp_path / "P1/walk_1_json/walk_1_000000000017_keypoints.json").only_recording()
+    assert (alone.name, alone.subject) == ("walk_1_000000000000_keypoints.json", "P1")

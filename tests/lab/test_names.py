@@ -96,6 +96,7 @@ LAYOUTS = {
     "unknown actions above subjects": {"gehen/S1/2": "S1:gehen", "sitzen/S1_1": "S1:sitzen"},
     "groups or actions": {"north/P1/rec_1": "P1:?", "south/P2/rec_1": "P2:?"},
     "a wrapper above subjects": {"mine/S1/walk_1": "S1:walk", "mine/S2/walk_1": "S2:walk"},
+    "a tracker's fixed name": for_two(**{"gehen_1__alphapose-results": "gehen"}),
     "a tracker's endings": for_two(walk_1DLC_resnet50_labJan1shuffle1_1000="walk", sit_2_keypoints="sit"),
     "splits above names": {"train/anna/walk_1": "anna:walk", "test/bob/walk_1": "bob:walk"},
     "dates above names": {"2026-03-02/anna/walk_1": "anna:walk", "2026-03-03/anna/sit_1": "anna:sit"},

@@ -12,6 +12,7 @@ from poseda.io.lab.conventions import h36m_identity
 from poseda.io.labels import formats, workbooks
 from poseda.io.labels.columns import find_columns, is_label_header
 from poseda.io.labels.elan import is_own_elan
+from poseda.io.motion.keypoints import group_frame_files, series_of
 from poseda.io.motion.readers import is_recording
 from poseda.io.motion.settings import ImportSettings, load_settings
 from poseda.io.outputs import is_output_table
@@ -23,7 +24,7 @@ MAX_FILES = 200_000
 _NEVER_DATA = (".", "_all", "~$", "poseda-")
 # The official release keeps 2D, angle and per-camera features beside the world positions.
 _H36M_OTHER_FEATURES = re.compile(r"(D2|2D)_.*|.*_(mono|universal)|(D3|3D)_angles|RawAngles|MySegmentsMat", re.I)
-_SKIPPED_FOLDER = re.compile(r"[._].*|.*\.unfinished|.*_json", re.S)
+_SKIPPED_FOLDER = re.compile(r"[._].*|.*\.unfinished", re.S)
 _ROW_OF_NUMBERS = re.compile(r'[ "]*([-+.\deE]+[,; \t"]+){50}')
 _UNREAD_LABEL_SUFFIXES = (".textgrid", ".anvil", ".srt", ".vtt")
 _LIKE_LABELS = re.compile(r"label|annotat|manifest|event|boris|elan|segment", re.I)
@@ -67,7 +68,7 @@ class Contents:
 
 
 def contents_of(root: Path) -> Contents:
-    """All that lies under a folder, but for hidden folders and poseda's runs."""
+    """All that lies under a folder, but for hidden folders and runs. A series of frames is one recording."""
     files: list[Path] = []
     visited = set()
     for folder, subfolders, names in os.walk(root, followlinks=True):
@@ -79,7 +80,7 @@ def contents_of(root: Path) -> Contents:
         subfolders[:] = sorted(
             name for name in subfolders if not (_SKIPPED_FOLDER.fullmatch(name) or _H36M_OTHER_FEATURES.fullmatch(name))
         )
-        files += [Path(folder, name) for name in names]
+        files += group_frame_files(Path(folder, name) for name in names)
         if len(files) + len(visited) > MAX_FILES:
             raise DataError(f"{root} holds over {MAX_FILES:,} files; open the folder of recordings itself.")
     contents = Contents()
@@ -93,7 +94,10 @@ def contents_beside(file: Path) -> Contents:
     """One recording, with its video and the label files that are named after it. A video stands for its poses."""
     if is_video(file) and not is_file(file.with_suffix(".npz")):
         return Contents(videos=[file])
-    recording = file.with_suffix(".npz") if is_video(file) else file
+    # Any frame of a series stands for its first.
+    recording = (
+        file.with_suffix(".npz") if is_video(file) else min(series_of(file), key=lambda frame: natural_key(frame.name))
+    )
     beside = Contents()
     for suffix in (*formats.SUFFIXES, *_UNREAD_LABEL_SUFFIXES):
         for ending in ("", "_labels", "-labels", ".labels"):

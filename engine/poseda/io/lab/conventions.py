@@ -10,6 +10,7 @@ from typing import NamedTuple
 from poseda.core.spelling import clean
 from poseda.core.text import counted
 from poseda.io.lab.names import Identity, Parts, is_person, people_in
+from poseda.io.motion.keypoints import is_frame_file, series_name
 from poseda.io.table import first_lines
 
 H36M_NAME = "Human3.6M"
@@ -183,6 +184,8 @@ def _parts_of(root: Path, file: Path) -> Parts:
 
 def take_name(file: Path) -> str:
     """A file's name without its suffix, and without what a tracker has added to the name of its video."""
+    if is_frame_file(file):
+        return series_name(file).removesuffix("_json")
     for naming in _TRACKERS.values():
         if match := naming.fullmatch(file.stem):
             return match["take"]

@@ -11,6 +11,7 @@ import numpy as np
 
 from poseda.core.recording import Recording, key_of
 from poseda.io.lab.tables import version_of
+from poseda.io.motion.keypoints import is_frame_file
 
 _HASHED_BYTES = 1 << 16
 _SKETCH_STEPS = 24
@@ -85,10 +86,10 @@ class Identities:
             recording, file = self._recordings[name], self._files[name]
             if recording.source_id:
                 self._hashes[name] = "v" + key_of((recording.source_id, f"{recording.poses.start:.2f}"))
-            elif version_of(file) == self._versions[name]:
+            elif version_of(file) == self._versions[name] and not is_frame_file(file):
                 self._hashes[name] = file_hash(file) or _digest_hash(recording)
             else:
-                # The file has moved or changed since its motion was read.
+                # The file has moved or changed since its motion was read, or is only the first frame of it.
                 self._hashes[name] = _digest_hash(recording)
         return self._hashes[name]
 

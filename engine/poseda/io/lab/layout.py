@@ -26,6 +26,7 @@ from poseda.io.labels.segments import Claim
 from poseda.io.motion.readers import FILE_TYPES
 from poseda.io.motion.settings import settings_file_for
 from poseda.io.paths import absolute, is_file, joined
+from poseda.io.video.overlay import is_overlay
 
 # How far above a label file that is opened by itself its recordings may lie.
 _LEVELS_UP = 2
@@ -110,8 +111,8 @@ def _survey(path: Path, pattern: str) -> tuple[Layout, dict[Path, str]]:
     manifests, label_files = _read_label_files(layout, contents)
     asked_for = [file for manifest in manifests for file in _listed_recordings(manifest, root)]
     if not contents.recordings and not asked_for:
-        if contents.videos:
-            raise OnlyVideos(path, contents.videos)
+        if videos := [video for video in contents.videos if not is_overlay(video)]:
+            raise OnlyVideos(path, videos)
         if not manifests and not layout.fault:
             raise DataError(f"{path} holds no recordings. poseda reads {FILE_TYPES}.")
     trials = find_trials(root, contents.recordings, asked_for)
@@ -427,7 +428,9 @@ def _pair_videos(layout: Layout, contents: Contents, trials: Trials) -> None:
             layout.videos[file] = by_stem[stem]
             taken.add(stem)
     layout.other_videos = [
-        video for video in originals if video.with_suffix("") not in taken and trials.folders.isdisjoint(video.parents)
+        video
+        for video in originals
+        if video.with_suffix("") not in taken and trials.folders.isdisjoint(video.parents) and not is_overlay(video)
     ]
 
 

@@ -69,7 +69,7 @@ _LAST_RUN = re.compile(r"[ _-]run$", re.I)
 _PLACEHOLDERS = frozenset(
     f"{_TAKE_WORDS}|{_SESSION_WORDS}".split("|")
     + "takes trials recordings shift morning afternoon evening am pm gmt h min unlabelled unlabeled unknown untitled "
-    "data dataset motion mocap export output json labels test cal calibration "
+    "data dataset motion mocap export output results predictions analysis alphapose json labels test cal calibration "
     "img vid video videos mov dsc gopr gx pxl".split()
 )
 # These are actions even without a take's number, and are nobody's name.
