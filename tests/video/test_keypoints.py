@@ -132,6 +132,13 @@ def test_frames_with_nobody_keep_their_time(tmp_path, write):
     assert x[11] == pytest.approx(111)
 
 
+@pytest.mark.parametrize("write", [write_openpose, write_alphapose])
+def test_a_point_that_is_nan_or_zero_is_not_seen(tmp_path, write):
+    points = body(100, 300, 17)
+    points[3], points[4] = np.nan, 0
+    assert np.flatnonzero(np.isnan(read(write(tmp_path, [[points]] * 2)).positions[0, :, 0])).tolist() == [3, 4]
+
+
 def test_yolo_takes_the_shape_of_the_picture_from_the_video(tmp_path):
     points = body(100, 20, 17) - (0, 95, 0)
     path = write_yolo(tmp_path, [[points]] * 2, size=(160, 32))

@@ -5,6 +5,7 @@ file for each frame: such a *series* is one recording, which is known by its fir
 """
 
 import io
+import json
 import math
 import pickle
 import re
@@ -190,16 +191,17 @@ def read_openpose(path: Path) -> list[Capture]:
     damaged = []
     for file in files:
         try:
-            people = msgspec.json.decode(_text(file), type=_OpenPoseFrame).people
-        except msgspec.DecodeError:
+            people = msgspec.convert(_json(file), _OpenPoseFrame, strict=False).people
+        except (ValueError, msgspec.ValidationError) as error:
             people = []
-            damaged.append(file)
+            damaged.append(f"{file.name}: {error}")
         values = [person.pose_keypoints_2d or person.pose_keypoints for person in people]
         pictures.append([_Person(_triples(numbers, file.name)) for numbers in values if numbers])
+    if len(damaged) == len(files):
+        raise DataError(f"none of its frames can be read ({damaged[0]})")
     capture = _capture(path, pictures, _timing([_frame_number(file) for file in files], first_number=0))
     if damaged:
-        note = f"frames are blank where their files are damaged ({counted(len(damaged), 'file')}: {damaged[0].name})"
-        capture = capture.with_notes(note)
+        capture = capture.with_notes(f"{counted(len(damaged), 'damaged frame')} stayed blank ({damaged[0]})")
     return [capture]
 
 
@@ -220,7 +222,7 @@ def is_alphapose(path: Path) -> bool:
 def read_alphapose(path: Path) -> list[Capture]:
     """alphapose-results.json, which lists the people of all pictures as COCO's results do."""
     by_image = defaultdict(list)
-    for person in msgspec.json.decode(_text(path), type=list[_AlphaPosePerson]):
+    for person in msgspec.convert(_json(path), list[_AlphaPosePerson], strict=False):
         identity = person.idx if isinstance(person.idx, int) and person.idx > 0 else None
         image = str(person.image_id)
         by_image[image].append(_Person(_triples(person.keypoints, image), identity))
@@ -399,7 +401,7 @@ def _capture(
     for frame, index in enumerate(chosen):
         if index is not None:
             points[frame] = candidates[frame][index]
-    points[~points[..., :2].any(axis=2)] = np.nan
+    points[~points[..., :2].any(axis=2) | ~np.isfinite(points[..., :2]).all(axis=2)] = np.nan
     capture = Capture(points[..., :2], joints, confidence=np.nan_to_num(points[..., 2]))
     if any(len(people) > 1 for people in sightings):
         capture = capture.with_notes("several people are in view; whoever is most in view is followed")
@@ -424,6 +426,11 @@ def _triples(numbers: Sequence[float | None], place: str) -> np.ndarray:
 
 def _text(path: Path) -> str:
     return path.read_text(encoding="utf-8-sig")
+
+
+def _json(path: Path) -> object:
+    """Unlike msgspec, the standard library reads the NaN that Python scripts write for a lost point."""
+    return json.loads(_text(path))
 
 
 def _head(path: Path) -> str:
