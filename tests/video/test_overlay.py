@@ -13,6 +13,7 @@ from poseda.core.palette import class_colour
 from poseda.core.timeline import Interval, Timeline
 from poseda.errors import PosedaError
 from poseda.io.lab.book import LabelBook
+from poseda.io.video import reader
 from poseda.io.video.estimation import estimate_poses
 from poseda.io.video.overlay import draw_overlay, export_video, figure_of
 from poseda.io.video.reader import VideoReader
@@ -109,3 +110,12 @@ def test_labels_survive_estimating_again(blocks, tmp_path):
     assert lab.only_recording().digest != before.digest
     assert [bout[:3] for bout in lab.only_recording().answers.bouts] == [(0.4, 1.2, "lift")]
     assert lab.strays == ()
+
+
+def test_without_the_video_extra_a_lab_with_videos_still_opens(blocks, tmp_path, monkeypatch):
+    estimate_poses(walk(tmp_path / "P1/a.mp4"))
+    stray = walk(tmp_path / "P1/b.mp4", 2)
+    monkeypatch.setattr(reader, "find_spec", lambda name: None)
+    assert poseda.load(tmp_path).videos_without_poses == (stray,)
+    (problem,) = estimate_poses(tmp_path).problems
+    assert 'pip install "poseda[video]"' in problem

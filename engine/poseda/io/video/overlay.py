@@ -121,7 +121,7 @@ def is_overlay(path: Path) -> bool:
     try:
         with VideoReader(path, threads=1) as video:
             return video.comment == _EXPORT_MARK
-    except DataError:
+    except PosedaError:
         return False
 
 
