@@ -17,9 +17,10 @@ from PySide6.QtWidgets import QApplication
 from benchmarks.window import wait_until
 from poseda import labels
 from poseda.analysis.motion_map import map_motion
+from poseda.analysis.motion_traces import SPEED, trace_of
 from poseda.config import RunConfig
 from poseda.core.lab import Lab
-from poseda.core.timeline import Interval, Prediction
+from poseda.core.timeline import Interval, Origin, Prediction
 from poseda.io.demo import demo_lab
 from poseda.io.lab.book import LabelBook
 from poseda.runs.experiment import train
@@ -27,12 +28,15 @@ from poseda_gui.main_window import MainWindow
 from poseda_gui.pages.label.state import Span
 from poseda_gui.views.timeline import TimelineView
 
-SECONDS, BOUTS = 8 * 3600, 20_000
+SECONDS = 8 * 3600
+BOUTS = 20_000
 
 
 def shift(folder: str) -> tuple[LabelBook, Prediction]:
-    demo, random = demo_lab(), np.random.default_rng(0)
-    take, actions = demo.recordings[0], tuple(demo.actions)
+    demo = demo_lab()
+    random = np.random.default_rng(0)
+    take = demo.recordings[0]
+    actions = tuple(demo.actions)
     frames = round(SECONDS * take.rate)
     motion = np.concatenate([recording.positions for recording in demo.of(take.subject)])
     long = replace(
@@ -44,19 +48,19 @@ def shift(folder: str) -> tuple[LabelBook, Prediction]:
     start = np.arange(0, SECONDS - 2, 0.5)
     predicted = (start * BOUTS / SECONDS).astype(int) % len(actions)
     times = pairwise(np.linspace(0, SECONDS, BOUTS + 1).tolist())
-    bouts = tuple(Interval(*span, actions[place % len(actions)]) for place, span in enumerate(times))
+    bouts = tuple(Interval(*span, actions[place % len(actions)], Origin.PREDICTED) for place, span in enumerate(times))
     return book, Prediction(
         bouts, classes=actions, start=start, end=start + 2, probabilities=np.eye(len(actions))[predicted]
     )
 
 
 def measure(title: str, step: Callable[[int], object], count: int = 200) -> None:
-    """CPU time, which other processes do not disturb, of a step and the painting that it causes."""
-    started = time.process_time()
+    """The GUI thread's CPU time, which other processes do not disturb, of a step and the painting that it causes."""
+    started = time.thread_time()
     for index in range(count):
         step(index)
         QApplication.processEvents()
-    each = (time.process_time() - started) / count
+    each = (time.thread_time() - started) / count
     print(f"{title}: {1000 * each:.1f} ms, {1 / each:.0f} a second")
 
 
@@ -73,7 +77,9 @@ def main() -> None:
         os.environ["POSEDA_HOME"] = home
         book, predictions = shift(home)
         window = MainWindow()
-        session, labelling, opened = window.session, window.labelling, time.monotonic()
+        session = window.session
+        labelling = window.labelling
+        opened = time.monotonic()
         window.show()
         window.resize(1366, 700)
         session.show_dataset(book)
@@ -93,6 +99,7 @@ def main() -> None:
             labelling.apply("other")
 
         measure("an edit among 20,000 labels, saved", edit, 5)
+        measure("a trace of speed, in the background", lambda _: trace_of(labelling.recording.poses, SPEED), 1)
         measure("the map of motion", lambda _: map_motion(book.lab.recordings), 1)
         window.close()
     application.quit()

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable
 
 from poseda.core.palette import NO_CLASS, OTHER_COLOUR, free_colour
-from poseda.core.spelling import natural_key
+from poseda.core.spelling import name_key, natural_key
 from poseda.core.timeline import OTHER
 from poseda.io.lab.catalogue import Catalogue
 from poseda_gui.preferences import Preferences
@@ -24,7 +24,7 @@ class ActionStyles:
 
     def update(self, catalogue: Catalogue, seen: Iterable[str]) -> None:
         self.catalogue = catalogue
-        names = {name.casefold(): name for name in map(catalogue.name_of, [*seen, *catalogue.actions]) if name}
+        names = {name_key(name): name for name in map(catalogue.name_of, [*seen, *catalogue.actions]) if name}
         names.pop(OTHER, None)
         self.actions = [*sorted(names.values(), key=natural_key), OTHER]
         for action in self.actions:
@@ -58,6 +58,6 @@ class ActionStyles:
     def _known_colour(self, action: str) -> str:
         if chosen := self.catalogue.entry(action).colour:
             return chosen
-        if action.casefold() == OTHER:
+        if name_key(action) == OTHER:
             return OTHER_COLOUR
         return self._remembered.get(action.casefold(), "")

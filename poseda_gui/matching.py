@@ -1,8 +1,5 @@
 """Which of the open recordings a run was made from, and which windows two runs share."""
 
-import math
-from collections.abc import Sequence
-
 import numpy as np
 
 from poseda.core.lab import Lab
@@ -36,14 +33,3 @@ def match_windows(run: Run, other: Run) -> np.ndarray:
         inside = (mine.start[rows] <= middles[nearest]) & (middles[nearest] <= mine.end[rows])
         twins[rows[inside]] = candidates[nearest[inside]]
     return twins
-
-
-def unchanged_targets(run: Run, matched: Sequence[Recording | None]) -> dict[str, int]:
-    """The run's index of each open recording for which its stored timeline still holds."""
-    found = {index: item for index in run.targets if (item := matched[index])}
-    if len(found) == len(run.targets) and run.summary.target_seconds:
-        # A corrected rate changes no digest.
-        seconds = sum(item.tracked.sum() / item.rate for item in found.values())
-        if not math.isclose(seconds, run.summary.target_seconds):
-            return {}
-    return {item.name: index for index, item in found.items() if item.digest == run.recordings[index].digest}

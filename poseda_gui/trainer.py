@@ -30,10 +30,8 @@ class Order:
     data: Lab | str
     settings: dict[str, Any]
     folder: Path
-    # As `experiment.train` takes them.
+    # As `experiment.train` takes it.
     saved_model: Path | None = None
-    labels: Path | None = None
-    earlier_run: Path | None = None
     # An update is asked for while labelling, and may take the place of an earlier one.
     is_update: bool = False
     replaces: Path | None = None
@@ -190,15 +188,7 @@ def _train(order: Order, monitor: Monitor) -> Run:
     lab = order.data
     if isinstance(lab, str):
         lab = load(lab, like=load_model(order.saved_model) if order.saved_model else None)
-    return experiment.train(
-        lab,
-        RunConfig(**order.settings),
-        order.folder,
-        monitor,
-        saved_model=order.saved_model,
-        labels=order.labels,
-        earlier_run=order.earlier_run,
-    )
+    return experiment.train(lab, RunConfig(**order.settings), order.folder, monitor, saved_model=order.saved_model)
 
 
 def _resume(workspace: Path, monitor: Monitor) -> Run:

@@ -17,8 +17,6 @@ from poseda_gui.views.figure import write
 _BORDERED_WIDTH = 5
 _SHORTENED_WIDTH = 36
 
-Bout = Interval
-
 
 class Lane:
     """Bouts that are in order and do not overlap."""

@@ -11,6 +11,7 @@ from poseda.core.recording import Recording
 from poseda.core.text import timestamp
 from poseda.figures import Plot
 from poseda.figures.pose import pose_plot
+from poseda.io.video.overlay import drawn_bones
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Actor, Scene
 from poseda_gui.views.timeline import TimelineView
@@ -101,13 +102,19 @@ class _Neighbour(NamedTuple):
 
 
 class Player(QWidget):
-    """It works without a run. A `compact` one has no video, and no lane for the result that is compared with."""
+    """It also works without a run.
 
-    def __init__(self, session: Session, compact: bool = False) -> None:
+    Args:
+        compact: Leave out the video, and the lane of the result that is compared with.
+        explains: Offer the overlays and the nearest sources, which explain a model's prediction.
+    """
+
+    def __init__(self, session: Session, compact: bool = False, explains: bool = True) -> None:
         super().__init__()
         self.session = session
         self.clock = session.clock
         self.compact = compact
+        self.explains = explains
         self.actor: Actor | None = None
         self.neighbours: list[_Neighbour] = []
         # What the neighbours and the overlay were found for.
@@ -153,12 +160,12 @@ class Player(QWidget):
         pose = actor.pose(seconds)[joints] - (0, 0, actor.floor)
         bones = [
             (joints.index(parent), joints.index(child))
-            for parent, child in actor.recording.skeleton.bones
+            for parent, child in drawn_bones(actor.recording.skeleton)
             if present[parent] and present[child]
         ]
         sides = [actor.sides[joint] for joint in joints]
         title = f"Pose: {actor.recording.name} at {timestamp(seconds, 1)}"
-        return pose_plot(pose, bones, sides, actor.yaw_for(self.scene.camera), title)
+        return pose_plot(pose, bones, sides, actor.yaw_for(self.scene.camera), title, "px" if actor.is_flat else "m")
 
     def _offer_overlays(self) -> None:
         run = self.session.run
@@ -168,8 +175,8 @@ class Player(QWidget):
         self.overlay.addItems([_NO_OVERLAY, _INFLUENCE])
         if run and run.summary.value("backbone") == "stsgcn":
             self.overlay.addItem(_LINKS)
-        self.overlay.setVisible(run is not None)
-        self.beside.setVisible(bool(run and run.summary.sources))
+        self.overlay.setVisible(self.explains and run is not None)
+        self.beside.setVisible(self.explains and bool(run and run.summary.sources))
 
     def _recast(self) -> None:
         """The camera turns to face each new loop, and otherwise stays."""
@@ -214,7 +221,7 @@ class Player(QWidget):
     def _update_overlay(self, actor: Actor) -> None:
         kind = self.overlay.currentText()
         timeline = self.session.timeline
-        model = self.session.predictions.models.get(self.session.result)
+        model = self.session.predictions.model
         window = timeline.nearest(self.clock.moment) if timeline and kind == _INFLUENCE else None
         if (kind, window, model) == self._overlay_of:
             return

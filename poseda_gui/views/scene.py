@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QWheelEvent
 
 from poseda.core.poses import Space
 from poseda.core.recording import Recording
+from poseda.io.video.overlay import drawn_bones
 from poseda_gui import theme
 from poseda_gui.views.figure import Canvas, write
 from poseda_gui.views.lanes import ink_on
@@ -129,8 +130,10 @@ class Actor:
 
     @cached_property
     def bones_by_side(self) -> dict[str, np.ndarray]:
-        bones = np.array(self.recording.skeleton.bones, int).reshape(-1, 2)
-        sides = np.array(self.sides)[bones[:, 1]]
+        bones = np.array(drawn_bones(self.recording.skeleton), int).reshape(-1, 2)
+        first, second = np.array(self.sides)[bones.T]
+        # A bone from left to right belongs to neither side.
+        sides = np.where((first == "") | (first == second), second, "")
         return {side: bones[sides == side] for side in np.unique(sides).tolist()}
 
     @cached_property

@@ -307,6 +307,10 @@ class TimelineView(Canvas):
     def facts_at(self, seconds: float) -> list[str]:
         """The lines of the tool tip."""
         bouts = {name: lane.at(seconds) for name, lane in self.lanes.items()}
+        for name in self._models_shown():
+            # A bout that runs on from an answer has that answer's origin.
+            if bout := bouts[name]:
+                bouts[name] = bout._replace(origin=Origin.PREDICTED)
         facts = [f"{self.title_of(name)}: {describe(bout)}" for name, bout in bouts.items() if bout]
         if self._gaps.at(seconds):
             facts.append("Tracking was lost here.")

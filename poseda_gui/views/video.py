@@ -4,7 +4,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QResizeEvent, QShowEvent
@@ -12,13 +11,12 @@ from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QResizeEvent, QS
 from poseda.core.poses import Poses
 from poseda.core.recording import Recording
 from poseda.errors import PosedaError
+from poseda.io.video.overlay import draw_overlay, figure_of
+from poseda.io.video.pose_file import Figure
+from poseda.io.video.reader import VideoReader
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas
-
-if TYPE_CHECKING:
-    from poseda.io.video.overlay import Figure
-    from poseda.io.video.reader import VideoReader
 
 
 @dataclass(frozen=True)
@@ -52,9 +50,6 @@ class _Decoder:
 
     def picture(self, request: _Request) -> QImage | str:
         """The picture, or why there is none at that time."""
-        from poseda.io.video.overlay import draw_overlay, figure_of
-        from poseda.io.video.reader import VideoReader
-
         if self._reader is None or self._reader.path != request.video or self._poses is not request.poses:
             self.close()
             self._reader = VideoReader(request.video)

@@ -3,83 +3,64 @@
 import json
 
 import pytest
-from PySide6.QtCore import QPoint
 
+from benchmarks.labelling import Labeller, accuracies
 from poseda.cli import main
 from tests.gui.conftest import read_rows, write_shifts
 
 
-def at(timeline, seconds):
-    return QPoint(round(timeline.x_of(seconds)), round(timeline.lane_box("labels").center().y()))
-
-
-def test_from_unlabelled_files_to_a_time_budget(user, tmp_path, capsys):
-    truth = write_shifts(lab := tmp_path / "lab")
-    window, session, page, labelling = user.window, user.session, user.window.label, user.window.labelling
+def test_from_unlabelled_files_to_measures_and_a_report(user, tmp_path, capsys):
+    truth = write_shifts(lab := tmp_path / "lab", takes=1)
+    window, session, page = user.window, user.session, user.window.label
+    labeller = Labeller(window, truth)
     user.open(lab)
-    user.set(steps=80, batch_size=16, correct_steps=30)
-    user.press("Ctrl+2")
+    user.set(steps=60, adapt_steps=20, correct_steps=20, batch_size=16)
+    window.show_page(page)
     user.wait()
-    assert not window.sidebar.train.isEnabled() and "labels of at least two actions" in window.sidebar.problem.text()
+    user.click(page.learning.update_button)
+    user.wait()
+    assert session.run is None and "two actions" in window.banner.message.text()
 
-    # A little of the first recording is labelled, and gives the first model.
-    for start, end, action in truth["U1/shift_1.csv"].segments[:8]:
-        user.drag(page.timeline, at(page.timeline, start / 25 + 0.7), at(page.timeline, end / 25 - 0.7))
-        user.name_it(action)
+    # The first bout of each action takes one drag or click, and gives everyone a timeline.
+    labeller.label_first_bouts()
+    assert set(session.styles.actions) == {*truth["U1/shift_1.csv"].actions, "other"}
+    assert page.learning.update_button.text() == "First model"
+    user.click(page.learning.update_button)
     user.wait()
-    assert page.update_button.text() == "First model" and window.sidebar.train.isEnabled()
-    user.click(page.update_button)
-    user.wait()
-    first = session.run
-    assert page.isVisible() and first.summary.target == "U1" and not first.summary.labelled
+    first = session.whole_run
+    assert page.isVisible() and first.people == ("U1", "U2")
 
-    # The review asks what the command line would.
-    user.press("F5")
-    user.wait(lambda: labelling.question)
-    assert main(["suggest", str(first.folder), str(lab), "--count", "10", "--json"]) == 0
-    listed = [tuple(own.values()) for own in json.loads(capsys.readouterr().out)["suggestions"]]
-    shown = [(file, start, end, action) for file, (start, end, action) in page.review.questions]
-    assert shown == [
-        (file, round(25 * start) / 25, round(25 * end) / 25, action) for file, start, end, action in listed
-    ]
-    while question := labelling.question:
-        true = truth[question.file].labels.bout_at((question.span.start + question.span.end) / 2).action
-        user.press("Return") if true == question.span.predicted else user.name_it(true)
-    # An action that the model lacks is labelled where it is seen.
-    user.press("Ctrl+0")
-    start, end, action = next(own for own in truth[session.recording.name].segments if own[2] == "walking")
-    user.drag(page.timeline, at(page.timeline, start / 25 + 0.7), at(page.timeline, end / 25 - 0.7))
-    user.name_it(action)
-    user.press("Ctrl+U")
+    # The review asks what the command line would, and the mended stretches are true.
+    assert main(["suggest", str(first.folder), str(lab), "--count", "40", "--json"]) == 0
+    listed = json.loads(capsys.readouterr().out)["suggestions"]
+    shown = [(question.file, *bout[:3]) for question in page.review.questions for bout in question.proposal]
+    assert shown[:8] == [(row["file"], row["start"], row["end"], row["action"]) for row in listed[:8]]
+    labeller.review()
+    assert {recording.subject for recording in session.lab.recordings if recording.answers.reviewed} == {"U1", "U2"}
+    user.click(page.learning.pass_on_button)
     user.wait()
-    assert page.isVisible() and set(session.run.summary.classes) > set(first.summary.classes)
-    assert "walking" in set(session.run.summary.classes) - set(first.summary.classes)
-    assert page.review.questions and not set(page.review.questions) & {(file, tuple(span)) for file, *span in shown}
+    assert session.whole_run.folder != first.folder and page.learning.update_button.text() == "Update"
+    labelled, _ = accuracies(window, truth)
+    assert labelled > 0.97
 
     # Random checks give an accuracy.
-    user.press("F6")
-    right = 0
-    for _ in range(12):
-        file, (moment, *_) = labelling.question
-        true = truth[file].labels.bout_at(moment + 0.02).action
-        wanted = true if true in session.timeline.classes else "other"
-        right += session.timeline.bout_at(moment + 0.02).action == wanted
-        user.name_it(true)
-    user.press("Esc")
+    labeller.check(12)
     user.wait()
-    assert f"Right at {right} of 12 random checks" in window.scoreboard.advice.text()
+    right = sum(
+        timeline.bout_at(check.middle).action == check.action
+        for recording, timeline in session.timelines()
+        for check in recording.checks
+    )
+    assert f"Whole lab: Right at {right} of 12 random checks" in page.checks.accuracy.text()
 
-    # The time budget of everyone, as the command line gives it.
-    user.press("Ctrl+6")
-    user.click(window.budget.apply)
+    # The measures are those of the command line, and the labels stand in them.
+    window.show_page(window.measures)
     user.wait()
-    rows = read_rows(user.save_as(tmp_path / "budget.csv", window.budget.export.click))
-    assert main(["predict", str(session.run.folder), str(lab), "--budget", "--out", str(tmp_path / "cli.csv")]) == 0
+    rows = read_rows(user.save_as(tmp_path / "measures.csv", window.measures.table_actions["file"].trigger))
+    assert main(["measure", str(session.run.folder), str(lab), "--out", str(tmp_path / "cli.csv")]) == 0
     assert rows == read_rows(tmp_path / "cli.csv")
-    for file, recording in truth.items():
-        assert sum(float(row["seconds"]) for row in rows if row["file"] == file) == pytest.approx(
-            recording.seconds, 0.01
-        )
+    report = user.save_as(tmp_path / "report.html", window.measures.report_button.click).read_text("utf-8")
+    assert "12 random checks" in report
     for recording, timeline in session.timelines():
-        for answer in recording.answers.bouts:
-            assert timeline.bout_at(answer.middle).action == answer.action
+        assert sum(share.seconds for share in timeline.budget()) == pytest.approx(recording.seconds, 0.01)
+        assert all(timeline.bout_at(answer.middle).action == answer.action for answer in recording.answers.bouts)

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication
 from poseda import load
 from poseda.core.timeline import Interval, Origin
 from poseda.labels import merged_segments
-from poseda_gui.sidebar.people import CONTENT
+from poseda_gui.sidebar.people import LABELLED
 from tests.gui.conftest import User
 from tests.support import motion, wide_csv, write
 
@@ -262,19 +262,24 @@ def test_a_person_is_marked_as_finished(user, page, lab):
 
 
 def test_an_edit_leaves_playback_and_the_side_bar_as_they_were(user, page):
-    subjects, clock = user.window.sidebar.people, user.session.clock
-    subjects.subjects["P1"].setExpanded(True)
+    people, clock = user.window.sidebar.people, user.session.clock
+    user.press("F9")
+    user.wait()
+    people.rows["P1"].setExpanded(True)
     user.drag(page.timeline, at(page, 2), at(page, 6))
     user.press("Ctrl+=", "Ctrl+R")
     view = page.timeline.start, page.timeline.end
     user.press("0")
     assert clock.playing and clock.loop == (2, 6) and (page.timeline.start, page.timeline.end) == view
-    assert subjects.target == "P1" and subjects.subjects["P1"].isExpanded()
-    assert [item.text(CONTENT) for item in subjects.subjects.values()] == ["1 action, 16 s", "unlabelled, 16 s"]
+    assert user.window.sidebar.split.target == "P1" and people.rows["P1"].isExpanded()
+    assert people.rows["P1"].text(LABELLED).startswith("4 s")
 
 
 def test_typing_in_a_field_labels_nothing_and_no_key_has_two_meanings(user, page):
+    user.press("F9")
+    user.wait()
     user.drag(page.timeline, at(page, 2), at(page, 6))
+    user.set(seed=1)
     field = user.window.sidebar.form.fields["seed"]
     field.setFocus()
     field.selectAll()
@@ -294,6 +299,7 @@ def test_actions_are_renamed_recoloured_and_merged_everywhere(user, stored_run):
     user.type("sipping")
     QApplication.activeModalWidget().set_colour(QColor("#123456"))
     user.press("Return")
+    user.wait()
     assert saved(user) == [(0, 400, "sipping")] and old not in session.styles.actions
     assert "sipping" in {bout.action for bout in page.timeline.lanes["predicted"].bouts}
     assert page.timeline.grab().toImage().pixelColor(at(page, 9)).name() == "#123456"
@@ -309,8 +315,9 @@ def test_actions_are_renamed_recoloured_and_merged_everywhere(user, stored_run):
 
 
 def test_predictions_are_accepted_one_by_one_or_all_in_view(user, stored_run, lab):
-    user.open(stored_run)
-    page = start_labelling(user, lab)
+    user.apply(stored_run, lab)
+    user.window.show_page(page := user.window.label)
+    user.wait()
     predicted = list(user.session.recording.in_frames(page.timeline.lanes["predicted"].bouts))
     user.press("Shift+Down", "Return")
     assert saved(user) == predicted[:1] and user.window.labelling.marked.start == predicted[1][0] / 25

@@ -74,8 +74,10 @@ def test_an_action_keeps_its_colour_whatever_is_open(user, stored_run, tmp_path)
     user.window.close()
     user.start()
     user.open(stored_run)
+    user.window.show_page(user.window.playback)
     colours = user.window.playback.legend.entries
     assert first.items() < colours.items() and len(set(colours.values())) == len(colours)
+    user.window.show_page(user.window.explore)
     assert user.window.explore.embedding.legend.entries["waving"] == first["waving"]
 
 

@@ -1,8 +1,8 @@
 """Windows of raw motion as vectors, so that like motion can be found and named before there is any model."""
 
-from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from poseda.core.recording import Recording
 from poseda.core.roles import LIMB_ROLES
 from poseda.errors import DataError
 
-WINDOW_SECONDS, MOST_WINDOWS = 1.0, 3000
+WINDOW_SECONDS = 1.0
+MOST_WINDOWS = 3000
 _SAMPLES = 10
 # How much posture, the limbs' movement and the whole body's travel each count.
 _WEIGHTS = (1.0, 0.7, 0.4)
@@ -41,24 +42,19 @@ class MotionMap:
         return found
 
     def most_like(self, row: int, count: int) -> np.ndarray:
+        """The rows nearest to this one, starting with itself."""
         return np.argsort(np.linalg.norm(self.features - self.features[row], axis=1), kind="stable")[:count]
-
-
-def joined(spans: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """In order, with those that touch or overlap made one."""
-    result: list[tuple[int, int]] = []
-    for start, end in sorted(spans):
-        if result and start <= result[-1][1]:
-            result[-1] = (result[-1][0], max(end, result[-1][1]))
-        else:
-            result.append((start, end))
-    return result
 
 
 def map_motion(
     recordings: Sequence[Recording], most: int = MOST_WINDOWS, check_cancelled: Callable[[], None] = lambda: None
 ) -> MotionMap:
-    """Posture and movement, whatever the person's place, heading and size. Beyond `most` windows, a seeded sample."""
+    """Describe each second by posture and movement, whatever the person's place, heading and size.
+
+    Args:
+        most: Beyond this many windows, a seeded sample is taken.
+        check_cancelled: Called now and then; it may raise.
+    """
     joints = _shared_joints(recordings)
     tiles = [_tile(index, recordings[index]) for index in joints]
     windows = np.concatenate([np.zeros((0, 3), int), *tiles])
@@ -89,16 +85,14 @@ def _shared_joints(recordings: Sequence[Recording]) -> dict[int, list[int]]:
     limbs = {index: item.skeleton.joints_of(*LIMB_ROLES) for index, item in enumerate(recordings)}
     if all(limbs.values()):
         return limbs
-    commonest = Counter(item.skeleton for item in recordings).most_common(1)[0][0]
+    commonest = mode(item.skeleton for item in recordings)
     return {index: list(commonest.inputs) for index, item in enumerate(recordings) if item.skeleton == commonest}
 
 
 def _tile(index: int, recording: Recording) -> np.ndarray:
-    tracked = np.ones(len(recording), bool)
-    for start, end in recording.poses.gaps:
-        tracked[start:end] = False
+    """A row of (index, first frame, end frame) for each window."""
     rows = [np.zeros((0, 3), int)]
-    for start, end in runs_of(tracked):
+    for start, end in runs_of(recording.tracked):
         if count := round((end - start) / (WINDOW_SECONDS * recording.rate)):
             edges = np.linspace(start, end, count + 1).round().astype(int)
             rows.append(np.column_stack([np.full(count, index), edges[:-1], edges[1:]]))

@@ -7,7 +7,6 @@ from functools import cached_property, partial
 import numpy as np
 
 from poseda.core.poses import Poses, Space
-from poseda.core.roles import LIMB_ROLES
 
 SPEED, TRUNK_ANGLE, WRIST_HEIGHT = "speed", "trunk angle", "wrist height"
 HEIGHT_OF, SPEED_OF = "height of ", "speed of "
@@ -23,6 +22,8 @@ _SMOOTHING_SECONDS = 0.15
 _CHANGE_SPACING_SECONDS = 0.6
 # A change must be this many times as sharp as the trace usually is, which jitter and steady rhythms are not.
 _MIN_SHARPNESS = 6
+# By unit, the least range that is drawn, so that the jitter of a still joint does not look like movement.
+_MIN_RANGES = {"°": 30.0, "m": 0.2, "m/s": 0.3, "px": 20.0, "px/s": 30.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,7 @@ class Trace:
         if not len(known):
             return 0.0, 1.0
         low, high = np.percentile(known, [0.2, 99.8]).tolist()
-        return low, max(high, low + 1e-6)
+        return low, max(high, low + _MIN_RANGES[self.unit])
 
     def at(self, seconds: float) -> float:
         return float(self.values[min(max(round(seconds * self.rate), 0), len(self.values) - 1)])
@@ -100,6 +101,7 @@ def trace_of(poses: Poses, name: str, check_cancelled: Callable[[], None] = lamb
         block = slice(max(start - reach, 0), start + _BLOCK_SAMPLES + reach)
         points = np.where(missing[block][:, joints, None], np.nan, positions[block][:, joints])
         values[start : start + _BLOCK_SAMPLES] = measure(points)[start - block.start :][:_BLOCK_SAMPLES]
+        poses.release()
     values[~poses.tracked[::stride]] = np.nan
     return Trace(name, unit, values, rate, _changes(values, rate, is_speed))
 
@@ -107,7 +109,7 @@ def trace_of(poses: Poses, name: str, check_cancelled: Callable[[], None] = lamb
 def _joints_of(poses: Poses, name: str) -> list[int]:
     skeleton = poses.skeleton
     if name == SPEED:
-        return skeleton.joints_of(*LIMB_ROLES) or list(skeleton.inputs)
+        return skeleton.limb_joints or list(skeleton.inputs)
     if name == TRUNK_ANGLE:
         return skeleton.joints_of("left_shoulder", "right_shoulder", "left_hip", "right_hip")
     if name == WRIST_HEIGHT:

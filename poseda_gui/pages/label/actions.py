@@ -22,9 +22,9 @@ from PySide6.QtWidgets import (
 from poseda import labels
 from poseda.core.recording import Recording, actions_of
 from poseda.core.spelling import clean, name_key
+from poseda.core.text import duration
 from poseda.core.timeline import OTHER
 from poseda_gui.pages.label.state import ACTION_KEYS, Labelling
-from poseda_gui.times import rough_duration
 from poseda_gui.widgets import button, column, combo, label, row, tip, when_shown
 
 KEY, NAME, TIME = range(3)
@@ -62,7 +62,7 @@ class ActionList(QTreeWidget):
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         self.header().resizeSection(KEY, 34)
-        self.header().resizeSection(TIME, 64)
+        self.header().resizeSection(TIME, 72)
         self.itemClicked.connect(self._clicked)
         self.itemDoubleClicked.connect(lambda item: labelling.apply(item.text(NAME)))
         when_shown(self, self._list, session.actions_changed, session.labels_changed, session.dataset_changed)
@@ -108,7 +108,7 @@ class ActionList(QTreeWidget):
             item.setText(KEY, keys.get(action, ""))
             item.setText(NAME, action)
             labelled = total[name_key(action)]
-            item.setText(TIME, rough_duration(labelled) if labelled else "")
+            item.setText(TIME, duration(labelled) if labelled else "")
             item.setIcon(NAME, swatch(styles.colour(action)))
             item.setToolTip(NAME, tip("None of the actions" if action == OTHER else action))
             item.setToolTip(KEY, tip(f"Press or click the key to label what is marked as {action}"))

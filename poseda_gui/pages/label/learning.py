@@ -1,4 +1,4 @@
-"""Update: the run that learns from the answers given so far."""
+"""Learning from the labels made so far: the first model, a personal update, and passing it on to everyone."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -11,15 +11,21 @@ from poseda import labels
 from poseda.catalog import METHODS
 from poseda.core.lab import Lab
 from poseda.errors import ConfigError
-from poseda.runs.run import Run
-from poseda.runs.summary import CORRECTED
+from poseda.learn.events import Monitor
+from poseda.runs.run import CORRECTED, Run
+from poseda.runs.timelines import find_in, known_people
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.trainer import Order, Trainer
 from poseda_gui.widgets import button, row, tip, when_shown
 
-# The side bar's settings and saved model, for a given target.
+# The side bar's settings and saved model, for a target or, given none, for everyone.
 FirstRun = Callable[[str], tuple[dict[str, Any], Path | None]]
-_UPDATES = "updates"
+# The preference that lists the runs made here, each of which the next may replace.
+_REPLACEABLE = "updates"
+_LONGEST_NAME = 14
+_FIRST_HELP = "Learn from every label in the lab, and give each person a timeline (Ctrl+U)"
+_UPDATE_HELP = "Learn the new labels, in seconds. Only the people who have them change (Ctrl+U)"
+_PASS_ON_HELP = "Train again on every label, so that everyone gains. Finished people stay as they are (Ctrl+Shift+U)"
 
 
 class LearningBar(QWidget):
@@ -31,22 +37,91 @@ class LearningBar(QWidget):
         self.session = session = labelling.session
         self.trainer = trainer
         self.first_run = first_run
-        self.update_button = button("First model", self.update_model, "Learn from your labels (Ctrl+U)", primary=True)
+        self.update_button = button("First model", self.update_model, primary=True)
+        self.pass_on_button = button("Pass on to everyone", self.pass_on, _PASS_ON_HELP)
         self.finished = QCheckBox()
         self.finished.setToolTip(tip("The review asks no more about this person, and no update changes their result."))
         self.finished.clicked.connect(self._set_finished)
-        for control in (self.update_button, self.finished):
+        for control in (self.update_button, self.pass_on_button, self.finished):
             control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setLayout(row(self.update_button, None, self.finished))
+        self.setLayout(row(self.update_button, self.pass_on_button, None, self.finished))
         signals = (session.run_changed, session.labels_changed, session.recording_changed, trainer.state_changed)
         when_shown(self, self._refresh, *signals)
         trainer.finished.connect(self._learned)
 
+    @property
+    def _run(self) -> Run | None:
+        return self.session.whole_run
+
+    @property
+    def _lab(self) -> Lab:
+        return self.labelling.book.lab
+
+    @property
+    def _is_busy(self) -> bool:
+        return any(order.is_update for order in self.trainer.queue)
+
     def update_model(self) -> None:
+        """Train a first model, or else update those who have new answers."""
+        self._enqueue(self._update_order)
+
+    def pass_on(self) -> None:
+        self._enqueue(self._pass_on_order)
+
+    def _enqueue(self, make_order: Callable[[], Order]) -> None:
+        if self._is_busy:
+            return
         try:
-            update(self.trainer, self.first_run)
+            if self.session.predictions.unusable:
+                raise ConfigError(self.session.predictions.unusable)
+            self.trainer.enqueue(make_order())
         except ConfigError as error:
             self.session.notice.emit(str(error))
+
+    def _update_order(self) -> Order:
+        lab = self._lab
+        if (run := self._run) is None:
+            settings, saved_model = self.first_run("")
+            return Order(lab, settings, self.trainer.new_folder(lab, "first model"), saved_model, is_update=True)
+        person = self.labelling.recording.subject
+        if run.summary.target and person not in known_people(run, lab):
+            return self._newcomer_order(run, person)
+        if not self.session.outdated_people:
+            raise ConfigError("There is no new answer to learn from. F5 asks for some.")
+        return self._going_on(run, passes_on=False)
+
+    def _pass_on_order(self) -> Order:
+        if self._run is None:
+            raise ConfigError("There is nothing to pass on yet. Press First model.")
+        return self._going_on(self._run, passes_on=True)
+
+    def _going_on(self, run: Run, passes_on: bool) -> Order:
+        """Each such run takes the place of the one before, unless the user has named that."""
+        lab = self._lab
+        folder = self.trainer.new_folder(lab, f"{run.summary.target or 'everyone'} updated")
+        preferences = self.session.preferences
+        replaces = run.folder if str(run.folder) in preferences.paths(_REPLACEABLE) else None
+        if replaces is None:
+            preferences.remember(_REPLACEABLE, str(folder), most=None)
+
+        def work(monitor: Monitor) -> Run:
+            from poseda.runs.experiment import retrain, update
+
+            return (retrain if passes_on else update)(run.folder, folder, monitor, lab=lab)
+
+        return Order(lab, run.summary.settings, folder, is_update=True, replaces=replaces, work=work)
+
+    def _newcomer_order(self, run: Run, person: str) -> Order:
+        """A run with a target is about that one person. Its latest model is adapted to another."""
+        lab = self._lab
+        if any(found and found.subject == person for found in find_in(lab, run.recordings, run.summary.data_location)):
+            raise ConfigError(f"{person} is a source of this run. To learn from new labels of a source, press Train.")
+        method = run.summary.value("method")
+        if method != "none" and not METHODS[method].load().source_free:
+            method = "selftrain"
+        settings = run.summary.settings | {"target": person, "sources": (), "target_labels": 0.0, "method": method}
+        start = run.model_file() if CORRECTED in run.summary.results else run.folder
+        return Order(lab, settings, self.trainer.new_folder(lab, f"{person} updated"), start, is_update=True)
 
     def _set_finished(self, finished: bool) -> None:
         self.labelling.do(labels.mark_finished(self.labelling.book, self.labelling.recording.subject, finished))
@@ -55,71 +130,30 @@ class LearningBar(QWidget):
     def _refresh(self) -> None:
         if (recording := self.session.recording) is None:
             return
-        busy = any(order.is_update for order in self.trainer.queue)
-        self.update_button.setEnabled(not busy)
-        self.update_button.setText("Learning…" if busy else "Update" if self.session.run else "First model")
-        self.finished.setText(f"{recording.subject[-14:].replace('&', '&&')} is finished")
-        self.finished.setChecked(recording.subject in self.labelling.book.lab.finished)
+        run = self._run
+        self.update_button.setText(self._update_title())
+        self.update_button.setToolTip(tip(_UPDATE_HELP if run else _FIRST_HELP))
+        self.pass_on_button.setVisible(run is not None and not run.summary.target)
+        for control in (self.update_button, self.pass_on_button):
+            control.setEnabled(not self._is_busy)
+        self.finished.setText(f"{_on_a_button(recording.subject)} is finished")
+        self.finished.setChecked(recording.subject in self._lab.finished)
+
+    def _update_title(self) -> str:
+        if self._is_busy:
+            return "Learning…"
+        if self._run is None:
+            return "First model"
+        people = self.session.outdated_people
+        if len(people) > 1:
+            return f"Update {len(people)} people"
+        return f"Update {_on_a_button(people[0])}" if people else "Update"
 
     def _learned(self, order: Order) -> None:
-        if order.is_update:
-            self.labelling.told.emit(
-                "The model has learned from your labels. F5 reviews the stretches that teach most."
-            )
+        if order.is_update and not self.labelling.question:
+            self.labelling.told.emit("The model has learned. F5 reviews the stretches that will teach it most.")
 
 
-def update(trainer: Trainer, first_run: FirstRun) -> None:
-    """For the person on screen. Raises ConfigError if there is nothing to learn."""
-    session = trainer.session
-    lab, run = session.lab, session.run
-    if lab is None or session.recording is None or any(order.is_update for order in trainer.queue):
-        return
-    person = session.recording.subject
-    if run is None:
-        settings, saved_model = first_run(person)
-        folder = trainer.new_folder(lab, f"{person} {settings['method']}")
-        trainer.enqueue(Order(lab, settings, folder, saved_model, is_update=True))
-        return
-    if session.predictions.unusable:
-        raise ConfigError(session.predictions.unusable)
-    is_open = [session.recording_at(index) for index in range(len(run.recordings))]
-    if any(item and item.subject == person for item in map(is_open.__getitem__, run.targets)):
-        order = _correction(trainer, lab, run, person, all(is_open))
-    elif any(item and item.subject == person for item in is_open):
-        raise ConfigError(f"{person} is a source of this run. To learn from new labels of a source, press Train.")
-    else:
-        order = _newcomer(trainer, lab, run, person)
-    if order.replaces is None:
-        session.preferences.remember(_UPDATES, str(order.folder), most=None)
-    trainer.enqueue(order)
-
-
-def _correction(trainer: Trainer, lab: Lab, run: Run, person: str, sources_are_open: bool) -> Order:
-    """It starts again from the adapted model, so an answer that was undone leaves no trace."""
-    summary = run.summary
-    answered = any(item.training_answers for item in lab.of(person))
-    if lab.fingerprint == summary.data_fingerprint or not (answered or CORRECTED in summary.results):
-        raise ConfigError(f"There is no new answer for {person} to learn from. F5 asks for some.")
-    settings = {**summary.settings, "target": person, "sources": [name for name in summary.sources if name != person]}
-    saved_model = None
-    if summary.adapted_from or not (sources_are_open and settings["sources"]):
-        saved_model = Path(summary.adapted_from or run.folder)
-        settings["sources"] = ()
-    # Each update takes the place of the one before, unless the user has named it or the new run names it.
-    is_update = str(run.folder) in trainer.session.preferences.paths(_UPDATES) and run.folder != saved_model
-    labels = Path(summary.labels_file) if summary.labels_file else None
-    folder = trainer.new_folder(lab, f"{person} updated")
-    return Order(lab, settings, folder, saved_model, labels, run.folder, True, run.folder if is_update else None)
-
-
-def _newcomer(trainer: Trainer, lab: Lab, run: Run, person: str) -> Order:
-    """A person whom the run has not met is adapted to first. What earlier answers taught is kept."""
-    start = run.model_file() if CORRECTED in run.summary.results else run.folder
-    changes = {"target": person, "sources": (), "target_labels": 0.0, "method": _source_free(run)}
-    folder = trainer.new_folder(lab, f"{person} updated")
-    return Order(lab, run.summary.settings | changes, folder, start, is_update=True)
-
-
-def _source_free(run: Run) -> str:
-    method = run.summary.value("method")
-    return method if method == "none" or METHODS[method].load().source_free else "selftrain"
+def _on_a_button(person: str) -> str:
+    name = person if len(person) <= _LONGEST_NAME else "…" + person[-_LONGEST_NAME:]
+    return name.replace("&", "&&")

@@ -84,7 +84,7 @@ class LabelPage(QWidget):
         self.panels.tabBar().setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.panels.setCornerWidget(self.saved)
         questions = card(column(self.learning, self.panels, grow=self.panels))
-        top = splitter("label-top", {Panel(self.session, "Motion", self.stage): 6, questions: 5})
+        top = splitter("label-top", {Panel(self.session, "Motion", self.stage): 7, questions: 5})
 
         self.trace_menu = QMenu(self)
         self.trace_menu.aboutToShow.connect(lambda: self.timeline.traces.fill_menu(self.trace_menu))
@@ -142,6 +142,7 @@ class LabelPage(QWidget):
                 ("Review stretches", "F5", partial(self._start, self.review)),
                 ("Check random moments", "F6", partial(self._start, self.checks)),
                 ("Update the model", "Ctrl+U", self.learning.update_model),
+                ("Pass on to everyone", "Ctrl+Shift+U", self.learning.pass_on),
             ],
             [("New action…", "Ctrl+N", self._new_action), ("Edit the action…", "F2", self._edit_action)],
         ]

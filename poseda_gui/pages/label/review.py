@@ -1,18 +1,19 @@
 """The questions that poseda asks: stretches to mend, which teach the model, and random checks, which measure it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePath
 
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
 from poseda.analysis.checks import verdicts
-from poseda.analysis.review import draw_checks, suggest
+from poseda.analysis.review import Stretch, draw_checks, suggest
 from poseda.core.recording import Recording
 from poseda.core.text import counted, timestamp
-from poseda.core.timeline import Interval, Origin, within
-from poseda.runs.applying import to_review
-from poseda.runs.summary import Scores
+from poseda.core.timeline import Origin, within
+from poseda.runs.run import Run, Scores
+from poseda.runs.timelines import to_review
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.state import Labelling, Question
 from poseda_gui.session import Session
@@ -49,11 +50,12 @@ class ReviewQueue(QWidget):
         self.session = labelling.session
         self.questions: list[Question] = []
         self._skipped: set[Question] = set()
-        self._is_of_open_run = False
+        # The run and scope that the list was made for.
+        self._listed_for: tuple[Run | None, str] | None = None
         self._asks_when_ready = False
 
         self.start_button = button("Review", self.start, "Mend and accept the stretches that teach most (F5)")
-        self.scope = combo((WHOLE_LAB, THIS_PERSON), self._outdate, "Whose stretches are asked about")
+        self.scope = combo((WHOLE_LAB, THIS_PERSON), self._refresh, "Whose stretches are asked about")
         self.skip_button = button("Skip", self._skip, "Leave this stretch as it was (Page Down)")
         self.accept_button = button("Accept", labelling.accept_stretch, "Its names and edges are right (Enter)", True)
         self.status = ElidedLabel("muted")
@@ -77,8 +79,7 @@ class ReviewQueue(QWidget):
         session = self.session
         signals = (session.timelines_changed, session.recording_changed, labelling.question_changed)
         when_shown(self, self._soon.start, *signals, labelling.draft_changed)
-        for signal in (session.run_changed, session.dataset_changed):
-            signal.connect(self._outdate)
+        session.dataset_changed.connect(self._data_opened)
         labelling.answered.connect(self._answered)
         labelling.passed.connect(self._pass)
 
@@ -87,10 +88,14 @@ class ReviewQueue(QWidget):
         self.labelling.clear()
         self._refresh()
 
-    def _outdate(self) -> None:
+    def _data_opened(self) -> None:
         self.session.jobs.cancel(_JOB)
-        self._is_of_open_run = False
-        self._soon.start()
+        self._skipped = set()
+        self._list([], _FIRST_STEPS)
+
+    @property
+    def _wanted(self) -> tuple[Run | None, str]:
+        return self.session.whole_run, self.scope.currentText()
 
     def _refresh(self) -> None:
         session = self.session
@@ -98,7 +103,7 @@ class ReviewQueue(QWidget):
         if not self.isVisible() or session.lab is None:
             return
         session.jobs.cancel(_JOB)
-        if self.labelling.stretch and self._is_of_open_run:
+        if self.labelling.stretch and self._listed_for == self._wanted:
             self._list(self.questions)
         elif session.run is None or predictions.unusable:
             self._asks_when_ready = False
@@ -107,34 +112,31 @@ class ReviewQueue(QWidget):
             self._suggest()
 
     def _suggest(self) -> None:
-        session = self.session
-        predictions = session.predictions
-        recordings = _in_scope(session, self.scope.currentText())
-        predictions.prepare_review(recordings)
+        predictions = self.session.predictions
+        run = self.session.whole_run
+        assert run is not None
+        lab = self.labelling.book.lab
+        # A run with a target is about that one person, so it has nothing to ask about the rest of the lab.
+        scope = THIS_PERSON if run.summary.target else self.scope.currentText()
+        recordings = _in_scope(self.session, scope)
+        predictions.prepare(recordings)
         if predictions.busy:
             self.status.setText("Working out the timelines…")
             return
-        timelines = {item.name: timeline for item in recordings if (timeline := predictions.shown(item))}
+        timelines = {recording.name: timeline for recording in recordings if (timeline := predictions.shown(recording))}
         skipped = set(self._skipped)
-        model = predictions.models[session.result]
-        lab = self.labelling.book.lab
 
         def work(job: Job) -> list[Question]:
-            asked = {
-                item.name: item
-                for person in lab.subjects
-                for item in to_review(model, lab, person)
-                if item.name in timelines
-            }
-            pairs = [(recording, timelines[name]) for name, recording in asked.items()]
+            asked = to_review(run, replace(lab, recordings=tuple(recordings)))
+            pairs = [(recording, timelines[recording.name]) for recording in asked if recording.name in timelines]
             stretches = suggest(pairs, STRETCHES_PER_ROUND + len(skipped))
-            questions = [_question(asked[stretch.file], [Interval(*stretch[1:])]) for stretch in stretches]
-            return [question for question in questions if question and question not in skipped][:STRETCHES_PER_ROUND]
+            questions = list(map(_question, stretches))
+            return [question for question in questions if question not in skipped][:STRETCHES_PER_ROUND]
 
-        session.jobs.start(_JOB, work, self._take, in_turn=True)
+        self.session.jobs.start(_JOB, work, self._take, in_turn=True)
 
     def _take(self, questions: list[Question]) -> None:
-        self._is_of_open_run = True
+        self._listed_for = self._wanted
         self._list(questions, "Nothing is left to ask about.")
         if self._asks_when_ready:
             self._asks_when_ready = False
@@ -157,9 +159,10 @@ class ReviewQueue(QWidget):
         self.advice.setText(instead)
         self.advice.setVisible(not questions)
         self.list.setVisible(bool(questions))
-        for control in (self.scope, self.status):
-            control.setVisible(self.session.run is not None)
-        self.start_button.setVisible(self.session.run is not None and not in_hand)
+        run = self.session.whole_run
+        self.scope.setVisible(run is not None and not run.summary.target)
+        self.status.setVisible(run is not None)
+        self.start_button.setVisible(run is not None and not in_hand)
         self.start_button.setEnabled(bool(questions))
         for answer in (self.skip_button, self.accept_button):
             answer.setVisible(in_hand is not None)
@@ -212,16 +215,15 @@ class ReviewQueue(QWidget):
                 self.labelling.ask(question)
                 return
         self.labelling.stop()
-        self.labelling.told.emit("That was the last stretch. Update to learn from them, or press F5 for more.")
+        self.labelling.told.emit(
+            "That was the last stretch. Press Update to learn from them, Pass on to everyone, or F5 for more."
+        )
 
 
-def _question(recording: Recording, bouts: Sequence[Interval]) -> Question | None:
-    """With its edges on frames, where labels have theirs. None if that leaves nothing."""
-    snapped = recording.in_seconds(recording.in_frames(bouts), Origin.PREDICTED)
-    proposal = tuple(
-        part._replace(confidence=bout.confidence) for part, bout in zip(snapped, bouts, strict=True) if part.seconds > 0
-    )
-    return Question(recording.name, proposal[0].start, proposal[-1].end, proposal) if proposal else None
+def _question(stretch: Stretch) -> Question:
+    """A bout that runs on from an answer has that answer's origin, but here it is only proposed."""
+    proposal = tuple(bout._replace(origin=Origin.PREDICTED) for bout in stretch.bouts)
+    return Question(stretch.file, stretch.start, stretch.end, proposal)
 
 
 def check_scores(session: Session, recordings: Sequence[Recording]) -> Scores:
@@ -267,7 +269,7 @@ class RandomChecks(QWidget):
             return
         scope = self.scope.currentText()
         checked = [recording for recording in _in_scope(self.session, scope) if recording.checks]
-        self.session.predictions.prepare_review(checked)
+        self.session.predictions.prepare(checked)
         whose = scope if scope == WHOLE_LAB else self.session.recording.subject
         made = counted(sum(len(recording.checks) for recording in checked), "check")
         self.accuracy.setText(f"{whose}: {check_scores(self.session, checked).checked() or made + ' so far.'}")

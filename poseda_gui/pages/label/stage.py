@@ -2,15 +2,17 @@
 
 import copy
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
 from poseda import labels
 from poseda.core.timeline import interval_at
+from poseda_gui.opening.pose_estimation import can_choose_person, choose_person
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.views.player import action_shown, caption_of
 from poseda_gui.views.scene import Actor, Scene
 from poseda_gui.views.video import VideoView
-from poseda_gui.widgets import column, holder, label, row, splitter, tip, when_shown
+from poseda_gui.widgets import button, column, holder, label, row, splitter, tip, when_shown
 
 # While an edge is dragged, the poses this long before and after it are shown too.
 _BESIDE_EDGE_SECONDS = 0.4
@@ -36,7 +38,10 @@ class Stage(QWidget):
         self.skeleton = QCheckBox("Skeleton")
         self.skeleton.setChecked(True)
         self.skeleton.toggled.connect(self.video.show_skeleton)
-        controls = row(label("Offset", "muted"), self.offset, self.skeleton, None)
+        self.person = button("Person…", self._choose_person, "Follow someone else in this video")
+        for control in (self.skeleton, self.person):
+            control.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        controls = row(label("Offset", "muted"), self.offset, self.skeleton, self.person, None)
         self.video_side = holder(column(self.video, controls, grow=self.video))
         self.video_side.hide()
         self.setLayout(column(splitter("label-stage", {self.video_side: 3, self.scene: 2})))
@@ -62,6 +67,9 @@ class Stage(QWidget):
         self._held_edge = seconds
         self._pose()
 
+    def _choose_person(self) -> None:
+        choose_person(self, self.session, self.labelling.recording)
+
     def _set_offset(self, seconds: float) -> None:
         self.labelling.do(labels.set_video_offset(self.labelling.recording.name, seconds))
 
@@ -70,6 +78,7 @@ class Stage(QWidget):
             return
         if self._actor is None or self._actor.recording.poses is not recording.poses:
             self._actor = Actor(recording, caption=caption_of(self.session, recording))
+            self.person.setVisible(can_choose_person(self.session, recording))
         self.video_side.setVisible(recording.video is not None)
         if recording.video:
             self.offset.blockSignals(True)
@@ -98,7 +107,7 @@ class Stage(QWidget):
             cast = [(actor, now), (_captioned(actor, "The moment to name"), question.start)]
         else:
             cast = [(actor, now)]
-            action = self.action_at(now)
+            action = "" if self.video.isVisible() else self.action_at(now)
         self.scene.show_cast(cast, action, self.session.styles.colour(action))
 
 

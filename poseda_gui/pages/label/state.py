@@ -439,7 +439,11 @@ class Labelling(QObject):
             self._publish()
 
     def _publish(self) -> None:
+        asked = self.session.lab.questions if self.session.lab else ()
         self.session.take_labels()
+        for question in self.book.lab.questions:
+            if question not in asked:
+                self.session.notice.emit(f"{question} Answer under File > People and actions.")
         self._warn()
 
     def _warn(self) -> None:

@@ -72,7 +72,7 @@ class MeasuresPage(QWidget):
         self.views.addTab(self.comparison, "Compare")
         self.views.currentChanged.connect(lambda _: self.action.setEnabled(not self.budget.isVisible()))
         self.action.setEnabled(False)
-        self.player = Player(session, compact=True)
+        self.player = Player(session, compact=True, explains=False)
         player_panel = Panel(session, "Click a number to play it", self.player)
 
         choices = self.source, self.person, self.action, self.apply, self.status
