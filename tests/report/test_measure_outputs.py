@@ -100,7 +100,7 @@ def test_data_without_labels_can_only_be_measured_overall(cli, tmp_path):
 
 def test_a_runs_measures_follow_its_timeline_and_checks_correct_them(cli, desk):
     printed = cli("measure run lab --person P7")
-    assert "Unchecked" in printed.err
+    assert "Unchecked" in printed.err and "Give the data" in cli("measure run", status=1).err
     times = table_of(printed).query("measure == 'time'").set_index(["file", "action"])["value"]
     budget = table_of(cli("predict run lab --budget")).query("subject == 'P7'")
     assert times.to_dict() == pytest.approx(budget.set_index(["file", "action"])["seconds"].to_dict(), abs=0.01)

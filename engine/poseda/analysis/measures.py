@@ -61,6 +61,7 @@ class _AngleSummary(NamedTuple):
 
 class _ActionSummary(NamedTuple):
     seconds: float
+    frame_seconds: float  # the same, in whole frames
     bouts: int
     longest: Value
     repetition_seconds: Sequence[float]
@@ -113,8 +114,10 @@ def measure_recording(recording: Recording, timeline: Timeline, bands: Sequence[
         parts = [part for bout in bouts for part in repetitions.get(bout, ())]
         selections[action] = _Selection.of(recording, bouts, parts)
         longest = max(bouts, key=lambda bout: bout.seconds)
+        frames = np.count_nonzero(tracked) if action == OVERALL else len(selections[action].frames)
         actions[action] = _ActionSummary(
-            seconds=tracked.sum() / recording.rate if action == OVERALL else sum(bout.seconds for bout in bouts),
+            seconds=frames / recording.rate if action == OVERALL else sum(bout.seconds for bout in bouts),
+            frame_seconds=frames / recording.rate,
             bouts=bout_counts.get(action, 0),
             longest=Value(longest.seconds, "s", Moment(recording.name, longest.start, longest.end)),
             repetition_seconds=[part.seconds for part in parts],
@@ -332,9 +335,10 @@ class Measurements:
             values["repetitions"] = Value(len(lengths), "count", moment)
             if lengths:
                 values["repetition_time"] = Value(float(np.mean(lengths)), "s", moment)
+        frame_seconds = sum(summary.frame_seconds for summary in summaries)
         for angle in dict.fromkeys(angle for summary in summaries for angle in summary.angles):
             parts = [summary.angles[angle] for summary in summaries if angle in summary.angles]
-            for quantity, value in self._angle_values(parts, seconds, moment):
+            for quantity, value in self._angle_values(parts, frame_seconds, moment):
                 values[measure_name(angle, quantity)] = value
         return values | _differences(values)
 
@@ -342,7 +346,7 @@ class Measurements:
         self, parts: Sequence[_AngleSummary], action_seconds: float, moment: Moment | None
     ) -> Iterator[tuple[str, Value]]:
         seconds = sum(part.seconds for part in parts)
-        yield "measured", Value(min(100.0, 100 * seconds / action_seconds), "%", moment)
+        yield "measured", Value(100 * seconds / action_seconds, "%", moment)
         if seconds < LEAST_MEASURED * action_seconds:
             return
         lowest = min((part.lowest for part in parts), key=_number)

@@ -45,6 +45,8 @@ def angles(options: Namespace) -> None:
     recording = open_data(options.data).only_recording()
     found = joint_angles(recording.poses)
     _tell(why_not_measured(recording.poses, found))
+    if recording.source_id:
+        _tell("These poses were estimated from video, so angles out of the picture's plane are rough.")
     _deliver(angle_rows(found, recording.rate), options.out)
 
 
@@ -54,10 +56,13 @@ def measure(options: Namespace) -> int:
     from poseda.io.files import write_text
     from poseda.measuring import measure_lab
     from poseda.report import measure_report, measure_tables
+    from poseda.runs import store
     from poseda.runs.timelines import readings_of
 
     bands = checked_bands(options.bands.split(","))
     _check_out(options.out, (".csv", ".html"), options.data, *filter(None, [options.model]))
+    if options.model is None and store.is_run(Path(options.data)):
+        raise ConfigError(f"{options.data} is a run. Give the data to measure after it.")
     lab = open_data(options.data, readings_of(options.model) if options.model else ())
     if options.person:
         lab = replace(lab, recordings=tuple(lab.of(options.person)))

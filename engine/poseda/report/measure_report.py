@@ -44,7 +44,9 @@ def describe_model(summary: Summary, result: str = "") -> str:
     sources = f", with labels from {listed(summary.sources, 6)}" if summary.sources else ""
     if summary.answered_seconds:
         sources += f"{' and' if sources else ', with'} {duration(summary.answered_seconds)} of labels of its targets"
-    model = f"the {result or summary.kept} model" if summary.target else "each person's model"
+    model = f"the {result or summary.kept} model"
+    if not summary.target:
+        model = f"each person's {result} model" if result and result != summary.kept else "each person's latest model"
     return f"{model} of a run on {data}{sources} (network: {backbone}; method: {method})"
 
 
@@ -152,12 +154,18 @@ def _angle_sentences(measurements: Measurements) -> Iterator[str]:
         f"and arm elevation are from the vertical, hip flexion is against the {references}, and a straight knee or "
         "elbow is 0°."
     )
-    if any(angle.endswith(PROJECTED) for angle in measurements.angles):
-        yield "Projected angles are those in the picture, from frames in which their segments lay across the view."
+    yield from angle_caveats(measurements)
     yield (
         f"Angles passed a running median of {SMOOTHING_SECONDS:g} s, and speed is their slope over the same time. "
         f"An angle seen for less than {LEAST_MEASURED:.0%} of an action's time is not reported for it."
     )
+
+
+def angle_caveats(measurements: Measurements) -> Iterator[str]:
+    if any(angle.endswith(PROJECTED) for angle in measurements.angles):
+        yield "Projected angles are those in the picture, from frames in which their segments lay across the view."
+    if any(recording.source_id for recording in measurements.recordings):
+        yield "Poses were estimated from video, so angles out of the picture's plane are rough."
 
 
 def _budget(budget: Budget, people: Mapping[str, Measurements], colours: Mapping[str, str]) -> str:

@@ -2,10 +2,10 @@
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from poseda.analysis.angles import PROJECTED
 from poseda.analysis.comparisons import points_by_measure
 from poseda.analysis.measures import checked_bands
 from poseda.report.measure_grids import counts_grid, motion_grid, posture_grid
+from poseda.report.measure_report import angle_caveats
 from poseda_gui import dialogs
 from poseda_gui.pages.measures.state import Measuring
 from poseda_gui.pages.measures.widgets import GridTable
@@ -43,8 +43,7 @@ class AnglesView(QWidget):
         notes = ["  ·  ".join(f"{title}: {cell.text}" for title, cell in zip(header, counts, strict=True))]
         if len(measurements.split("subject")) > 1:
             notes.append("Means over people, with 95% intervals. A click plays the person who is nearest to the mean.")
-        if any(angle.endswith(PROJECTED) for angle in measurements.angles):
-            notes.append("Projected angles are those in the picture. The trunk, hips and knees need a side view.")
+        notes += angle_caveats(measurements)
         self.motion_panel.explain("\n".join(notes) if measurements.angles else _NO_ANGLES)
 
     def _bands_text(self) -> str:

@@ -46,7 +46,7 @@ class BudgetView(QWidget):
         self.chart_panel = Panel(session, "Stacked", self.chart, self.stacking, caption=caption, plot=self._chart_plot)
         self.ethogram_panel = Panel(session, "Ethogram", self.ethogram, caption=caption, plot=self._ethogram_plot)
         strips = splitter("measures-strips", {self.chart_panel: 1, self.ethogram_panel: 1}, vertical=True)
-        self.setLayout(column(splitter("measures-budget", {self.table_panel: 1, strips: 1})))
+        self.setLayout(column(splitter("measures-budget", {self.table_panel: 6, strips: 5})))
         when_shown(self, self._refresh, measuring.changed, session.filter_changed, session.actions_changed)
 
     @property
@@ -65,6 +65,7 @@ class BudgetView(QWidget):
             budget_grid(budget, {line.action: measurements.longest_bout(line.action) for line in budget.lines})
         )
         self.table_panel.explain(budget.status if budget.lines else "Label some bouts, or train a model.")
+        self.chart_panel.explain("As in the timelines, uncorrected." if budget.checks else "")
         self.check.setVisible(not budget.is_exact)
         fact, as_shares = _STACKS[self.stacking.currentText()]
         self._budgets = [

@@ -14,9 +14,9 @@ from poseda.figures.measures import MEAN_OFFSET, in_words, people_plot, person_o
 from poseda.report.measure_grids import Cell, Grid, difference_cells, heading, mean_cell, number_text, unit_of
 from poseda_gui import theme
 from poseda_gui.pages.measures.state import Measuring
-from poseda_gui.pages.measures.widgets import Chart, GridTable, offer
+from poseda_gui.pages.measures.widgets import Chart, Choice, GridTable
 from poseda_gui.views.figure import Panel
-from poseda_gui.widgets import column, combo, label, row, splitter, tip, when_shown
+from poseda_gui.widgets import column, label, row, splitter, tip, when_shown
 
 _BY_PERSON = "person"
 _EVERYONE = "everyone"
@@ -88,13 +88,11 @@ class ComparisonView(QWidget):
     def __init__(self, measuring: Measuring) -> None:
         super().__init__()
         self.measuring = measuring
-        self.measure = combo([])
-        self.fact = combo([], help="Sessions and groups are set in File > People and actions, or in a manifest.")
-        self.within = combo([])
-        self.first = combo([])
-        self.second = combo([])
-        for choice in (self.measure, self.fact, self.within, self.first, self.second):
-            choice.activated.connect(self._refresh)
+        self.measure = Choice(self._refresh)
+        self.fact = Choice(self._refresh, "Sessions and groups are set in File > People and actions, or in a manifest.")
+        self.within = Choice(self._refresh)
+        self.first = Choice(self._refresh)
+        self.second = Choice(self._refresh)
         self.pair_labels = [label("from", "muted"), label("to", "muted")]
         self.chart = PeopleChart()
         self.table = GridTable()
@@ -122,11 +120,11 @@ class ComparisonView(QWidget):
         parts = self._parts()
         by_level = {level: points_by_measure(part, self.measuring.action) for level, part in parts.items()}
         measures = {in_words(measure): measure for points in by_level.values() for measure in points}
-        offer(self.measure, list(measures), "share")
+        self.measure.offer(list(measures), "share")
         self._measure_name = measure = measures.get(self.measure.currentText(), "")
         named = list(parts) if len(parts) > 1 else []
-        offer(self.first, named)
-        offer(self.second, [level for level in named if level != self.first.currentText()])
+        self.first.offer(named)
+        self.second.offer([level for level in named if level != self.first.currentText()])
         for part in (self.first, self.second, *self.pair_labels):
             part.setVisible(bool(named))
 
@@ -141,12 +139,12 @@ class ComparisonView(QWidget):
         """By the chosen fact. Sessions can be compared within one group, and groups within one session."""
         measurements = self.measuring.measurements
         levels = {fact: [level for level in measurements.split(fact) if level] for fact in ("session", "group")}
-        offer(self.fact, [*(fact for fact, found in levels.items() if len(found) > 1), _BY_PERSON])
+        self.fact.offer([*(fact for fact, found in levels.items() if len(found) > 1), _BY_PERSON])
         fact = self.fact.currentText()
         other = "group" if fact == "session" else "session"
         narrowings: dict[str, dict[str, str]] = {f"in all {other}s": {}}
         narrowings |= {f"in {level}": {other: level} for level in levels[other]}
-        offer(self.within, list(narrowings))
+        self.within.offer(list(narrowings))
         self.within.setVisible(len(levels[other]) > 1)
         self.narrowed = measurements = measurements.of(**narrowings[self.within.currentText()])
         if fact == _BY_PERSON:

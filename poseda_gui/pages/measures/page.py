@@ -22,11 +22,11 @@ from poseda_gui.pages.measures.budget import BudgetView
 from poseda_gui.pages.measures.comparison import ComparisonView
 from poseda_gui.pages.measures.repetitions import RepetitionsView
 from poseda_gui.pages.measures.state import Measuring
-from poseda_gui.pages.measures.widgets import offer
+from poseda_gui.pages.measures.widgets import Choice
 from poseda_gui.session import Filter
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.player import Player
-from poseda_gui.widgets import ElidedLabel, button, column, combo, row, splitter, when_shown
+from poseda_gui.widgets import ElidedLabel, button, column, row, splitter, when_shown
 
 _MODEL = "From the model"
 _LABELS = "From labels alone"
@@ -42,12 +42,9 @@ class MeasuresPage(QWidget):
         super().__init__()
         self.session = session = labelling.session
         self.measuring = measuring = Measuring(session)
-        self.source = combo([], help="A model's timelines have your labels standing over them.")
-        self.source.activated.connect(self._choose_source)
-        self.person = combo([])
-        self.person.activated.connect(self._choose_person)
-        self.action = combo([])
-        self.action.activated.connect(self._choose_action)
+        self.source = Choice(self._choose_source, "A model's timelines have your labels standing over them.")
+        self.person = Choice(self._choose_person)
+        self.action = Choice(self._choose_action)
         self.apply = button("Apply to all recordings", session.apply_run, "Label all of the open data.", primary=True)
         self.status = ElidedLabel("muted")
         self.table_button = QPushButton("Table…")
@@ -84,12 +81,12 @@ class MeasuresPage(QWidget):
 
     def _measure(self) -> None:
         session = self.session
-        offer(self.source, [_MODEL, _LABELS] if session.run else [_LABELS])
+        self.source.offer([_MODEL, _LABELS] if session.run else [_LABELS])
         self.source.setCurrentText(_MODEL if self.measuring.uses_model else _LABELS)
         people = session.lab.subjects if session.lab else []
         chosen = [person for person in people if person in session.filter.people]
         several = [f"{len(chosen)} people"] if len(chosen) > 1 else []
-        offer(self.person, [_EVERYONE, *people, *several])
+        self.person.offer([_EVERYONE, *people, *several])
         self.person.setCurrentText([_EVERYONE, *chosen, *several][-1])
         self.measuring.refresh()
         self._show_status()
@@ -99,10 +96,7 @@ class MeasuresPage(QWidget):
         longest = [
             line.action for line in self.measuring.budget.lines if line.action in actions and line.action != OTHER
         ]
-        had_no_actions = self.action.count() < 2
-        offer(self.action, [_ALL_THE_TIME, *actions], longest[0] if longest else "")
-        if longest and had_no_actions:
-            self.action.setCurrentText(longest[0])
+        self.action.offer([_ALL_THE_TIME, *actions], longest[0] if longest else "")
         self._choose_action()
         self._show_status()
 

@@ -21,9 +21,9 @@ from poseda.report.measure_grids import Cell, Grid
 from poseda_gui import theme
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.measures.state import Measuring
-from poseda_gui.pages.measures.widgets import Chart, GridTable
+from poseda_gui.pages.measures.widgets import Chart, Choice, GridTable
 from poseda_gui.views.figure import Panel, write
-from poseda_gui.widgets import button, column, combo, holder, row, splitter, when_shown
+from poseda_gui.widgets import button, column, holder, row, splitter, when_shown
 
 _GRAB_PIXELS = 6
 _SHORTEST_SECONDS = 0.2
@@ -200,8 +200,7 @@ class RepetitionsView(QWidget):
         self.table = GridTable()
         self.table.setSelectionBehavior(GridTable.SelectionBehavior.SelectRows)
         self.table.moment_chosen.connect(self._choose_bout)
-        self.angle = combo([], self._draw, "The angle that is drawn. Counting uses the whole body.")
-        self.angle.setSizeAdjustPolicy(self.angle.SizeAdjustPolicy.AdjustToContents)
+        self.angle = Choice(self._draw, "The angle that is drawn. Counting uses the whole body.")
         self.trace = Trace()
         self.trace.corrected.connect(self._correct)
         self.overlay = Overlay()
@@ -251,8 +250,8 @@ class RepetitionsView(QWidget):
     def _take_angles(self, found: tuple[np.ndarray, dict[str, np.ndarray]]) -> None:
         self._times, angles = found
         self._angles = {in_words(angle): degrees for angle, degrees in angles.items()}
-        self.angle.clear()
-        self.angle.addItems(list(self._angles))
+        self.angle.offer(list(self._angles))
+        self._draw()
 
     def _draw(self) -> None:
         found = self.current

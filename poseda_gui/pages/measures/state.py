@@ -17,7 +17,6 @@ from poseda.analysis.measures import (
 from poseda.core.recording import Recording
 from poseda.core.timeline import Timeline
 from poseda.report.measure_report import describe_model
-from poseda_gui.exporting.figures import data_caption
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
 
@@ -64,9 +63,9 @@ class Measuring(QObject):
         session = self.session
         timelines: Sequence[tuple[Recording, Timeline | None]]
         model = ""
-        if session.run and self.uses_model:
+        if session.whole_run and self.uses_model:
             timelines = session.timelines()
-            model = describe_model(session.run.summary, session.result)
+            model = describe_model(session.whole_run.summary, session.predictions.result)
         else:
             timelines = [(recording, None) for recording in (session.lab.recordings if session.lab else ())]
         shown = [pair for pair in timelines if session.filter.shows_person(pair[0].subject)]
@@ -90,9 +89,8 @@ class Measuring(QObject):
             self.session.clock.set_playing(True)
 
     def caption(self) -> str:
-        if self.uses_model or self.session.lab is None:
-            return data_caption(self.session)
-        return f"Recordings: {self.session.lab.title}. From labels alone."
+        title = self.session.lab.title if self.session.lab else ""
+        return f"Recordings: {title}. Actions are from {self.measurements.model or 'labels alone'}."
 
 
 def _measure(

@@ -114,15 +114,26 @@ class GridTable(QTableView):
             self.name_chosen.emit(cell.text)
 
 
-def offer(choice: QComboBox, items: Sequence[str], default: str = "") -> None:
-    """Replace a list's items. What was chosen stays chosen if it is still there."""
-    chosen = choice.currentText()
-    if list(items) != [choice.itemText(place) for place in range(choice.count())]:
-        choice.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        choice.setMaximumWidth(_WIDEST_CHOICE)
-        choice.clear()
-        choice.addItems(list(items))
-        choice.setCurrentText(chosen if chosen in items else default)
+class Choice(QComboBox):
+    """A list whose items follow the data. What the user chose stays chosen whenever it is on offer."""
+
+    def __init__(self, changed: Callable[[], object], help: str = "") -> None:
+        super().__init__()
+        self._wanted = ""
+        self.setToolTip(tip(help))
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.setMaximumWidth(_WIDEST_CHOICE)
+        self.activated.connect(self._remember)
+        self.activated.connect(lambda _: changed())
+
+    def _remember(self) -> None:
+        self._wanted = self.currentText()
+
+    def offer(self, items: Sequence[str], default: str = "") -> None:
+        if list(items) != [self.itemText(place) for place in range(self.count())]:
+            self.clear()
+            self.addItems(list(items))
+        self.setCurrentText(self._wanted if self._wanted in items else default)
 
 
 class Chart(Canvas):
