@@ -169,8 +169,12 @@ def test_wrong_requests_are_explained(blocks, tmp_path):
         estimate_poses(walk(tmp_path / "a.mp4", 2), person=(0, 320, 240))
 
 
-def test_time_left_leaves_out_the_work_that_was_resumed(tmp_path):
-    task = estimation._Task(tmp_path, tmp_path, "", (), seconds=3600, seconds_done=1800, seconds_resumed=1600)
-    progress = estimation._progress([task], 0, elapsed=100)
+def test_time_left_leaves_out_starting_up_and_resumed_work(tmp_path):
+    task = estimation._Task(tmp_path, tmp_path, "", (), seconds=3600, seconds_resumed=1590)
+    forecast = estimation._Forecast([task])
+    for now, task.seconds_done in ((0, 1590), (50, 1600)):
+        assert forecast.progress(0, now).seconds_left is None
+    task.seconds_done = 1800
+    progress = forecast.progress(0, 150)
     assert progress == PoseProgress(0.5, 0, 1, 900)
     assert progress.describe() == "0 of 1 video done, about 15 min left"

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise, takewhile
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -36,6 +37,11 @@ MAX_RATE = 31
 _REPORT_SECONDS = 0.2
 _SECONDS_BEFORE_FORECAST = 2.0
 _NOBODY = "nobody"
+
+
+class VideoPair(NamedTuple):
+    video: Path
+    pose_file: Path
 
 
 @dataclass(frozen=True)
@@ -133,7 +139,7 @@ def estimate_poses(
         raise DataError(f"{location} {cause}.")
     root = location if location.is_dir() else location.parent
     folder = root if out is None else Path(out).expanduser()
-    pairs = [(video, folder / video.relative_to(root).with_suffix(".npz")) for video in found]
+    pairs = [VideoPair(video, folder / video.relative_to(root).with_suffix(".npz")) for video in found]
     weights_folder = None if weights is None else Path(weights).expanduser()
     return estimate_videos(pairs, download, weights_folder, clicks, again, progress)
 
@@ -154,7 +160,7 @@ def find_videos(location: Path) -> list[Path]:
 
 
 def estimate_videos(
-    pairs: Sequence[tuple[Path, Path]],
+    pairs: Sequence[VideoPair],
     download: bool = False,
     weights: Path | None = None,
     clicks: Iterable[Click] = (),
@@ -245,7 +251,7 @@ def _run(
             task.seconds_done = task.seconds
             idle_estimators.append(estimator)
 
-    began = time.monotonic()
+    forecast = _Forecast(tasks)
     pool = ThreadPoolExecutor(workers, "pose")
     try:
         # The longest go first, so that the cores finish together.
@@ -253,7 +259,7 @@ def _run(
         running = set(futures.values())
         while running:
             running = wait(running, _REPORT_SECONDS).not_done
-            report(_progress(tasks, len(tasks) - len(running), time.monotonic() - began))
+            report(forecast.progress(len(tasks) - len(running), time.monotonic()))
     finally:
         stopping.set()
         pool.shutdown(cancel_futures=True)
@@ -270,13 +276,26 @@ def _run(
             result.problems.append(f"{task.video} was left out after an unexpected error: {error!r}")
 
 
-def _progress(tasks: Sequence[_Task], videos_done: int, elapsed: float) -> PoseProgress:
-    total = sum(task.seconds for task in tasks)
-    done = sum(min(task.seconds_done, task.seconds) for task in tasks)
-    done_now = done - sum(task.seconds_resumed for task in tasks)
-    can_forecast = done_now > 0 and elapsed >= _SECONDS_BEFORE_FORECAST
-    seconds_left = (total - done) * elapsed / done_now if can_forecast else None
-    return PoseProgress(done / total, videos_done, len(tasks), seconds_left)
+class _Forecast:
+    """Tells the time left from the speed so far. Starting up and resumed work are left out of that speed."""
+
+    def __init__(self, tasks: Sequence[_Task]) -> None:
+        self._tasks = tasks
+        self._first_time = 0.0
+        self._first_work = 0.0
+
+    def progress(self, videos_done: int, now: float) -> PoseProgress:
+        total = sum(task.seconds for task in self._tasks)
+        done = sum(min(task.seconds_done, task.seconds) for task in self._tasks)
+        work = done - sum(task.seconds_resumed for task in self._tasks)
+        if self._first_work <= 0:
+            self._first_time = now
+            self._first_work = work
+        elapsed = now - self._first_time
+        seconds_left = None
+        if work > self._first_work and elapsed >= _SECONDS_BEFORE_FORECAST:
+            seconds_left = (total - done) * elapsed / (work - self._first_work)
+        return PoseProgress(done / total, videos_done, len(self._tasks), seconds_left)
 
 
 def _estimate(task: _Task, estimator: Estimator, threads: int, check: Callable[[], None]) -> Provenance:
