@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import weakref
 
@@ -23,9 +24,9 @@ def book_of(desk):
 
 
 def write_arm(path):
-    """It can be read, but no whole-body model can take it."""
+    """It can be read, but its joints match none of the model's."""
     names = ["left_shoulder", "left_elbow", "left_wrist", "right_shoulder", "right_elbow", "right_wrist"]
-    write(path, wide_csv(motion()[:, [NAMES.index(name) for name in names]], names))
+    write(path, wide_csv(motion()[:, [NAMES.index(name) for name in names]], [f"M{number}" for number in range(6)]))
 
 
 def test_a_folders_budget_is_what_was_done(cli, desk):
@@ -44,10 +45,16 @@ def test_bad_files_are_named_and_stop_nothing(cli, desk):
     write(desk / "lab/P7/broken.trc", "not a capture")
     write_arm(desk / "lab/P7/arm.csv")
     printed = cli("predict run lab/P7 --segments --out out.csv", status=1)
-    assert "Left out broken.trc: " in printed.err and "Left out arm.csv" in printed.err and "left_knee" in printed.err
+    assert "Left out broken.trc: " in printed.err and "Left out arm.csv" in printed.err and "no names" in printed.err
     assert {row["file"] for row in rows_of((desk / "out.csv").read_text())} == {"recording_1.csv", "recording_2.csv"}
     printed = cli("predict run lab/P7/broken.trc --out none.csv", status=1)
     assert printed.err.startswith("poseda: broken.trc: ") and not (desk / "none.csv").exists()
+
+
+def test_half_a_body_is_labelled_with_a_note_on_what_it_lacks(cli, desk):
+    names = [name for name in NAMES if "knee" not in name and "ankle" not in name]
+    write(desk / "upper.csv", wide_csv(motion("waving")[:, [NAMES.index(name) for name in names]], names))
+    assert re.search(r"Labelled without .*left_knee", cli("predict run upper.csv").err)
 
 
 @pytest.mark.parametrize("frames", [1, 2, 5])

@@ -85,7 +85,7 @@ def test_an_action_that_cannot_be_scored_is_named(small):
     def answered(recording):
         return recording.with_answers([Interval(0, 16, "waving")]) if "waving" in recording.name else recording
 
-    notes = make_plan(with_target(small, answered), tiny()).notes
+    notes = make_plan(with_target(small, answered), tiny()).personal_notes["S9"]
     assert any(note.startswith("Not scored") and note.endswith(": waving.") for note in notes)
 
 
@@ -121,13 +121,13 @@ def test_a_partly_labelled_target_is_scored_where_it_has_labels(small, tmp_path)
     assert list(scored(plan)) == ["S9/walking_2"] and len(adapted(plan)) == 5
     summary = train(partly, tiny(), tmp_path / "run").summary
     assert summary.scored_windows == 30 and summary.final.accuracy is not None and "held-out" in summary.conditions
-    assert any(note.startswith("4 recordings of the target without labels") for note in summary.notes)
+    assert any(note.startswith("4 recordings without labels") for note in summary.notes)
 
 
 def test_file_names_that_are_no_class_count_as_unlabelled(small):
     data = with_target(small, lambda item: item.with_segments([(0, len(item), item.name)]))
     plan = make_plan(data, tiny())
-    assert len(plan.adaptation) == 6 and not plan.labelled and "Not scored" in plan.notes[0]
+    assert len(plan.adaptation) == 6 and not plan.labelled and "Not scored" in plan.personal_notes["S9"][0]
 
 
 def test_the_paper_protocol_uses_srnn_frames_and_keeps_clear_of_them(h36m):

@@ -272,7 +272,7 @@ class _Job:
         if namesakes := [person for person in lab.subjects if folded(person) in taken and person not in known]:
             raise ConfigError(
                 f"{listed(namesakes)} in {lab.title} has none of the recordings that the run's {listed(namesakes)} "
-                "had, and may be someone else. To use this model on other data, adapt it."
+                "had, and may be someone else. Train afresh, or adapt this model."
             )
         if not known:
             raise ConfigError(f"{lab.title} has none of the people of {run}. To use its model there, adapt it.")
@@ -522,6 +522,7 @@ class _Training:
         agreeing = (table.predicted(last) == table.predicted(SOURCE_ONLY))[table.role == Role.SCORED]
         spec = models[last].spec
         answered = [answer.seconds for recording in plan.adaptation for answer in recording.answers.bouts]
+        notes = [*spec.notes, *plan.notes, *plan.personal_notes[person], *_which_model(plan, models)]
         summary = Summary(
             settings=msgspec.json.decode(msgspec.json.encode(job.config.flat())),
             people=(person,),
@@ -539,7 +540,7 @@ class _Training:
             scored_windows=len(table.scored),
             results=scored.scores,
             agreement=float(np.mean(agreeing)) if len(agreeing) else 1.0,
-            notes=tuple(dict.fromkeys([*spec.notes, *plan.notes, *_which_model(plan, models)])),
+            notes=tuple(dict.fromkeys(notes)),
             used=self._used(person, models[last]),
             labels_file=job.label_files.get(person),
             answered_seconds=round(sum(answered), 2),

@@ -60,6 +60,7 @@ class Plan:
         adaptation: The targets as fitting sees them: without what is held out, and with every label that may be
             learned as an answer.
         helpers: Other people's recordings, which are adapted on and get no timeline.
+        personal_notes: What is not scored, by person.
     """
 
     config: RunConfig
@@ -71,7 +72,8 @@ class Plan:
     adaptation: list[Recording]
     helpers: list[Recording]
     source_steps: int
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+    personal_notes: dict[str, list[str]]
 
     @cached_property
     def people(self) -> list[str]:
@@ -85,6 +87,7 @@ class Plan:
             targets=[self.targets[place] for place in places],
             splits=[self.splits[place] for place in places],
             adaptation=[recording for recording in self.adaptation if recording.subject == person],
+            personal_notes={person: self.personal_notes[person]},
         )
 
     @cached_property
@@ -221,7 +224,8 @@ def make_plan(lab: Lab, config: RunConfig, start: ModelSpec | None = None, earli
     spent = protocols.answered_frames(spec, targets, overlaps)
     if earlier and actions_of(targets):
         spent = list(map(np.logical_or, spent, _spent_earlier(targets, earlier, config)))
-    targets, splits = _split_people(targets, repeated, spent, spec, config, notes)
+    personal_notes: dict[str, list[str]] = {}
+    targets, splits = _split_people(targets, repeated, spent, spec, config, personal_notes)
     adaptation = _adaptation(targets, splits, config)
     labelled = earlier.sources if earlier else others.sources
     if teaching:
@@ -240,10 +244,10 @@ def make_plan(lab: Lab, config: RunConfig, start: ModelSpec | None = None, earli
         adaptation=adaptation,
         helpers=list(map(as_target, helpers)),
         source_steps=_source_steps(labelled, spec, config.fit),
+        notes=tuple(notes),
+        personal_notes=personal_notes,
     )
-    if not earlier:
-        notes += _check_adaptation(plan)
-    return replace(plan, notes=tuple(notes))
+    return plan if earlier else replace(plan, notes=(*notes, *_check_adaptation(plan)))
 
 
 def _check_choices(lab: Lab, config: RunConfig) -> None:
@@ -344,7 +348,10 @@ def _check_new_people(start: ModelSpec, targets: Sequence[Recording], config: Ru
         np.logical_or, protocols.trained_frames(start, targets), protocols.answered_frames(start, unanswered, [])
     )
     if known := [recording.subject for recording, mask in zip(targets, masks, strict=True) if mask.any()]:
-        raise ConfigError(f"The model was trained on labelled recordings of {listed(known)}, who is not a new person.")
+        raise ConfigError(
+            f"The model was trained on labelled recordings of {listed(known)}, who is not a new person. "
+            "Choose someone else as the target."
+        )
 
 
 def _spent_earlier(targets: Sequence[Recording], earlier: Earlier, config: RunConfig) -> list[np.ndarray]:
@@ -363,7 +370,7 @@ def _split_people(
     spent: list[np.ndarray],
     spec: ModelSpec,
     config: RunConfig,
-    notes: list[str],
+    notes: dict[str, list[str]],
 ) -> tuple[list[Recording], list[Split]]:
     """`_split_person` for each person among the targets, in the targets' order."""
     places: dict[str, list[int]] = {}
@@ -376,7 +383,7 @@ def _split_people(
         masks = [repeated[place] for place in chosen], [spent[place] for place in chosen]
         pairs = _split_person([targets[place] for place in chosen], *masks, spec, config, told)
         found.update(zip(chosen, pairs, strict=True))
-        notes += told if config.evaluation.target else [f"{person}: {note}" for note in told]
+        notes[person] = told if config.evaluation.target else [f"{person}: {note}" for note in told]
     pairs = [found[place] for place in range(len(targets))]
     return [recording for recording, _ in pairs], [split for _, split in pairs]
 
@@ -412,7 +419,7 @@ def _split_person(
         if missed := protocols.unscored_actions(recordings, [split.scored for split in splits]):
             notes.append(f"Not scored, as all their time is learned from or adapted on: {', '.join(missed)}.")
         if unlabelled := sum(not recording.segments for recording in recordings):
-            notes.append(f"{counted(unlabelled, 'recording')} of the target without labels: adapted on, not scored.")
+            notes.append(f"{counted(unlabelled, 'recording')} without labels: adapted on, and not scored.")
     return list(zip(recordings, splits, strict=True))
 
 
@@ -421,7 +428,7 @@ def _with_truth(
 ) -> list[Recording]:
     """With the labels to score, idle time included; with none if nothing can be scored."""
     if actions_of(recordings) and not actions_of(map(protocols.without_labels_on, recordings, answered)):
-        notes.append("Not scored, as all of the target's labels are learned from or adapted on.")
+        notes.append("Not scored, as all the labels are learned from or adapted on.")
         return [recording.without_labels() for recording in recordings]
     taught = [answer.action for recording in recordings for answer in recording.training_answers]
     unknown = unknown_actions(recordings, [*spec.classes, *taught])

@@ -16,7 +16,7 @@ from poseda.analysis import review
 from poseda.core.lab import Lab
 from poseda.core.reading import Reading
 from poseda.core.recording import Recording, fingerprint_of
-from poseda.core.spelling import folded
+from poseda.core.spelling import folded, listed
 from poseda.core.timeline import Interval, Prediction, Timeline, joined, overlaid, painted
 from poseda.errors import DataError, MissingPlugin
 from poseda.io.lab.layout import find_every_recording
@@ -413,9 +413,13 @@ def _joints_note(model: "Recogniser", recording: Recording) -> list[str]:
     skeleton = model.spec.body.skeleton
     if not skeleton.is_named:
         return ["The joints have no names, so they were matched to the model's by position."]
-    if recording.skeleton.names != skeleton.names:
-        return ["The joints were mapped by name onto the model's skeleton."]
-    return []
+    if recording.skeleton.names == skeleton.names:
+        return []
+    notes = ["The joints were mapped by name onto the model's skeleton."]
+    absent = model.spec.body.missing(recording).all(axis=0)
+    if names := [name for name, is_absent in zip(skeleton.names, absent, strict=True) if is_absent]:
+        notes.append(f"Labelled without {listed(names, 6)}, so actions that differ only there may be confused.")
+    return notes
 
 
 def to_review(source: "Run | Recogniser", lab: Lab) -> list[Recording]:
