@@ -1,6 +1,7 @@
-"""How the window starts, responds while training, and stands being opened and closed.
+"""How the window starts, responds, and stands being opened and closed. It needs Linux and a display, such as Xvfb.
 
-python -m benchmarks.window [DATA]      (Linux; needs a display, such as xvfb-run's)
+python -m benchmarks.window [DATA]              start-up, training, an update, and fifty windows one after another
+python -m benchmarks.window RUN --only explore  the longest stall in each step of exploring, and the cost of a frame
 """
 
 import argparse
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +22,7 @@ from PySide6.QtWidgets import QApplication
 from poseda.io.lab.load import load_lab
 from poseda.runs.store import read_summary
 from poseda_gui.main_window import MainWindow
+from poseda_gui.scatters import PCA
 
 _PROBE_MILLISECONDS = 50
 _START = """
@@ -99,6 +102,60 @@ def while_training(location: str, home: Path) -> None:
     window.close()
 
 
+def longest_stall(window: MainWindow, step: Callable[[], object]) -> float:
+    """The most CPU time, in milliseconds, that the window's thread spends in one piece on a step and all it starts."""
+    ticks = [time.thread_time()]
+    probe = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
+    probe.timeout.connect(lambda: ticks.append(time.thread_time()))
+    probe.start()
+    step()
+    started = time.monotonic()
+    wait_until(lambda: not window.session.jobs.busy and time.monotonic() > started + 0.4)
+    probe.stop()
+    return 1000 * float(np.diff(ticks).max())
+
+
+def frame_cost(window: MainWindow, step: Callable[[int], object], frames: int = 100) -> float:
+    """The CPU time, in milliseconds, of the window's thread for each step and its drawing."""
+    started = time.thread_time()
+    for frame in range(frames):
+        step(frame)
+        for _ in range(3):
+            QApplication.processEvents()
+    return 1000 * (time.thread_time() - started) / frames
+
+
+def explore(run: str) -> None:
+    window = MainWindow()
+    window.show()
+    window.resize(1366, 700)
+    session, page = window.session, window.explore
+    longest_stall(window, lambda: None)
+    steps: dict[str, Callable[[], object]] = {
+        "open the run, with its t-SNE": lambda: window.open_path(run),
+        "filter by an action": lambda: session.filter_action(session.styles.actions[0]),
+        "select the mistakes": page.list.confident.click,
+        "Esc": window.step_back,
+        "judge single windows": lambda: session.judge_by_timeline(False),
+        "fill the window": page.embedding_panel.toggle_filling,
+        "come back": page.embedding_panel.toggle_filling,
+        **{f"turn to {title}": partial(window.show_page, shown) for title, shown in window.pages.items()},
+    }
+    for title, step in steps.items():
+        print(f"{title}: {longest_stall(window, step):.0f} ms at most", flush=True)
+    for title in ("Playback", "Label", "Explore", "Gap"):
+        longest_stall(window, partial(window.show_page, window.pages[title]))
+        print(
+            f"a frame of playback in {title}: {frame_cost(window, lambda frame: session.clock.seek(frame / 50)):.1f} ms"
+        )
+    print(f"a frame of the embedding's move: {frame_cost(window, window.gap.embedding.slider.setValue):.1f} ms")
+    started, cpu = time.perf_counter(), time.process_time()
+    window.layouts.choose(PCA)
+    wait_until(lambda: window.layouts.placement)
+    print(f"a first layout: {time.perf_counter() - started:.2f} s, {time.process_time() - cpu:.2f} s of CPU")
+    window.close()
+
+
 def update() -> None:
     """Ten suggestions are agreed with, and learned from."""
     window = opened("demo")
@@ -141,12 +198,14 @@ def endurance() -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", nargs="?", default="demo")
-    parser.add_argument("--only", choices=("timing", "update", "endurance"))
+    parser.add_argument("--only", choices=("explore", "timing", "update", "endurance"))
     options = parser.parse_args()
     application = QApplication([])
     application.setQuitOnLastWindowClosed(False)
     with tempfile.TemporaryDirectory() as home:
         os.environ["POSEDA_HOME"] = home
+        if options.only == "explore":
+            explore(options.data)
         if options.only in (None, "timing"):
             print(load_lab(options.data).title)
             start_up()

@@ -119,5 +119,5 @@ class Footer(QWidget):
     def _show_training(self) -> None:
         queue, progress = self.trainer.queue, self.trainer.monitor.latest
         self.bar.setVisible(bool(queue))
-        self.bar.setValue(100 * progress.done // progress.total)
+        self.bar.setValue(100 * progress.done // max(progress.total, 1))
         self.training.setText("  ·  ".join(["Training", *outlook(self.trainer)]) if queue else "")

@@ -115,6 +115,7 @@ class Session(QObject):
         self.settings: dict[str, Any] = {}
         # Whether views judge a window by the timeline at its middle, or by what the model makes of it alone.
         self.by_timeline = True
+        self._prefers_timeline = True
         # Rows of the run's table of windows, and the one of them that is playing.
         self.selection = np.zeros(0, int)
         self.selection_title = ""
@@ -192,7 +193,7 @@ class Session(QObject):
         return "the timeline" if self.by_timeline else "single windows"
 
     def judge_by_timeline(self, by_timeline: bool) -> None:
-        self.by_timeline = by_timeline
+        self.by_timeline = self._prefers_timeline = by_timeline
         self.pair_changed.emit()
 
     def verdicts(self, side: Side) -> Verdicts:
@@ -262,10 +263,11 @@ class Session(QObject):
         self.selection = np.zeros(0, int)
         self.selection_title = ""
         self.focus = None
+        self.by_timeline = self._prefers_timeline
         if run and not run.summary.labelled:
             self.by_timeline = True
         elif run and run.summary.final.frame_accuracy is None:
-            # The paper's protocol scores no timeline.
+            # The paper's protocol, and runs of format 1, score no timeline.
             self.by_timeline = False
         self._match_recordings()
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # For the sources, and again for the target.
 _RECORDINGS = 24
 _WINDOWS = 240
+# A per-frame network does this many consecutive frames sooner than a few scattered ones, each with its context.
+_CONSECUTIVE_WINDOWS = 3000
 # Looking takes at most this share of the training's time.
 _SHARE = 0.05
 _LEAST_PAUSE_SECONDS = 0.7
@@ -57,7 +59,7 @@ class Watcher:
         embeddings, actions, is_source = [], [], []
         for are_sources, recordings in self._sides.items():
             for recording in recordings:
-                features, names = _sample(model, recording, _WINDOWS // len(recordings), are_sources)
+                features, names = _sample(model, recording, 1 / len(recordings), are_sources)
                 embeddings.append(features)
                 actions += names
                 is_source += [are_sources] * len(names)
@@ -70,7 +72,7 @@ def _some(recordings: list[Recording]) -> list[Recording]:
     return [recordings[place] for place in np.random.default_rng(0).permutation(len(recordings))[:_RECORDINGS]]
 
 
-def _sample(model: "Recogniser", recording: Recording, count: int, is_source: bool) -> tuple[np.ndarray, list[str]]:
+def _sample(model: "Recogniser", recording: Recording, share: float, is_source: bool) -> tuple[np.ndarray, list[str]]:
     from poseda.learn import inference
     from poseda.prepare.windows import tile
 
@@ -79,8 +81,19 @@ def _sample(model: "Recogniser", recording: Recording, count: int, is_source: bo
     named = sorted({bout.action for bout in labels})
     classes = recording.frame_classes(labels, named)[windows.centre.astype(int)]
     rows = np.flatnonzero((classes >= 0) | (not is_source))
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[:count])
-    features = inference.features(model, windows[rows], inference.rows_of(model, recording))
+    if not len(rows):
+        return np.zeros((0, model.encoder.features), np.float32), []
+    random, asked = np.random.default_rng(0), None
+    if model.spec.window.per_frame:
+        length = round(share * _CONSECUTIVE_WINDOWS)
+        first = random.choice(rows[rows <= max(rows[0], rows[-1] - length)])
+        asked = np.arange(first, min(first + length, len(windows)))
+        rows = np.intersect1d(rows, asked)
+    rows = np.sort(random.permutation(rows)[: round(share * _WINDOWS)])
+    if asked is None:
+        asked = rows
+    features = inference.features(model, windows[asked], inference.rows_of(model, recording))
+    features = features[np.searchsorted(asked, rows)]
     if is_source:
         actions = [named[place] for place in classes[rows]]
     else:

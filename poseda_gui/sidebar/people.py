@@ -94,6 +94,7 @@ class PeopleList(QTreeWidget):
         self.split = split
         self.rows: dict[str, QTreeWidgetItem] = {}
         self._seconds: dict[Recording, dict[str, float]] = {}
+        self._target_shown = ""
         self.setHeaderLabels(list(_HEADINGS))
         for place, help in enumerate(_HEADINGS.values()):
             self.headerItem().setToolTip(place, tip(help))
@@ -136,6 +137,9 @@ class PeopleList(QTreeWidget):
             return
         for place in (RESULT, CHECKED, FINISHED):
             self.setColumnHidden(place, self.session.run is None)
+        if self._target_shown != self.split.target:
+            self._target_shown = self.split.target
+            self.scrollToItem(self.rows[self.split.target])
         with QSignalBlocker(self):
             self._show_labels()
             for person, item in self.rows.items():

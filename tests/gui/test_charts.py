@@ -42,7 +42,7 @@ def test_every_figure_is_saved_with_named_axes_and_its_conditions(user, window, 
         window.playback: ["height (m)", "time (mm:ss)"],
         window.training: ["training step"],
         window.explore: ["principal component 1", "predicted action"],
-        window.gap: ["principal component 1", "recall of the timeline (%)"],
+        window.gap: ["principal component 1", "recall of windows (%)"],
     }
     for page, wanted in axes.items():
         window.show_page(page)

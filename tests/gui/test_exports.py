@@ -24,7 +24,7 @@ def lab(tmp_path):
 def correct(user):
     """One new label, and one new name."""
     labelling = user.window.labelling
-    labelling.do(labels.label({labelling.name: [Interval(2, 5, "=odd")]}))
+    labelling.do(labels.label({user.session.recording.name: [Interval(2, 5, "=odd")]}))
     labelling.do(labels.rename_action(labelling.book, "walking", "strolling"))
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from poseda import labels, load
+from poseda import labels, load, load_model
 from poseda.core.timeline import Interval
 from poseda.figures.by_class import TIMELINE_RECALL, WINDOW_RECALL, class_values
-from poseda.runs.summary import ADAPTED, SOURCE_ONLY
+from poseda.runs.summary import ADAPTED, CORRECTED, SOURCE_ONLY
 from poseda_gui import session as session_module
 from poseda_gui.next_step import Task
 from poseda_gui.pages.explore.window_list import mistakes
@@ -118,9 +118,9 @@ def test_every_view_is_of_the_timeline_or_of_single_windows_at_once(user, window
     assert found[0] != found[1]
 
 
-def test_the_list_names_the_action_that_the_lane_shows(user, trained):
-    user.open(trained.folder)
-    session, rows, table = user.session, user.window.explore.list.rows, user.session.run.windows
+def test_the_list_names_the_action_that_the_lane_shows(user, window):
+    user.choose(window.scoreboard.judging, "Timeline")
+    session, rows, table = user.session, window.explore.list.rows, user.session.run.windows
     session.select(table.scored, "All")
     listed = [rows.data(rows.index(place, 3)) for place in range(rows.rowCount())]
     middles = ((table.start + table.end) / 2).tolist()
@@ -214,6 +214,38 @@ def test_the_list_of_people_shows_where_each_stands(user, tmp_path):
     assert load(lab).finished == {"S9"}
     user.press("Ctrl+Z")
     assert not load(lab).finished and rows["S9"].checkState(FINISHED) == Qt.CheckState.Unchecked
+
+
+def test_one_button_gives_everyone_a_result_and_the_views_follow_the_person(user, tmp_path):
+    write_shifts(lab := write_lab(tmp_path / "lab"), takes=1)
+    user.open(lab)
+    window, session = user.window, user.session
+    assert window.step.task == Task.TRAIN_EVERYONE
+    user.set(steps=5, adapt_steps=5, correct_steps=2, batch_size=8)
+    user.click(window.sidebar.train_everyone)
+    user.wait()
+    assert session.people_with_results == tuple(session.lab.subjects) and session.run.summary.target == "U1"
+    user.press("Ctrl+1")
+    click_person(user, "U2", 0)
+    user.wait()
+    theirs = session.whole_run.of("U2")
+    assert window.scoreboard.person.currentText() == session.recording.subject == "U2" and not session.filter
+    assert session.timeline.bouts == theirs.timeline(theirs.targets[0]).bouts and window.step.task == Task.REVIEW
+
+    window.labelling.do(labels.label({"U2/shift_1.csv": [Interval(2, 5, "waving")]}))
+    assert window.step.task == Task.UPDATE
+    user.click(window.next_button)
+    user.wait()
+    assert [session.summary_of(name).kept == CORRECTED for name in ("U1", "U2")] == [False, True]
+    exported = load_model(user.export("Checkpoint", tmp_path / "U2.safetensors")).recogniser.state_dict()
+    assert all(value.equal(exported[name]) for name, value in session.whole_run.of("U2").model().state_dict().items())
+    assert window.step.task == Task.PASS_ON
+    user.click(window.next_button)
+    user.wait()
+    assert window.step.task == Task.CHECK
+    window.sidebar.people.finished_ticked.emit("U2", True)
+    user.click(window.next_button)
+    assert session.run.summary.target == "U1"
 
 
 def test_labels_that_lost_their_recording_stay_in_sight_on_every_tab(user, tmp_path):

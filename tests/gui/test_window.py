@@ -83,4 +83,4 @@ def test_a_question_about_names_leads_to_its_dialog(user, tmp_path, monkeypatch)
     assert "barn" in user.window.banner.message.text()
     user.click(user.window.banner.action_button)
     user.wait()
-    assert user.window.findChild(NamesDialog).table.rowCount() == 12
+    assert user.window.findChild(NamesDialog).table.model().rowCount() == 12

@@ -39,7 +39,7 @@ class ExplorePage(QWidget):
         self.list = WindowList(labelling)
         self.player = Player(session, compact=True)
         playback = Panel(session, "Playback", self.player, self.player.beside, self.player.overlay)
-        playing = splitter("explore-playing", {playback: 5, self.list: 4}, vertical=True)
+        playing = splitter("explore-playing", {playback: 3, self.list: 2}, vertical=True)
         self.setLayout(column(splitter("explore-columns", {self.embedding_panel: 10, self.scores: 9, playing: 7})))
         when_shown(self, self._show_scores, session.pair_changed, session.actions_changed, session.filter_changed)
 

@@ -61,7 +61,7 @@ class TrainingPage(QWidget):
                 facts.append(f"step {progress.done:,} of {progress.total:,}")
             self.stage.setText("  ·  ".join([*facts, *outlook(self.trainer)]))
             self.pause.setText("Resume" if self.trainer.paused else "Pause")
-            self.bar.setValue(100 * progress.done // progress.total)
+            self.bar.setValue(100 * progress.done // max(progress.total, 1))
             self.curves.show_histories({f"training {order.folder}": list(monitor.points)}, progress.total)
         elif run:
             self.title.setText(run.folder.name)
