@@ -102,6 +102,7 @@ def test_time_away_is_blank_until_a_second_click_says_that_they_changed_clothes(
     (file,) = estimate_poses(video, person=(0.5, 100 / WIDTH, 0.5)).written
     (first, second) = runs_of(~np.isnan(np.load(file)["positions"]).all(axis=(1, 2)))
     assert first == (0, 25)
+    assert np.load(file)["others_seen"]
     assert second == pytest.approx((103, 125), abs=4)
 
     estimate_poses(video, person=[(2.5, 100 / WIDTH, 0.5), (0.5, 100 / WIDTH, 0.5)])

@@ -325,7 +325,7 @@ def _estimate(task: _Task, estimator: Estimator, threads: int, check: Callable[[
     rows = person_rows([walk.journal for walk in walks])
     pixels = rows["pixels"] * np.float32(max(1, max(video.size) / LONGEST_SIDE))
     estimates = Estimates(rows["time"], pixels, rows["world"], rows["visibility"], estimator.joint_names, video.size)
-    others_seen = any(walk.follower.others_seen for walk in walks)
+    others_seen = any(walk.follower.needs_checking for walk in walks)
     provenance = Provenance(task.video, task.video_id, estimator.name, task.clicks, others_seen)
     if task.pose_file.exists() and read_provenance(task.pose_file) is None:
         raise DataError(f"{task.pose_file} appeared meanwhile. It was not made by poseda, and is never replaced.")

@@ -36,6 +36,7 @@ _USUAL_COLOUR_CHANGE = 0.25
 ALIKE = 0.5
 _UNLIKE = 0.9
 _REMEMBERED_COLOURS = 60
+_MIN_STRANGER_FRAMES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,10 +133,12 @@ class Follower:
     Attributes:
         person: Their track, which ends where they were last seen.
         others_seen: Whether anyone else has been in view together with them.
+        frames_with_strangers: In how many frames the person was away while someone was in view.
     """
 
     def __init__(self, time: float, person: Sighting, others: Iterable[Sighting] = ()) -> None:
         self.others_seen = False
+        self.frames_with_strangers = 0
         self._person_colours: deque[np.ndarray] = deque(maxlen=_REMEMBERED_COLOURS)
         self._other_colours: deque[np.ndarray] = deque(maxlen=_REMEMBERED_COLOURS)
         self._first_frame = [person, *others]
@@ -145,6 +148,11 @@ class Follower:
     def others(self) -> list[Track]:
         """The tracks of everyone else who was seen lately."""
         return [track for track in self._tracker.tracks if track is not self.person]
+
+    @property
+    def needs_checking(self) -> bool:
+        """Whether there was anyone else to follow, who may also have been the person in other clothes."""
+        return self.others_seen or self.frames_with_strangers >= _MIN_STRANGER_FRAMES
 
     def recognise(self, person: Sighting) -> None:
         """Take note of how the person looks at another moment."""
@@ -162,6 +170,7 @@ class Follower:
         if self.person not in tracks:
             candidates = [track for track in tracks if self._could_be_person(track, time)]
             if not candidates:
+                self.frames_with_strangers += bool(tracks)
                 return None
             if self.person in self._tracker.tracks:
                 self._tracker.tracks.remove(self.person)
@@ -187,7 +196,7 @@ class Follower:
             track.is_someone_else = True
             return False
         difference = _least_difference(self._person_colours, track.colours)
-        return difference < min(ALIKE, _least_difference(self._other_colours, track.colours))
+        return difference <= min(ALIKE, _least_difference(self._other_colours, track.colours))
 
 
 def follow_main_person(frames: Sequence[Sequence[Sighting]], rate: float) -> list[int | None]:

@@ -51,7 +51,7 @@ class Provenance:
         video_id: A hash of its content, which stays the same when the poses are estimated again.
         estimator: The estimator's name.
         clicks: Where the user pointed the person out, if they did.
-        others_seen: Whether anyone else was in view together with the person.
+        others_seen: Whether anyone else was in view.
     """
 
     video: Path

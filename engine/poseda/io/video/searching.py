@@ -93,32 +93,36 @@ class Searcher:
         found: list[BodySighting] = []
         if time - person.time <= _RETRY_SECONDS or person.time == previous:
             self._add(found, picture, _expected_region(person, time), _MIN_FIT_TO_FOLLOW)
-        is_away = not found
-        is_calm = not is_away and not follower.others_seen and found[0].body.fit >= _GOOD_FIT
-        interval = _CALM_SEARCH_SECONDS if is_calm else _SEARCH_SECONDS
+        is_clear = bool(found) and found[0].body.fit >= _GOOD_FIT
+        is_away = not found or person.time < previous
+        interval = _CALM_SEARCH_SECONDS if is_clear and not follower.others_seen else _SEARCH_SECONDS
         search_number = math.floor(time / interval)
-        is_time_to_search = search_number > math.floor(previous / interval)
 
-        distances = {track: person.distance_to(track.last, time) for track in follower.others}
-        if is_time_to_search:
-            reach = math.inf if is_away or person.time < previous else _NEAR
-        else:
-            reach = _CROSSING if time - person.time <= _RETRY_SECONDS else 0
+        if search_number == math.floor(previous / interval):
+            if time - person.time <= _RETRY_SECONDS:
+                self._follow_others(found, picture, follower, time, _CROSSING)
+            return found
+
+        self._follow_others(found, picture, follower, time, math.inf if is_away else _NEAR)
+        # The parts of the picture take turns, so that searching costs little.
+        everywhere = _areas_for(picture.size, person.last.size)
+        count = min(_AREAS_WHILE_AWAY, len(everywhere)) if is_away else 1
+        areas = [everywhere[(search_number * count + turn) % len(everywhere)] for turn in range(count)]
+        # The estimator can settle on a wrong pose, such as one upside down. A fresh detection ends that.
+        if not is_clear and time - person.time <= _CLOSE_UP_SECONDS:
+            (x, y), _ = _expected_region(person, time)
+            areas.append(Area(x, y, 2 * person.last.size))
+        self._search(found, picture, areas)
+        return found
+
+    def _follow_others(
+        self, found: list[BodySighting], picture: Image.Image, follower: Follower, time: float, reach: float
+    ) -> None:
+        """Add the few who are nearest to the person, within `reach` body sizes."""
+        distances = {track: follower.person.distance_to(track.last, time) for track in follower.others}
         for track in sorted(distances, key=distances.__getitem__)[:_MAX_OTHERS_FOLLOWED]:
             if distances[track] < reach:
                 self._add(found, picture, _expected_region(track, time), _MIN_FIT_TO_FIND)
-
-        if is_time_to_search:
-            areas = _areas_for(picture.size, person.last.size)
-            count = min(_AREAS_WHILE_AWAY, len(areas)) if person.time < previous else 1
-            turns = range(search_number * count, (search_number + 1) * count)
-            areas = [areas[turn % len(areas)] for turn in turns]
-            # The estimator can settle on a wrong pose, such as one upside down. A fresh detection ends that.
-            if time - person.time <= _CLOSE_UP_SECONDS and (is_away or found[0].body.fit < _GOOD_FIT):
-                (x, y), _ = _expected_region(person, time)
-                areas.append(Area(x, y, 2 * person.last.size))
-            self._search(found, picture, areas)
-        return found
 
     def start_at_click(self, video: VideoReader, click: Click) -> Start | None:
         """Find the person under a click, or None if nobody is there."""
