@@ -158,3 +158,11 @@ def test_a_table_takes_its_rate_from_a_video_that_arrives_beside_it(tmp_path):
     write_video(tmp_path / "a.mp4", [numbered(frame) for frame in range(30)], rate=50)
     filmed, other = load_lab(tmp_path).recordings
     assert (filmed.rate, filmed.poses.start, other.rate) == (25, 4 / 50, 30)
+
+
+@pytest.mark.parametrize("value", [0, -1, np.nan])
+def test_the_numbers_that_estimators_write_for_a_lost_point(value):
+    pixels = pixels_of(walker(seconds=3))
+    pixels[:40, 2] = pixels[:, 5] = value
+    missing = from_array(pixels, RATE, NAMES).poses.missing
+    assert missing[:40, 2].all() and missing[:, 5].all() and missing.sum() == 40 + 90

@@ -1,4 +1,4 @@
-"""What a reader hands over: a file's motion in the file's own units and axes."""
+"""What a reader hands over: a file's motion in the file's units and axes."""
 
 import hashlib
 from dataclasses import dataclass, replace

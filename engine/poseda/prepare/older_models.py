@@ -75,7 +75,8 @@ class Format2Body(Body):
         is_missing = poses.missing[:, limbs] if limbs else poses.missing
         counts = is_missing.sum(axis=1, dtype=np.int16)
         a_limb = 2 if limbs else max(2, _LIMB_SHARE * len(poses.skeleton))
-        gaps = [*poses.gaps, *runs_of(counts > is_missing.shape[1] / 2)]
+        is_mostly_lost = (counts > is_missing.shape[1] / 2) & (poses.missing.mean(axis=1) > 0.5)
+        gaps = [*poses.gaps, *runs_of(is_mostly_lost)]
         gaps += long_runs(counts >= a_limb, LONGEST_BRIDGE_SECONDS * poses.rate)
         if limbs:
             gaps += long_runs(counts > 0, _LONGEST_LONE_JOINT_SECONDS * poses.rate)

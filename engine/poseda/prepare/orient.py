@@ -28,6 +28,7 @@ _VERTICAL = np.array([0.0, 0.0, 1.0])
 
 # Size. Shoulder heights in metres: an adult's, those that could be a person's, and those at which a header is believed.
 _SHOULDER_HEIGHT = 1.4
+_SIZE_QUANTILE = 0.9
 _HUMAN = (0.5, 2.8)
 _CONCEIVABLE = (0.2, 7.0)
 
@@ -62,6 +63,8 @@ _AT_ZERO = 0.1
 # In metres above a floor at zero: the lowest marker of somebody who stands on it, and of somebody on a seat.
 _STANDING_ON_ZERO = (-0.06, 0.15)
 _SITTING_OVER_ZERO = (-0.06, 0.7)
+# A seated person's height, as a share of their length with the legs stretched out.
+_SEATED_HEIGHT = 0.6
 _LAB_AXES = ("+z", "+y")
 _UPWARD_WHEN_SEATED = (("hip", "shoulder"), ("pelvis", "shoulder"), ("hip", "neck"), ("ankle", "knee"))
 # The cosine within which a seated person's trunk or shins are upright.
@@ -101,22 +104,27 @@ class Sample(NamedTuple):
 
 
 def sample_of(poses: Poses) -> Sample:
-    """From the limbs that are usually in view, and the frames in which they are."""
-    is_used = np.ones(len(poses.skeleton), bool)
+    """From the frames in which all limbs are in view or, if those are too few, from the limbs that usually are."""
+    is_used = ~poses.never_seen
     frames = np.flatnonzero(poses.tracked)
+    sizing_frames = np.arange(0, len(poses), max(1, len(poses) // _SIZING_FRAMES))
     if poses.states is not None:
         is_missing = poses.missing
-        is_limb = np.isin(np.arange(len(is_used)), poses.skeleton.limb_joints)
-        is_seldom_seen = is_missing[frames[spread(len(frames), _SAMPLE_FRAMES)]].mean(axis=0) > 0.5
-        is_usual = ~poses.never_seen & ~(is_limb & is_seldom_seen)
-        whole = np.flatnonzero(poses.tracked & ~is_missing[:, is_usual & is_limb].any(axis=1))
-        if is_usual.sum() > 1 and len(whole) >= _FEWEST_POSES:
-            is_used, frames = is_usual, whole
-    joints = np.flatnonzero(is_used).tolist()
-    skeleton = poses.skeleton if len(joints) == len(poses.skeleton) else poses.skeleton.with_joints(joints)
-    sizing = poses.positions[:: max(1, len(poses) // _SIZING_FRAMES)].take(joints, axis=1)
-    sampled = poses.positions[frames[spread(len(frames), _SAMPLE_FRAMES)]].take(joints, axis=1)
-    return Sample(skeleton, sampled, _shoulder_heights(sizing, skeleton))
+        is_limb = np.isin(np.arange(len(is_used)), poses.skeleton.limb_joints or np.flatnonzero(is_used))
+        is_usual = is_missing[frames[spread(len(frames), _SAMPLE_FRAMES)]].mean(axis=0) < 0.5
+        for joints in (is_used, is_used & (is_usual | ~is_limb)):
+            whole = np.flatnonzero(poses.tracked & ~is_missing[:, joints & is_limb].any(axis=1))
+            if len(whole) >= _FEWEST_POSES and (joints & is_limb).sum() > 1:
+                is_used, frames = joints, whole
+                break
+        # A limb that was left behind by the body stretches it. The size is a high quantile, which bears a few such.
+        missing_share = is_missing[sizing_frames][:, is_used & is_limb].mean(axis=1)
+        if np.mean((missing_share > 0) & (missing_share < 1)) > 1 - _SIZE_QUANTILE:
+            sizing_frames = frames[spread(len(frames), _SIZING_FRAMES)]
+    used = np.flatnonzero(is_used).tolist()
+    skeleton = poses.skeleton if is_used.all() else poses.skeleton.with_joints(used)
+    sampled = poses.positions[frames[spread(len(frames), _SAMPLE_FRAMES)]].take(used, axis=1)
+    return Sample(skeleton, sampled, _shoulder_heights(poses.positions[sizing_frames].take(used, axis=1), skeleton))
 
 
 def likely_scale(file: FileCapture, sample: Sample) -> float | None:
@@ -164,7 +172,7 @@ def propose_orientations(
 
 def _size(samples: Sequence[Sample]) -> float:
     heights = np.concatenate([sample.shoulder_heights for sample in samples[:: max(1, len(samples) // 200)]])
-    return float(np.quantile(heights, 0.9)) or 1.0
+    return float(np.quantile(heights, _SIZE_QUANTILE)) or 1.0
 
 
 def _shoulder_heights(poses: np.ndarray, skeleton: Skeleton) -> np.ndarray:
@@ -254,7 +262,9 @@ class Posture:
             return None
         if not self.is_known:
             resting = [up for up in _LAB_AXES if _is_within(self._lowest_point(up), _STANDING_ON_ZERO)]
-            return next((up for up in resting if not self._hangs_from_zero(up)), None)
+            # A standing body is thin, and its back may be at zero by chance.
+            tall = [up for up in resting if self.extent @ axis_vector(up) > _SEATED_HEIGHT * self.extent.max()]
+            return next((up for up in tall if not self._hangs_from_zero(up)), None)
         trunk = next((self._lines[parts] for parts in _UPWARD_WHEN_SEATED if parts in self._lines), None)
         if trunk is None:
             # Only arms or thighs are named, and they point anywhere. No lab has the whole body under its floor.
@@ -406,7 +416,7 @@ def _supported(postures: Sequence[Posture], up: str) -> int:
 
 
 def _remembered(posture: Posture, like: Sequence[Reading]) -> str:
-    """Of the axes that a model's own files had, the one that puts this body on their floor."""
+    """Of the axes that a model's training files had, the one that puts this body on their floor."""
     counts = Counter(reading.up for reading in like)
     heights = {up: posture.floor(up) for up in counts}
     on_floor = {

@@ -105,13 +105,16 @@ def _assumed_rate(settings: TypeSettings, capture: Capture) -> float:
 
 
 def _with_three_axes(capture: Capture) -> np.ndarray:
-    """Writable floats. A picture's points go to the X-Z plane, without those of low confidence."""
+    """Writable floats. A picture's points go to the X-Z plane, with NaN for those that were not found."""
     given = capture.positions
     if capture.space == Space.METRES:
         return np.require(given, np.result_type(given, np.float32), ("C", "W"))
     positions = np.zeros((*given.shape[:2], 3), np.float32)
     positions[..., 0] = given[..., 0]
     positions[..., 2] -= given[..., 1]
+    # Estimators write (0, 0) or (-1, -1) for a lost point. One that is always at zero may be the body's centre.
+    is_zero = ~given.any(axis=2)
+    positions[(is_zero & ~is_zero.all(axis=0)) | (given == -1).all(axis=2)] = np.nan
     if capture.confidence is not None:
         positions[capture.confidence < LEAST_CONFIDENCE] = np.nan
     return positions

@@ -119,7 +119,7 @@ def read_captures(path: Path, format_name: str | None = None) -> list[Capture]:
     except MemoryError:
         raise DataError(NO_MEMORY) from None
     except Exception as error:
-        # h5py, cdflib, c3d, scipy and zipfile each fail on a damaged file in many ways of their own.
+        # h5py, cdflib, c3d, scipy and zipfile each fail on a damaged file in many ways.
         raise DataError(f"it cannot be read as {path.suffix}: {str(error) or type(error).__name__}") from error
 
 

@@ -228,7 +228,7 @@ def _captury(path: Path, lines: list[str]) -> Sheet | None:
 
 
 def _vicon(path: Path, lines: list[str]) -> Sheet | None:
-    """Blocks, each of a title, a rate, rows of names, axes and units, and its own frames."""
+    """Blocks, each of a title, a rate, rows of names, axes and units, and frames."""
     if not any(_TITLE.fullmatch(line) and plain(line) in _VICON_BLOCKS for line in lines[:_VICON_HEADER_LINES]):
         return None
     titles = [(number, plain(line)) for number, line in enumerate(text_lines(path), 1) if _TITLE.fullmatch(line)]
