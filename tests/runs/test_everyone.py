@@ -143,6 +143,16 @@ def test_a_personal_model_is_stored_without_the_labs_record_and_read_with_it(fir
     assert len(list((second.folder / "models").iterdir())) == 1
 
 
+def test_new_checks_are_scored_without_changing_any_model_or_timeline(second, bare, tmp_path):
+    timeline = second.timeline(index_of(second, "S5/waving_1"))
+    said = {3: "greeting", 9: timeline.bout_at(9.02).action, 12: "no such action"}
+    checks = [Interval(second, second + 0.04, action, Origin.CHECK) for second, action in said.items()]
+    lab = answering(bare, FIRST | {"S5/waving_1": [*OF_S5["S5/waving_1"], *checks]})
+    run, stages = update(second, lab, tmp_path / "run")
+    assert not stages and not outdated_people(second, lab) and run.bouts == second.bouts
+    assert (run.summary.final.checks, run.summary.final.checks_right) == (2, 1)
+
+
 def test_the_order_of_updates_does_not_matter(first, second, bare, tmp_path):
     lab = answering(bare, FIRST | OF_S5 | OF_S9)
     in_turn, _ = update(second, lab, tmp_path / "in turn")

@@ -15,7 +15,7 @@ from poseda import catalog
 from poseda.errors import PosedaError
 from poseda.io.lab.load import open_lab
 from poseda.runs.store import is_run, read_run
-from poseda.runs.study import pools
+from poseda.runs.study import runner
 from poseda.runs.study.design import design_study, grid, run_folder
 from poseda.runs.study.runner import Task, run_cell, run_study
 from tests.studies import PLUGIN, TINY, forget_plugins_afterwards
@@ -156,7 +156,7 @@ def test_dask_runs_a_plugin_as_locally_though_a_worker_dies_and_none_is_left(lab
 
 def test_a_lost_scheduler_is_named(lab, plugin, cluster, tmp_path, monkeypatch):
     address, closing = cluster.scheduler_address, threading.Thread(target=cluster.close)
-    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 2)
+    monkeypatch.setattr(runner, "_CONNECT_SECONDS", 2)
     with pytest.raises(PosedaError, match=f"scheduler at {address} was lost. Finished runs are kept"):
         run_study(held_study(lab), tmp_path / "out", scheduler=address, tell=lambda _: closing.start())
     closing.join()

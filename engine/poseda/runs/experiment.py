@@ -5,7 +5,7 @@ answers beyond those labels then gets a personal model, which always starts from
 """
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -15,6 +15,7 @@ import msgspec
 import numpy as np
 
 from poseda.analysis import metrics
+from poseda.analysis.checks import verdicts
 from poseda.catalog import BACKBONES
 from poseda.config import FitConfig, RunConfig
 from poseda.core.frames import mask_of
@@ -37,7 +38,7 @@ from poseda.learn.sources import design_model, with_all_labels
 from poseda.learn.spec import ModelSpec
 from poseda.learn.targets import as_target, is_new
 from poseda.runs import store, timelines
-from poseda.runs.plan import Earlier, Plan, covers, is_source, make_plan, with_file_labels
+from poseda.runs.plan import Earlier, Plan, covers, make_plan, with_file_labels
 from poseda.runs.protocols import with_hidden_context
 from poseda.runs.run import (
     ADAPTED,
@@ -51,6 +52,7 @@ from poseda.runs.run import (
     SharedModels,
     Summary,
     combined_summary,
+    is_source,
 )
 from poseda.runs.scoring import Sample, Scorer
 
@@ -66,7 +68,6 @@ def train(
     saved_model: Path | None = None,
     labels: Path | None = None,
     shared: Path | None = None,
-    earlier_run: Path | None = None,
 ) -> Run:
     """Train and save a run. Asked again after an interruption, it resumes.
 
@@ -81,8 +82,6 @@ def train(
         >>> run = train(poseda.load("lab"), RunConfig(), Path("runs/lab"))
         >>> run.of("P7").model()
     """
-    if earlier_run:
-        return update(earlier_run, out, monitor, lab=lab, labels=labels)
     with advising_on_memory():
         if config.evaluation.target:
             config = config.changed(target=lab.subject_named(config.evaluation.target))
@@ -110,7 +109,7 @@ def update(
         assert earlier is not None
         people = timelines.outdated_people(earlier, lab, job.file_labels)
         of_run = lab.of(*job.known) if job.config.evaluation.target else lab.recordings
-        if not (people or job.file_labels or any(recording.answers for recording in of_run)):
+        if not (people or job.file_labels or any(recording.answers or recording.checks for recording in of_run)):
             who = earlier.summary.target or "The lab"
             raise ConfigError(f"{who} has no labels to learn from. Give --labels FILE, or label in the window.")
         replaced = {job.known.get(person) for person in people}
@@ -202,7 +201,8 @@ def _learned_before(run: Run, lab: Lab, config: RunConfig, start: Recogniser) ->
         if recording is None:
             continue
         then = learned.labels.renamed(renames)
-        now = recording.standing_labels if is_source(recording.subject, config) else recording.answers
+        learns_data = is_source(recording.subject, config.evaluation.target, config.evaluation.sources)
+        now = recording.standing_labels if learns_data else recording.answers
         vouched = [bout for bout in then.with_idle_time().bouts if bout.origin != Origin.ASSUMED]
         if not covers(now.with_idle_time().bouts, vouched, recording):
             return [], f"a label of {recording.name} that it had learned has been changed or taken back"
@@ -359,17 +359,26 @@ class _Job:
         except (Cancelled, ConfigError, TrainingError):
             store.discard(workspace)
             raise
-        everyone = sorted([*made, *map(self._kept_run, self.kept)], key=lambda run: natural_key(run.summary.target))
+        everyone = sorted([*made, *self._kept_runs()], key=lambda run: natural_key(run.summary.target))
         summary = self._summary(made, everyone)
         if len(everyone) == 1:
             everyone = [replace(run, summary=summary) for run in everyone]
         return store.publish(workspace, out, summary, everyone, shared)
 
-    def _kept_run(self, person: str) -> Run:
-        assert self.earlier is not None
-        run = self.earlier.of(person)
-        summary = replace(run.summary, data_location=self.lab.location)
-        return replace(run, summary=summary, files={result: run.model_file(result) for result in run.files})
+    def _kept_runs(self) -> Iterator[Run]:
+        """With their models and timelines as they were. Only checks that were made since are scored."""
+        if not (self.earlier and self.kept):
+            return
+        references = timelines.known_recordings(self.earlier, self.lab)
+        checkable = {
+            (references[recording.name].name, references[recording.name].digest): recording
+            for recording in timelines.to_review(self.earlier, self.lab)
+            if recording.name in references
+        }
+        for run in map(self.earlier.of, self.kept):
+            run = _with_new_checks(run, checkable, renames_for(self.lab.location))
+            summary = replace(run.summary, data_location=self.lab.location)
+            yield replace(run, summary=summary, files={result: run.model_file(result) for result in run.files})
 
     def _summary(self, made: Sequence[Run], everyone: Sequence[Run]) -> Summary:
         latest = (made or everyone)[-1].summary
@@ -387,6 +396,24 @@ class _Job:
 
 def _now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def _with_new_checks(run: Run, checkable: Mapping[tuple[str, str], Recording], renames: Mapping[str, str]) -> Run:
+    """One person's run. `checkable` has today's recordings, by the name and digest that the run knows them by."""
+    references = list(run.recordings)
+    found = {}
+    for index in run.targets:
+        if recording := checkable.get((references[index].name, references[index].digest)):
+            found[index] = recording
+            references[index] = references[index]._replace(checks=recording.checks)
+    if tuple(references) == run.recordings:
+        return run
+    results = dict(run.summary.results)
+    for result in results.keys() - {REFIT}:
+        bouts = run.bouts[result]
+        right = verdicts((recording, Timeline(bouts[index]).renamed(renames)) for index, recording in found.items())
+        results[result] = replace(results[result], checks=len(right), checks_right=sum(right))
+    return replace(run, recordings=tuple(references), summary=replace(run.summary, results=results))
 
 
 def _with_full_paths(shared: SharedModels, folder: Path) -> SharedModels:

@@ -28,7 +28,7 @@ from poseda.prepare.copies import Overlap, find_overlaps
 from poseda.prepare.windows import tile
 from poseda.runs import protocols
 from poseda.runs.protocols import Split
-from poseda.runs.run import ADAPTED, CORRECTED, REFIT, SOURCE_ONLY
+from poseda.runs.run import ADAPTED, CORRECTED, REFIT, SOURCE_ONLY, is_source
 
 # A labelled recording is also adapted on if more than this much of it has no label.
 _LEAST_UNLABELLED_SECONDS = 1.0
@@ -173,14 +173,6 @@ def with_file_labels(lab: Lab, labels: Mapping[str, Sequence[Interval]]) -> Lab:
     return replace(lab, recordings=tuple(map(answered, lab.recordings))) if labels else lab
 
 
-def is_source(person: str, config: RunConfig) -> bool:
-    """Whether the labels that came with this person's data are learned from."""
-    evaluation = config.evaluation
-    if evaluation.sources:
-        return name_key(person) in map(name_key, evaluation.sources)
-    return name_key(person) != name_key(evaluation.target)
-
-
 def needs_sources(config: RunConfig) -> bool:
     method = config.fit.model.method
     return method != "none" and not METHODS[method].load().source_free
@@ -196,7 +188,8 @@ def make_plan(lab: Lab, config: RunConfig, start: ModelSpec | None = None, earli
     target = config.evaluation.target
     people = lab.of(target) if target else lab.recordings
     originals = sorted(people, key=lambda recording: (recording.digest, recording.name))
-    source_people = set() if start else {person for person in lab.subjects if is_source(person, config)}
+    named = config.evaluation.sources
+    source_people = {person for person in lab.subjects if not start and is_source(person, target, named)}
     targets = [
         _with_labels_as_answers(recording, config) if recording.subject in source_people else recording
         for recording in originals

@@ -448,6 +448,13 @@ class Run:
         )
 
 
+def is_source(person: str, target: str, sources: Sequence[str]) -> bool:
+    """Whether a run with these settings learns from the labels that came with this person's data."""
+    if sources:
+        return folded(person) in map(folded, sources)
+    return not target or folded(person) != folded(target)
+
+
 def person_named(name: str, people: Sequence[str], folder: Path) -> str:
     """A run's spelling of a person's name."""
     if name in people:

@@ -24,7 +24,7 @@ from poseda.io.lab.load import label_recordings, open_lab, renames_for, with_ans
 from poseda.io.motion.importing import import_files
 from poseda.io.paths import absolute
 from poseda.runs import store
-from poseda.runs.run import CORRECTED, SOURCE_ONLY, RecordingRef, Run, in_classes
+from poseda.runs.run import SOURCE_ONLY, RecordingRef, Run, in_classes, is_source
 
 if TYPE_CHECKING:
     from poseda.learn.inference import Opinion
@@ -92,7 +92,7 @@ def known_people(run: Run, lab: Lab) -> dict[str, str]:
 
 
 def outdated_people(run: Run, lab: Lab, file_labels: FileLabels | None = None) -> list[str]:
-    """Whom an update would change: those whose answers or checks differ from the run's, and who are not finished.
+    """Whom an update would give a new model: those whose answers differ from the run's, and who are not finished.
 
     Args:
         file_labels: The labels from files that are to be learned; by default those that the run has learned.
@@ -100,27 +100,23 @@ def outdated_people(run: Run, lab: Lab, file_labels: FileLabels | None = None) -
     references, known = known_recordings(run, lab), known_people(run, lab)
     renames = renames_for(lab.location)
 
-    def content(answers: Timeline, checks: Sequence[Interval], from_file: Sequence[Interval]) -> list[Timeline]:
-        return [layer.renamed(renames) for layer in (answers, Timeline(tuple(checks)), Timeline(tuple(from_file)))]
-
-    outdated = set()
-    for recording in lab.recordings:
-        person = recording.subject
-        if person in lab.finished or (person not in known and run.summary.settings["target"]):
-            continue
-        then = references.get(recording.name, RecordingRef(recording.name, person, recording.digest))
-        from_file = then.file_labels if file_labels is None else file_labels.get(recording.name, ())
-        now = content(recording.answers, recording.checks, from_file)
-        if now != content(then.answers, then.checks, then.file_labels):
-            outdated.add(person)
-        elif person in known:
-            summary = run.by_person.get(known[person], run).summary
+    def is_outdated(recording: Recording) -> bool:
+        then = references.get(recording.name, RecordingRef(recording.name, recording.subject, recording.digest))
+        from_file = then.file_labels if file_labels is None else tuple(file_labels.get(recording.name, ()))
+        for now, before in ((recording.answers, then.answers), (Timeline(from_file), Timeline(then.file_labels))):
+            if now.renamed(renames) != before.renamed(renames):
+                return True
+        if recording.name not in references or recording.subject not in known:
+            return False
+        summary = run.of(known[recording.subject]).summary
+        if not then.motion_key:
             # Formats 1 and 2 did not store the answers, so any that they learned may have been undone since.
-            is_older = recording.name in references and not then.motion_key
-            if (is_older and (CORRECTED in summary.results or summary.answered_seconds)) or (
-                summary.stopped_early and any(now)
-            ):
-                outdated.add(person)
+            return bool(summary.answered_seconds)
+        return summary.stopped_early and bool(recording.answers or from_file)
+
+    people = known.keys() if run.summary.settings["target"] else set(lab.subjects)
+    candidates = people - lab.finished
+    outdated = {item.subject for item in lab.recordings if item.subject in candidates and is_outdated(item)}
     return [person for person in lab.subjects if person in outdated]
 
 
@@ -427,26 +423,28 @@ def to_review(source: "Run | Recogniser", lab: Lab) -> list[Recording]:
 
     They are those of a run's target, or else of everyone who is not finished.
     """
-    recordings = [recording for recording in lab.recordings if recording.subject not in lab.finished]
     predictor = Predictor(source, renames_for(lab.location))
     target = source.summary.settings["target"] if isinstance(source, Run) else ""
-    learned: dict[str, Timeline] = {}
-    if isinstance(source, Run) and not target:
-        learned = {labels.recording.digest: labels.labels for labels in source.shared.learned or ()}
-    elif of_target := [recording for recording in lab.recordings if folded(recording.subject) == folded(target)]:
-        recordings = [recording for recording in of_target if recording.subject not in lab.finished]
-    elif recordings:
+    of_target = [recording for recording in lab.recordings if target and folded(recording.subject) == folded(target)]
+    recordings = [recording for recording in of_target or lab.recordings if recording.subject not in lab.finished]
+    if isinstance(source, Run) and (of_target or not target):
+        learned = {labels.recording.digest for labels in source.shared.learned or ()}
+        sources = source.summary.settings["sources"]
+        trained = [
+            recording.digest in learned and is_source(recording.subject, target, sources) for recording in recordings
+        ]
+    else:
         from poseda.runs.protocols import trained_frames
 
-        masks = trained_frames(predictor.model_for(recordings[0]).spec, recordings)
-        recordings = [recording for recording, mask in zip(recordings, masks, strict=True) if not mask.all()]
-
-    def answered(recording: Recording) -> Recording:
-        is_learned = recording.labels and recording.digest in learned
-        from_data = recording.labels.with_idle_time().bouts if is_learned else ()
-        return recording.with_answers([*from_data, *predictor.answers(recording), *recording.checks])
-
-    return list(map(answered, recordings))
+        model = source.model() if isinstance(source, Run) else source
+        trained = [bool(mask.all()) for mask in trained_frames(model.spec, recordings)]
+    found = []
+    for recording, is_trained in zip(recordings, trained, strict=True):
+        from_data = recording.labels.with_idle_time().bouts if is_trained else ()
+        recording = recording.with_answers([*from_data, *predictor.answers(recording), *recording.checks])
+        if (recording.tracked & ~recording.frame_mask(recording.answers.bouts)).any():
+            found.append(recording)
+    return found
 
 
 def suggest(
@@ -460,8 +458,7 @@ def suggest(
     answered = {recording.name: recording for recording in to_review(source, lab)}
     if not answered:
         raise DataError(
-            f"Every recording in {lab.title} trained this model or is a finished person's, so there is nothing to "
-            "ask about."
+            f"Every recording in {lab.title} is labelled or is a finished person's, so there is nothing to ask about."
         )
     recordings = [recording for recording in lab.recordings if recording.name in answered]
     timelines = apply_model(source, recordings, progress, left_out, renames_for(lab.location))
