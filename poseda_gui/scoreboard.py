@@ -11,7 +11,7 @@ from poseda.catalog import BACKBONES, METHODS
 from poseda.errors import RunError
 from poseda.figures.by_class import Side, unlike
 from poseda.runs import store
-from poseda.runs.summary import ADAPTED, CORRECTED, MEASURES, REFIT, SOURCE_ONLY, Measure, Scores, Summary
+from poseda.runs.run import ADAPTED, CORRECTED, MEASURES, REFIT, SOURCE_ONLY, Measure, Scores, Summary
 from poseda.settings import format_setting
 from poseda_gui.pages.label.review import check_scores
 from poseda_gui.session import Session

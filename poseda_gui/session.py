@@ -20,8 +20,7 @@ from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import Catalogue
 from poseda.io.lab.load import OnlyVideos
 from poseda.runs import store
-from poseda.runs.run import Role, Run
-from poseda.runs.summary import SOURCE_ONLY, Summary
+from poseda.runs.run import SOURCE_ONLY, Role, Run, Summary
 from poseda.runs.timelines import outdated_people
 from poseda_gui import theme
 from poseda_gui.action_styles import ActionStyles

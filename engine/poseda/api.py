@@ -20,7 +20,7 @@ from poseda.io.motion.importing import from_array
 
 if TYPE_CHECKING:
     from poseda.learn.recogniser import Recogniser
-    from poseda.runs.summary import Scores
+    from poseda.runs.run import Scores
 
 __all__ = ["Model", "backbone", "evaluate", "fit", "load", "load_model", "load_plugin", "method", "recording", "save"]
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from poseda.config import RunConfig
 from poseda.core.lab import Lab
 from poseda.runs import store
-from poseda.runs.summary import ADAPTED, CORRECTED, SOURCE_ONLY
+from poseda.runs.run import ADAPTED, CORRECTED, SOURCE_ONLY
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
 

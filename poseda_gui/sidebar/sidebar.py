@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QApplication, QComboBox, QScrollArea, QWidget
 from poseda.catalog import BACKBONES, METHODS
 from poseda.core.text import counted
 from poseda.errors import ConfigError
-from poseda.runs.summary import Summary
+from poseda.runs.run import Summary
 from poseda_gui import dialogs
 from poseda_gui.session import Session
 from poseda_gui.sidebar.people import PeopleList, Split

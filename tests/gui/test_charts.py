@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QDialogButtonBox
 
 from poseda.figures.curves import NEW_MODEL
 from poseda.learn.curves import RETRAINING_STAGE, SOURCE_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
-from poseda.runs.summary import ADAPTED, SOURCE_ONLY
+from poseda.runs.run import ADAPTED, SOURCE_ONLY
 from poseda_gui.exporting.figures import FigureDialog, SaveButton
 from poseda_gui.views.bars import Bar, Bars, Legend
 from poseda_gui.views.figure import shortened

@@ -10,7 +10,7 @@ from PySide6.QtCore import QPoint, Qt
 from poseda import labels, load, load_model
 from poseda.core.timeline import Interval
 from poseda.figures.by_class import TIMELINE_RECALL, WINDOW_RECALL, class_values
-from poseda.runs.summary import ADAPTED, CORRECTED, SOURCE_ONLY
+from poseda.runs.run import ADAPTED, CORRECTED, SOURCE_ONLY
 from poseda_gui import session as session_module
 from poseda_gui.next_step import Task
 from poseda_gui.pages.explore.window_list import mistakes

@@ -4,7 +4,7 @@ from poseda import catalog, labels, load_model
 from poseda.config import RunConfig
 from poseda.core.timeline import Interval
 from poseda.runs.plan import make_plan
-from poseda.runs.summary import REFIT, SOURCE_ONLY
+from poseda.runs.run import REFIT, SOURCE_ONLY
 from poseda_gui.pages.explore.window_list import mistakes
 from tests.gui.conftest import write_shifts
 from tests.studies import PLUGIN, forget_plugins_afterwards

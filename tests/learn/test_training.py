@@ -20,7 +20,7 @@ from poseda.learn.methods.base import Task
 from poseda.learn.recogniser import Recogniser
 from poseda.prepare.windows import WindowShape, tile
 from poseda.runs.experiment import train
-from poseda.runs.summary import ADAPTED, REFIT, SOURCE_ONLY
+from poseda.runs.run import ADAPTED, REFIT, SOURCE_ONLY
 from tests.support import only, relabelled, same_weights, tiny, unlabelled, with_motion, with_target
 
 

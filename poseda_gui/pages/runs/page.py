@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QInputDialog, QTableWidget, QTableWidgetItem, QWid
 from poseda.errors import PosedaError, RunError
 from poseda.figures import caption_of
 from poseda.runs import store
-from poseda.runs.summary import Summary
+from poseda.runs.run import Summary
 from poseda.settings import format_setting
 from poseda_gui import dialogs, theme
 from poseda_gui.session import Session
