@@ -45,6 +45,10 @@ def test_turning_travelling_a_picture_and_unnamed_joints_do_not_change_the_count
     assert len(counted(unnamed)) == 8
 
 
+def test_leg_raises_count_while_lying_on_one_side():
+    assert len(counted(recorded(noisy(puppet(side_lean=90, left_abduction=waves([40] * 6)), 0.003)))) == 6
+
+
 def test_jumps_count_although_no_joint_bends():
     flight = np.outer(waves([0.2] * 5, 0.8), [0, 0, 1])
     assert len(counted(recorded({role: point + flight for role, point in puppet(frames=len(flight)).items()}))) == 5

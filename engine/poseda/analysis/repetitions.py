@@ -36,9 +36,8 @@ class RepetitionCounter:
     def repetitions(self, bout: Interval) -> tuple[Interval, ...]:
         """The user's, if they corrected this bout. A bout in which nothing repeats is one repetition."""
         nearby = self._corrected[touching(self._corrected, bout.start, bout.end)]
-        if corrected := [
-            part for part in nearby if part.action == bout.action and bout.start <= part.middle < bout.end
-        ]:
+        corrected = [part for part in nearby if part.action == bout.action and bout.start <= part.middle < bout.end]
+        if corrected:
             return within(corrected, bout.start, bout.end)
         first = int(np.ceil(bout.start * self._rate))
         spans = find_cycles(self._motion[first : int(np.ceil(bout.end * self._rate))])
@@ -63,16 +62,22 @@ def _body_motion(poses: Poses, step: int) -> np.ndarray:
     heights = points[..., 2]
     floor_plan = points[..., 0] + 1j * points[..., 1]
     floor_plan -= floor_plan.mean(axis=1, keepdims=True)
-    if poses.space == Space.METRES:
-        pairs = [poses.skeleton.joints_of(f"left_{part}", f"right_{part}") for part in ("hip", "shoulder")]
-        widths = [
-            floor_plan[:, joints.index(left)] - floor_plan[:, joints.index(right)]
-            for left, right in (pair for pair in pairs if pair and set(pair) <= set(joints))
-        ]
-        if widths:
-            floor_plan *= np.exp(-1j * np.angle(sum(widths)))[:, None]
+    torso = poses.skeleton.joints_of("left_hip", "right_hip", "left_shoulder", "right_shoulder")
+    if poses.space == Space.METRES and torso and set(torso) <= set(joints):
+        floor_plan *= np.exp(-1j * _heading(points[:, [joints.index(joint) for joint in torso]]))[:, None]
     radius = np.median(np.sqrt(np.square(np.abs(floor_plan)).mean(axis=1) + heights.var(axis=1)))
     return np.hstack([floor_plan.real, floor_plan.imag, heights]) / max(radius, 1e-9)
+
+
+def _heading(torso: np.ndarray) -> np.ndarray:
+    """(samples,) radians about the vertical, from the left and right hips and then shoulders."""
+    left_hip, right_hip, left_shoulder, right_shoulder = torso.swapaxes(0, 1)
+    leftward = left_hip + left_shoulder - right_hip - right_shoulder
+    trunk = left_shoulder + right_shoulder - left_hip - right_hip
+    # For someone on their side, left is straight up or down, and the trunk shows the heading instead.
+    roll = leftward[:, 2:] / (np.linalg.norm(leftward, axis=1, keepdims=True) + 1e-9)
+    x, y, _ = (leftward - roll * trunk).T
+    return np.arctan2(y, x)
 
 
 def find_cycles(motion: np.ndarray) -> list[tuple[int, int]]:
