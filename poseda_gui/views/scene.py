@@ -234,7 +234,7 @@ def _floor_lines(focus: np.ndarray, height: float) -> np.ndarray:
 
 
 class Scene(Canvas):
-    """Actors side by side, each at its own time. Drag to orbit, scroll to zoom, double-click to reset."""
+    """Actors side by side, each at a time that is given. Drag to orbit, scroll to zoom, double-click to reset."""
 
     def __init__(self) -> None:
         super().__init__()

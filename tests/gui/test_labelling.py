@@ -6,6 +6,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QApplication
 
 from poseda import load
+from poseda.core.palette import class_colour
+from poseda.core.poses import Space
 from poseda.core.timeline import Interval, Origin
 from poseda.labels import merged_segments
 from poseda_gui.sidebar.people import LABELLED
@@ -395,3 +397,22 @@ def test_a_video_of_the_same_name_shows_the_playheads_frame(user, lab):
     user.wait(lambda: video.image is None and "ended" in video.message)
     user.press("PgDown")
     user.wait(lambda: "recording_1.mov cannot be read as a video" in video.message)
+
+
+def test_the_skeleton_and_the_action_are_drawn_over_the_video(user, lab):
+    def shows(colour):
+        image = stage.video.image
+        return image and any(image.pixelColor(x, y).name() == colour for x in range(64) for y in range(48))
+
+    write_video(lab / "P1/recording_1.mp4", frames=20)
+    page = start_labelling(user, lab)
+    stage, left_side = page.stage, class_colour(0)
+    page.labelling.paint([Interval(0, 1, "other")], "label")
+    user.wait(lambda: shows(user.session.styles.colour("other")))
+    assert not shows(left_side)
+    recording = user.session.recording
+    pixels = (recording.positions - recording.positions[:, :1] * (1, 1, 0)) * (12, 0, 12) + (48, 0, -47)
+    user.session.show_recording(recording.with_poses(positions=pixels, space=Space.PIXELS))
+    user.wait(lambda: shows(left_side))
+    stage.skeleton.setChecked(False)
+    user.wait(lambda: not shows(left_side))

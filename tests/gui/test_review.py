@@ -198,6 +198,12 @@ def test_checks_hide_the_prediction_and_are_scored_for_one_person_or_pooled(user
     assert "S8: Right at 0 of 1" in page.checks.accuracy.text()
     page.checks.scope.setCurrentIndex(0)
     assert "Whole lab: Right at 3 of 4" in page.checks.accuracy.text()
-    user.press("Esc", "Ctrl+U")
+    # S1 and S5 were learned from, so they are never checked.
+    for _ in range(12):
+        user.press("Down")
+        assert session.recording.subject in UNLABELLED
+    session.show_recording(session.lab.of("S8")[0])
+    user.drag(page.timeline, at(page, 0), at(page, 0.4))
+    user.press("0", "Ctrl+U")
     user.wait()
     assert "juggling" not in session.whole_run.of("S8").model().classes and page.timeline.lanes["predicted"].bouts

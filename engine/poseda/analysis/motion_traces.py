@@ -87,11 +87,14 @@ def trace_of(poses: Poses, name: str, check_cancelled: Callable[[], None] = lamb
     is_speed = name == SPEED or name.startswith(SPEED_OF)
     measure: Callable[[np.ndarray], np.ndarray]
     if is_speed:
-        measure, unit = partial(_mean_speed, rate=rate, reach=reach), f"{length_unit}/s"
+        measure = partial(_mean_speed, rate=rate, reach=reach)
+        unit = f"{length_unit}/s"
     elif name == TRUNK_ANGLE:
-        measure, unit = _trunk_angle, "°"
+        measure = _trunk_angle
+        unit = "°"
     else:
-        measure, unit = _greatest_height, length_unit
+        measure = _greatest_height
+        unit = length_unit
 
     positions = poses.positions[::stride]
     missing = poses.missing[::stride]

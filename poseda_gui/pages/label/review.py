@@ -35,10 +35,17 @@ _ABOUT_CHECKS = (
 )
 
 
+def _has_target(session: Session) -> bool:
+    """A run with a target is about one person, so there is nothing to ask about the whole lab."""
+    return session.whole_run is not None and bool(session.whole_run.summary.target)
+
+
 def _in_scope(session: Session, scope: str) -> list[Recording]:
     if session.lab is None or session.recording is None:
         return []
-    return list(session.lab.recordings) if scope == WHOLE_LAB else session.lab.of(session.recording.subject)
+    if scope == WHOLE_LAB and not _has_target(session):
+        return list(session.lab.recordings)
+    return session.lab.of(session.recording.subject)
 
 
 class ReviewQueue(QWidget):
@@ -116,9 +123,7 @@ class ReviewQueue(QWidget):
         run = self.session.whole_run
         assert run is not None
         lab = self.labelling.book.lab
-        # A run with a target is about that one person, so it has nothing to ask about the rest of the lab.
-        scope = THIS_PERSON if run.summary.target else self.scope.currentText()
-        recordings = _in_scope(self.session, scope)
+        recordings = _in_scope(self.session, self.scope.currentText())
         predictions.prepare(recordings)
         if predictions.busy:
             self.status.setText("Working out the timelines…")
@@ -160,7 +165,7 @@ class ReviewQueue(QWidget):
         self.advice.setVisible(not questions)
         self.list.setVisible(bool(questions))
         run = self.session.whole_run
-        self.scope.setVisible(run is not None and not run.summary.target)
+        self.scope.setVisible(run is not None and not _has_target(self.session))
         self.status.setVisible(run is not None)
         self.start_button.setVisible(run is not None and not in_hand)
         self.start_button.setEnabled(bool(questions))
@@ -252,7 +257,13 @@ class RandomChecks(QWidget):
         labelling.passed.connect(self._go_on)
 
     def start(self) -> None:
-        if drawn := draw_checks(_in_scope(self.session, self.scope.currentText()), 1):
+        recordings = _in_scope(self.session, self.scope.currentText())
+        if (run := self.session.whole_run) and not self.session.predictions.unusable:
+            # Labels that were learned from would flatter the model. Finished people count like anyone else.
+            recordings = to_review(
+                run, replace(self.labelling.book.lab, recordings=tuple(recordings), finished=frozenset())
+            )
+        if drawn := draw_checks(recordings, 1):
             (check,) = drawn
             rate = self.labelling.book.recording(check.file).rate
             self.labelling.ask(Question(check.file, check.frame / rate, (check.frame + 1) / rate))
@@ -267,7 +278,8 @@ class RandomChecks(QWidget):
     def _refresh(self) -> None:
         if self.session.recording is None:
             return
-        scope = self.scope.currentText()
+        scope = THIS_PERSON if _has_target(self.session) else self.scope.currentText()
+        self.scope.setVisible(not _has_target(self.session))
         checked = [recording for recording in _in_scope(self.session, scope) if recording.checks]
         self.session.predictions.prepare(checked)
         whose = scope if scope == WHOLE_LAB else self.session.recording.subject
