@@ -67,7 +67,7 @@ def test_any_level_is_recognised(real, level):
 def test_a_folder_of_several_datasets_gives_one_form_of_human36m(real):
     dataset = load_lab(real)
     assert (dataset.title, len(dataset.recordings), len(dataset.actions)) == ("Human3.6M", 90, 15)
-    assert "left out" in dataset.notes[0]
+    assert any("datasets were left out" in note for note in dataset.notes)
 
 
 def test_npy_exponential_maps_read_as_text_ones(real, h36m, tmp_path):

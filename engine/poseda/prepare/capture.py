@@ -137,8 +137,10 @@ def with_dimensions(capture: Capture, dimensions: int | None = None) -> Capture:
     third = poses[..., 2][np.isfinite(poses[..., 2])]
     is_flat = third.min() == third.max()
     could_be_confidence = not is_flat and third.min() >= 0 and third.max() <= _MAX_CONFIDENCE
+    if not (dimensions == 2 or is_flat or could_be_confidence):
+        return capture
     is_in_pixels = body_radius(poses) > MIN_PIXEL_RADIUS
-    if not (dimensions == 2 or is_flat or (could_be_confidence and is_in_pixels)):
+    if not (dimensions == 2 or is_flat or is_in_pixels):
         return capture
     # A flat body of a human size in metres is on a plane in the room, where Y points up.
     up = "+y" if capture.units == "m" and not is_in_pixels else None

@@ -205,11 +205,12 @@ def _part_joints(skeleton: Skeleton, part: str) -> list[int]:
 
 def _upward_lines(poses: np.ndarray, skeleton: Skeleton) -> dict[tuple[str, str], np.ndarray]:
     """The mean of each of `_UPWARD` that the skeleton has, best first."""
+    pose = poses.mean(axis=0)
     lines = {}
     for lower, upper in _UPWARD:
         bottom, top = _part_joints(skeleton, lower), _part_joints(skeleton, upper)
         if bottom and top:
-            lines[lower, upper] = (poses[:, top].mean(axis=1) - poses[:, bottom].mean(axis=1)).mean(axis=0)
+            lines[lower, upper] = pose[top].mean(axis=0) - pose[bottom].mean(axis=0)
     return lines
 
 

@@ -199,9 +199,9 @@ def _check_one_person(positions: np.ndarray) -> None:
     poses = sample_poses(positions[first : first + 2 * _SAMPLE_FRAMES - 1])
     if len(poses) < _STEPS_AFTER:
         return
-    middles = np.nanmedian(poses, axis=1)
+    middles = np.nanmean(poses, axis=1)
     to_next, to_second = (np.median(np.linalg.norm(middles[step:] - middles[:-step], axis=1)) for step in (1, 2))
-    if to_next > body_radius(poses) and to_next > _JUMP_FACTOR * to_second:
+    if to_next > _JUMP_FACTOR * to_second and to_next > body_radius(poses):
         raise DataError("its frames take turns between two people; add a 'person' column, or save a file for each")
 
 
