@@ -35,9 +35,8 @@ def report(title: str, distances: Sequence[float], scores: Sequence[float]) -> N
 def source_only_run(lab: Lab, target: str, sources: tuple[str, ...], steps: int, out: Path) -> Run:
     if store.is_run(folder := out / target):
         return store.read_run(folder)
-    return train(
-        lab, RunConfig(target=target, sources=sources, method="none", protocol="transductive", steps=steps), folder
-    )
+    config = RunConfig(target=target, sources=sources, method="none", protocol="transductive", steps=steps)
+    return train(lab, config, folder, shared=out / "models")
 
 
 def by_action(runs: Sequence[Run]) -> None:

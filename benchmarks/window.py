@@ -133,8 +133,8 @@ def explore(run: str) -> None:
     longest_stall(window, lambda: None)
     steps: dict[str, Callable[[], object]] = {
         "open the run, with its t-SNE": lambda: window.open_path(run),
-        "filter by an action": lambda: session.filter_action(session.styles.actions[0]),
         "select the mistakes": page.list.confident.click,
+        "filter by an action": lambda: session.filter_action(session.styles.actions[0]),
         "Esc": window.step_back,
         "judge single windows": lambda: session.judge_by_timeline(False),
         "fill the window": page.embedding_panel.toggle_filling,
@@ -157,21 +157,21 @@ def explore(run: str) -> None:
 
 
 def update() -> None:
-    """Ten suggestions are agreed with, and learned from."""
+    """Three of the stretches that poseda asks about are agreed with, and learned from."""
     window = opened("demo")
     session, page = window.session, window.label
     window.sidebar.train.click()
     wait_until(lambda: not session.jobs.busy)
     window.show_page(page)
-    page.commands["Review the least sure bouts"].trigger()
+    page.commands["Review stretches"].trigger()
     wait_until(lambda: window.labelling.question)
-    while window.labelling.question:
-        page.commands["Accept the predicted bout"].trigger()
+    for _ in range(3):
+        page.commands["Accept"].trigger()
     wait_until(lambda: not session.jobs.busy)
     started, cpu = time.perf_counter(), time.process_time()
-    page.update_button.click()
+    page.commands["Update the model"].trigger()
     wait_until(lambda: not session.jobs.busy)
-    print(f"update from ten answers: {time.perf_counter() - started:.1f} s, {time.process_time() - cpu:.1f} s of CPU")
+    print(f"update: {time.perf_counter() - started:.1f} s, {time.process_time() - cpu:.1f} s of CPU")
     window.close()
 
 

@@ -117,7 +117,8 @@ class Footer(QWidget):
         self._show_training()
 
     def _show_training(self) -> None:
-        queue, progress = self.trainer.queue, self.trainer.monitor.latest
+        queue = self.trainer.queue
+        progress = self.trainer.monitor.latest
         self.bar.setVisible(bool(queue))
         self.bar.setValue(100 * progress.done // max(progress.total, 1))
         self.training.setText("  ·  ".join(["Training", *outlook(self.trainer)]) if queue else "")

@@ -1,4 +1,4 @@
-"""The part of the engine that needs torch, which takes seconds to import."""
+"""The parts of the engine that take seconds to import."""
 
 import threading
 from importlib import import_module
@@ -11,3 +11,9 @@ def import_engine() -> None:
     with _ONE_AT_A_TIME:
         for name in ("poseda.runs.experiment", "torch._dynamo"):
             import_module(name)
+
+
+def import_tsne() -> None:
+    """It shares SciPy with the engine, and so waits its turn too."""
+    with _ONE_AT_A_TIME:
+        import_module("openTSNE")

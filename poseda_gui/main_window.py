@@ -161,7 +161,8 @@ class MainWindow(QMainWindow):
         layout.setSpacing(3)
 
     def _connect(self) -> None:
-        session, trainer = self.session, self.trainer
+        session = self.session
+        trainer = self.trainer
         session.jobs.failed.connect(lambda cause: self.banner.tell(cause, error=True))
         session.jobs.status_changed.connect(self.opening.advice.setText)
         session.notice.connect(self.banner.tell)
@@ -243,7 +244,8 @@ class MainWindow(QMainWindow):
             divider.setSizes(divider.property(SHARES) or divider.sizes())
 
     def _restore_layout(self) -> None:
-        preferences, room = self.session.preferences, self.screen().availableSize() - _FRAME
+        preferences = self.session.preferences
+        room = self.screen().availableSize() - _FRAME
         self.resize(room.boundedTo(_USUAL_SIZE))
         if isinstance(geometry := preferences.value("geometry"), QByteArray):
             self.restoreGeometry(geometry)
@@ -267,7 +269,8 @@ class MainWindow(QMainWindow):
         self.session.theme_changed.emit()
 
     def _refresh(self) -> None:
-        lab, run = self.session.lab, self.session.run
+        lab = self.session.lab
+        run = self.session.run
         needs: dict[QWidget, object] = {
             self.playback: lab,
             self.label: lab,

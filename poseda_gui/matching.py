@@ -17,7 +17,8 @@ def match_recordings(run: Run, lab: Lab | None) -> list[Recording | None]:
 
 def match_windows(run: Run, other: Run) -> np.ndarray:
     """For each of the run's windows, the other's row that shows the same moment of the same motion, or -1."""
-    mine, theirs = run.windows, other.windows
+    mine = run.windows
+    theirs = other.windows
     if other is run:
         return np.arange(len(mine.start))
     twins = np.full(len(mine.start), -1)

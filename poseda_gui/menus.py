@@ -95,7 +95,8 @@ class Menus:
 
     def _fill_label(self, menu: QMenu) -> None:
         stack = self.labelling.stack
-        undo, redo = stack.createUndoAction(self.window, "Undo"), stack.createRedoAction(self.window, "Redo")
+        undo = stack.createUndoAction(self.window, "Undo")
+        redo = stack.createRedoAction(self.window, "Redo")
         undo.setShortcut("Ctrl+Z")
         redo.setShortcuts(QKeySequence.listFromString("Ctrl+Shift+Z; Ctrl+Y"))
         menu.addActions([undo, redo])

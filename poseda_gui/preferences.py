@@ -16,7 +16,8 @@ class Preferences(QSettings):
     def __init__(self) -> None:
         home = home_folder().resolve()
         super().__init__(str(home / "window.ini"), QSettings.Format.IniFormat)
-        self.runs_folder, self.studies_folder = home / "runs", home / "studies"
+        self.runs_folder = home / "runs"
+        self.studies_folder = home / "studies"
 
     def paths(self, key: str) -> list[str]:
         stored = self.value(key, [], list)

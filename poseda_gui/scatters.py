@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from poseda.analysis import projection
+from poseda_gui.heavy_imports import import_tsne
 from poseda_gui.jobs import Job
 
 PROJECTIONS = TSNE, PCA = ("t-SNE", "PCA")
@@ -26,6 +27,7 @@ def describe(kind: str, shown: int, total: int) -> str:
 def scatter(embeddings: np.ndarray, rows: np.ndarray, total: int, kind: str, job: Job) -> Scatter:
     """`rows` of the embeddings, by one of the PROJECTIONS. They stand for `total` windows."""
     if kind == TSNE:
+        import_tsne()
         rows = rows[projection.tsne_sample(len(rows))]
         points = projection.tsne(embeddings[rows], job.check)
     else:

@@ -114,7 +114,9 @@ class Scoreboard(QFrame):
         self._refresh()
 
     def _refresh(self) -> None:
-        session, before, after = self.session, self.session.before, self.session.after
+        session = self.session
+        before = self.session.before
+        after = self.session.after
         if before is None or after is None or session.whole_run is None:
             set_shown(self, False)
             return
@@ -164,7 +166,8 @@ class Scoreboard(QFrame):
         self.warning.setVisible(bool(self.warning.text()))
 
     def _list_before(self, with_other_runs: bool) -> None:
-        run, before = self.session.whole_run, self.session.before
+        run = self.session.whole_run
+        before = self.session.before
         assert run is not None and before is not None
         chosen = before.run.folder, before.result
         offered = [*((run.folder, result) for result in run.summary.results), chosen]

@@ -200,10 +200,16 @@ class Session(QObject):
             self._verdicts[side, self.by_timeline] = verdicts_of(side, self.by_timeline, self.styles.name)
         return self._verdicts[side, self.by_timeline]
 
+    def shows_scores_of(self, action: str) -> bool:
+        """Whether the filter lets through an action of the people whose result is shown."""
+        people = self.run.people if self.run else ()
+        return self.filter.shows_action(action) and any(map(self.filter.shows_person, people))
+
     def passes_filter(self, rows: np.ndarray) -> np.ndarray:
         """Which of these windows the filter shows. A window's action is its label or, lacking one, its prediction."""
         assert self.after is not None
-        run, verdicts = self.after.run, self.verdicts(self.after)
+        run = self.after.run
+        verdicts = self.verdicts(self.after)
         actions = np.where(verdicts.true == NO_ACTION, verdicts.predicted, verdicts.true)[rows]
         shown_actions = np.array([self.filter.shows_action(action) for action in verdicts.actions])
         shown_recordings = np.array([self.filter.shows_person(recording.subject) for recording in run.recordings])
@@ -303,7 +309,7 @@ class Session(QObject):
         return self.predictions.shown(self.recording) if self.recording else None
 
     def timelines(self) -> list[tuple[Recording, Prediction]]:
-        """Of the run's own target where that is open, or of all that it was applied to. Answers and renames stand."""
+        """Of the run's people where their data is open, or of all that it was applied to, with today's labels."""
         recordings = self.lab.recordings if self.lab else ()
         covered = [recording for recording in recordings if recording.name in self.predictions.covered]
         return [(recording, timeline) for recording in covered if (timeline := self.predictions.shown(recording))]
@@ -394,7 +400,8 @@ class Session(QObject):
     def take_labels(self) -> None:
         """Follow the book after an edit. Playback and the selection stay as they are."""
         assert self.book is not None and self.recording is not None
-        edited, self.lab = self.lab is not self.book.lab, self.book.lab
+        edited = self.lab is not self.book.lab
+        self.lab = self.book.lab
         if (recording := self.book.recording(self.recording.name)) is not self.recording:
             self.recording = recording
         self._match_recordings()
@@ -500,7 +507,8 @@ class Session(QObject):
         self._play(recording, loop)
 
     def _play(self, recording: Recording, loop: tuple[float, float] | None) -> None:
-        changed, self.recording = recording is not self.recording, recording
+        changed = recording is not self.recording
+        self.recording = recording
         if changed:
             self._rows_in_time = None
         self.clock.load(recording.seconds, loop)
@@ -515,20 +523,24 @@ class Session(QObject):
         if self.clock.loop and self.focus is not None and self.run.windows.recording[self.focus] == index:
             return self.focus
         if self._rows_in_time is None:
-            table, rows = self.run.windows, np.flatnonzero(self.run.windows.recording == index)
+            table = self.run.windows
+            rows = np.flatnonzero(self.run.windows.recording == index)
             self._rows_in_time = Nearest((table.start[rows] + table.end[rows]) / 2, rows)
         return self._rows_in_time.at(self.clock.seconds)
 
     def select(self, rows: np.ndarray, title: str) -> None:
         """Select windows, and play the first."""
-        self.selection, self.selection_title, self.focus = rows, title, None
+        self.selection = rows
+        self.selection_title = title
+        self.focus = None
         self.selection_changed.emit()
         if len(rows):
             self.play_window(int(rows[0]))
 
     def play_window(self, row: int) -> None:
         assert self.run is not None
-        table, self.focus = self.run.windows, row
+        table = self.run.windows
+        self.focus = row
         if recording := self.recording_at(table.recording[row]):
             self._play(recording, (float(table.start[row]), float(table.end[row])))
             self.clock.set_playing(True)

@@ -89,7 +89,8 @@ def choose(name: str) -> None:
     global colours
     system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
     colours = DARK if name == "dark" or (name == "system" and system_is_dark) else LIGHT
-    palette, role = QPalette(QColor(colours.card), QColor(colours.window)), QPalette.ColorRole
+    palette = QPalette(QColor(colours.card), QColor(colours.window))
+    role = QPalette.ColorRole
     for colour, roles in (
         (colours.card, (role.Base, role.Button, role.ToolTipBase)),
         (colours.window, (role.Window, role.AlternateBase)),
@@ -128,7 +129,8 @@ def change_colour(gain: float) -> str:
 
 def washed_out(colour: str) -> str:
     """As it looks when dimmed on a card."""
-    ink, card = QColor(colour), QColor(colours.card)
+    ink = QColor(colour)
+    card = QColor(colours.card)
     channels = ((ink.red(), card.red()), (ink.green(), card.green()), (ink.blue(), card.blue()))
     return "#" + "".join(f"{round(under + 0.6 * DIMMED * (over - under)):02x}" for over, under in channels)
 

@@ -146,7 +146,8 @@ class Trainer(QObject):
         self.state_changed.emit()
 
     def _start(self) -> None:
-        order, watcher = self.queue[0], None
+        order = self.queue[0]
+        watcher = None
         if isinstance(order.data, Lab):
             watcher = Watcher(order.data, order.settings.get("target", ""), order.settings.get("sources", ()))
         self.monitor = monitor = LiveMonitor(watcher)
@@ -159,7 +160,8 @@ class Trainer(QObject):
         self._timer.start()
 
     def _next(self, run: Run | None) -> None:
-        order, session = self.queue.pop(0), self.session
+        order = self.queue.pop(0)
+        session = self.session
         self._timer.stop()
         if run and order.replaces:
             run = _in_place_of(run, order.replaces)

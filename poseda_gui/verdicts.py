@@ -47,7 +47,8 @@ class Verdicts:
 
 def verdicts_of(side: Side, by_timeline: bool, name_of: Callable[[str], str]) -> Verdicts:
     """`by_timeline` reads the timeline at each window's middle. Source windows have none, and are judged alone."""
-    run, table = side.run, side.run.windows
+    run = side.run
+    table = side.run.windows
     timelines = run.bouts[side.result] if by_timeline else {}
     decoded = {bout.action for bouts in timelines.values() for bout in bouts}
     named = [*run.summary.classes, *sorted(decoded - set(run.summary.classes))]

@@ -8,6 +8,7 @@ import numpy as np
 
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording
+from poseda.errors import DataError
 
 if TYPE_CHECKING:
     from poseda.learn.recogniser import Recogniser
@@ -43,7 +44,8 @@ class Watcher:
         self.is_wanted = False
         self.latest: Glimpse | None = None
         self._due = 0.0
-        labelled, others = [], []
+        labelled = []
+        others = []
         for recording in lab.recordings:
             has_labels = bool(recording.standing_labels.bouts)
             if recording.subject == target or not (target or has_labels):
@@ -56,13 +58,23 @@ class Watcher:
         started = time.monotonic()
         if not self.is_wanted or started < self._due:
             return
-        embeddings, actions, is_source = [], [], []
+        modes = {module: module.training for module in model.modules()}
+        embeddings = []
+        actions = []
+        is_source = []
         for are_sources, recordings in self._sides.items():
             for recording in recordings:
-                features, names = _sample(model, recording, 1 / len(recordings), are_sources)
+                try:
+                    features, names = _sample(model, recording, 1 / len(recordings), are_sources)
+                except DataError:
+                    # The model cannot take this skeleton. If that matters to the run, the run says so.
+                    continue
                 embeddings.append(features)
                 actions += names
                 is_source += [are_sources] * len(names)
+        # A method may hold some layers still, and being watched must not change what is learned.
+        for module, was_training in modes.items():
+            module.training = was_training
         if actions:
             self.latest = Glimpse(np.concatenate(embeddings), actions, np.array(is_source))
         self._due = started + max((time.monotonic() - started) / _SHARE, _LEAST_PAUSE_SECONDS)
@@ -83,7 +95,8 @@ def _sample(model: "Recogniser", recording: Recording, share: float, is_source: 
     rows = np.flatnonzero((classes >= 0) | (not is_source))
     if not len(rows):
         return np.zeros((0, model.encoder.features), np.float32), []
-    random, asked = np.random.default_rng(0), None
+    random = np.random.default_rng(0)
+    asked = None
     if model.spec.window.per_frame:
         length = round(share * _CONSECUTIVE_WINDOWS)
         first = random.choice(rows[rows <= max(rows[0], rows[-1] - length)])

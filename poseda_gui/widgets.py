@@ -266,7 +266,8 @@ class Placeholder(QStackedWidget):
         self.updateGeometry()
 
     def minimumSizeHint(self) -> QSize:
-        return self.currentWidget().minimumSizeHint()
+        shown = self.currentWidget()
+        return shown.minimumSizeHint() if shown else QSize()
 
     def hasHeightForWidth(self) -> bool:
         return False

@@ -81,7 +81,9 @@ class Exports(QObject):
         """With its actions under the names that they have now."""
 
         assert self.session.run is not None
-        run, result, renames = self.session.run, self.session.result, self.session.styles.catalogue.renames
+        run = self.session.run
+        result = self.session.result
+        renames = self.session.styles.catalogue.renames
 
         def work(job: Job) -> None:
             import_engine()
@@ -106,7 +108,8 @@ class Exports(QObject):
 
     def _run_as_shown(self) -> Run:
         """With the answers and names given since it ended."""
-        run, session = self.session.run, self.session
+        run = self.session.run
+        session = self.session
         assert run is not None
         renames = session.styles.catalogue.renames
         bouts = {
@@ -150,7 +153,8 @@ def _save_model(model: "Recogniser", path: Path) -> None:
     check_output(path, confirmed=True)
     # The ONNX exporter changes torch's global switches, which would disturb a run in training.
     with tempfile.TemporaryDirectory() as folder:
-        checkpoint, made = Path(folder, "model.safetensors"), Path(folder, "model.onnx")
+        checkpoint = Path(folder, "model.safetensors")
+        made = Path(folder, "model.onnx")
         save_model_as(model, checkpoint)
         plugins = [word for file in plugin_files for word in ("--plugin", str(file))]
         command = [sys.executable, "-P", "-m", "poseda", *plugins, "export", str(checkpoint), "--out", str(made)]

@@ -63,7 +63,9 @@ class SaveButton(QPushButton):
         text: str = "Save…",
     ) -> None:
         super().__init__(text)
-        self.session, self.plot, self.caption = session, plot, caption or (lambda: run_caption(session))
+        self.session = session
+        self.plot = plot
+        self.caption = caption or (lambda: run_caption(session))
         self.setToolTip(tip("Draw this figure for a paper, as PDF, SVG or PNG"))
         self.clicked.connect(self._ask)
 
@@ -77,10 +79,12 @@ class SaveButton(QPushButton):
 class FigureDialog(QDialog):
     def __init__(self, session: Session, plot: Plot, caption: str, parent: QWidget) -> None:
         super().__init__(parent)
-        self.session, self.plot = session, plot
+        self.session = session
+        self.plot = plot
         self.setWindowTitle("Save figure")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.kind, self.unit = combo(kind.upper() for kind in FORMATS), combo(UNITS)
+        self.kind = combo(kind.upper() for kind in FORMATS)
+        self.unit = combo(UNITS)
         self.kind.setCurrentText(str(session.preferences.value(_REMEMBERED, "")))
         self.sides = [QDoubleSpinBox(decimals=2, minimum=0.5, maximum=500) for _ in range(2)]
         self.sides[0].setValue(USUAL_WIDTH_CM)
@@ -88,7 +92,8 @@ class FigureDialog(QDialog):
         self._unit_shown = self.unit.currentText()
         self.dpi = QSpinBox(minimum=50, maximum=1200, singleStep=50, suffix=" dpi")
         self.dpi.setValue(Page.dpi)
-        self.captioned, self.caption = QCheckBox("Print under the figure"), QPlainTextEdit(f"{plot.title}. {caption}")
+        self.captioned = QCheckBox("Print under the figure")
+        self.caption = QPlainTextEdit(f"{plot.title}. {caption}")
         self.captioned.setChecked(True)
         self.caption.setTabChangesFocus(True)
         self.caption.setMinimumWidth(380)
@@ -118,7 +123,8 @@ class FigureDialog(QDialog):
         self._unit_shown = unit
 
     def _save(self) -> None:
-        kind, name = self.kind.currentText().lower(), re.split(r"[.:,]", self.plot.title)[0].lower()
+        kind = self.kind.currentText().lower()
+        name = re.split(r"[.:,]", self.plot.title)[0].lower()
         if path := dialogs.ask_save_path(self, f"{name}.{kind}", _FILTERS[kind]):
             self.session.preferences.setValue(_REMEMBERED, self.kind.currentText())
             self._write(path)
@@ -127,7 +133,8 @@ class FigureDialog(QDialog):
         """The dialog stays open meanwhile, so that a size that proves too small can be changed."""
         size = self.sides[0].value(), self.sides[1].value(), self.unit.currentText(), self.dpi.value()
         # The caption that was offered begins with the title.
-        plot, caption = self.plot._replace(title=""), self.caption.toPlainText() if self.captioned.isChecked() else ""
+        plot = self.plot._replace(title="")
+        caption = self.caption.toPlainText() if self.captioned.isChecked() else ""
 
         def done(_: None) -> None:
             self.session.notice.emit(f"Wrote {path}")

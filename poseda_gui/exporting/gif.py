@@ -15,7 +15,10 @@ from poseda_gui.jobs import Job
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Actor, Camera, draw_actor
 
-_SIZE, _RATE, _SECONDS, _COLOURS = 400, 20, 8.0, 64
+_SIZE = 400
+_RATE = 20
+_SECONDS = 8.0
+_COLOURS = 64
 
 
 class Clip:
@@ -26,8 +29,11 @@ class Clip:
         clock = session.clock
         start = max(0.0, min(clock.seconds, clock.duration - _SECONDS))
         self.start, self.end = clock.loop or (start, min(start + _SECONDS, clock.duration))
-        self.actor, self.title = Actor(session.recording, self.start), session.lab.title
-        self.labels, self.timeline, self.camera = session.bouts, session.timeline, replace(camera)
+        self.actor = Actor(session.recording, self.start)
+        self.title = session.lab.title
+        self.labels = session.bouts
+        self.timeline = session.timeline
+        self.camera = replace(camera)
 
     def caption(self, seconds: float) -> str:
         true = interval_at(self.labels, seconds)

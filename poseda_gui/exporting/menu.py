@@ -23,24 +23,26 @@ class ExportMenu:
         self.exports = Exports(session)
         self.actions: dict[str, QAction] = {}
         self._needs: dict[QAction, Callable[[], object]] = {}
-        exports, has_run, has_data = self.exports, lambda: session.run, lambda: session.lab
+        exports = self.exports
         for title, table in (("Time budget", "budget"), ("Segments", "segments"), ("Windows", "windows")):
-            self._add(title, ".csv", partial(exports.timelines, table), has_run, self._data_name)
+            self._add(title, ".csv", partial(exports.timelines, table), self._has_run, self._data_name)
         menu.addSeparator()
-        self.checkpoint = self._add("Checkpoint", ".safetensors", exports.model, has_run, self._run_name)
+        self.checkpoint = self._add("Checkpoint", ".safetensors", exports.model, self._has_run, self._run_name)
         self.checkpoint.setShortcut("Ctrl+E")
-        self._add("ONNX model", ".onnx", exports.model, has_run, self._run_name)
+        self._add("ONNX model", ".onnx", exports.model, self._has_run, self._run_name)
         menu.addSeparator()
         self._add("Report", ".html", exports.report, lambda: exports.shows_runs_data, self._run_name)
         for title in ("Predictions", "Embeddings"):
             write = partial(exports.run_table, title.lower())
             self._add(title, ".csv", write, lambda: exports.shows_runs_data, self._run_name)
         menu.addSeparator()
-        self._add("Labels", ".csv", partial(self._at_once, exchange.export_manifest), has_data, self._data_name)
+        self._add("Labels", ".csv", partial(self._at_once, exchange.export_manifest), self._has_data, self._data_name)
         for title, predicted in (("Labels for ELAN", False), ("Timeline for ELAN", True)):
             write = partial(self._at_once, partial(exchange.export_elan, predicted=predicted))
-            self._add(title, ".eaf", write, (lambda: session.timeline) if predicted else has_data, self._recording_name)
-        self._add("Playback", ".gif", lambda path: exports.gif(camera(), path), has_data, self._recording_name)
+            self._add(
+                title, ".eaf", write, (lambda: session.timeline) if predicted else self._has_data, self._recording_name
+            )
+        self._add("Playback", ".gif", lambda path: exports.gif(camera(), path), self._has_data, self._recording_name)
         self._offer("Video with skeleton and actions (.mp4)…", partial(self._video, False), self._has_video)
         self._offer("Skeleton alone (.mp4)…", partial(self._video, True), self._has_picture_points)
         for signal in (session.recording_changed, session.run_changed, session.timelines_changed):
@@ -67,6 +69,12 @@ class ExportMenu:
         action.triggered.connect(lambda: triggered())
         self._needs[action] = need
         return action
+
+    def _has_run(self) -> bool:
+        return self.session.run is not None
+
+    def _has_data(self) -> bool:
+        return self.session.lab is not None
 
     def _has_video(self) -> bool:
         return bool(self.session.recording and self.session.recording.video)

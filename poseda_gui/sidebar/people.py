@@ -149,10 +149,13 @@ class PeopleList(QTreeWidget):
     def _show_labels(self) -> None:
         """Rewrites only the rows of the people whose recordings are new or were edited."""
         assert self.session.lab is not None
-        lab, known = self.session.lab, self._seconds
+        lab = self.session.lab
+        known = self._seconds
         self._seconds = {take: known[take] if take in known else _seconds_by_action(take) for take in lab.recordings}
         for person in {recording.subject for recording in lab.recordings if recording not in known}:
-            item, recordings, total = self.rows[person], lab.of(person), Counter[str]()
+            item = self.rows[person]
+            recordings = lab.of(person)
+            total = Counter[str]()
             for place, recording in enumerate(recordings):
                 total.update(self._seconds[recording])
                 actions = ", ".join(sorted(self._seconds[recording], key=natural_key)) or "unlabelled"
@@ -180,10 +183,13 @@ class PeopleList(QTreeWidget):
 
     def _show_standing(self, person: str, item: QTreeWidgetItem) -> None:
         assert self.session.lab is not None
-        summary, text, colour = self.session.summary_of(person), "", theme.colours.text
+        summary = self.session.summary_of(person)
+        text = ""
+        colour = theme.colours.text
         if summary and summary.final.frame_accuracy is not None and summary.baseline.frame_accuracy is not None:
             before, after = summary.baseline.frame_accuracy, summary.final.frame_accuracy
-            text, colour = f"{after:.0%}", theme.change_colour(round(after - before, 2))
+            text = f"{after:.0%}"
+            colour = theme.change_colour(round(after - before, 2))
             item.setToolTip(RESULT, tip(f"Frame accuracy: source only {before:.1%}, {summary.scored} {after:.1%}"))
         else:
             text = summary.kept if summary else ""

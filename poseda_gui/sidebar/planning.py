@@ -26,12 +26,14 @@ def forecast(lab: Lab, settings: dict[str, Any], saved_model: Path | None, job: 
     from poseda.learn.checkpoint import read_model
     from poseda.runs.cost import estimate_run
 
-    config, start = RunConfig(**settings), None
+    config = RunConfig(**settings)
+    start = None
     if saved_model:
         start = read_model(store.model_file(saved_model, SOURCE_ONLY)).spec
     cost = estimate_run(lab, config, start, job.check)
     plan = cost.plan
-    steps, window = plan.steps(), plan.spec.window
+    steps = plan.steps()
+    window = plan.spec.window
     used = {
         "backbone": plan.spec.backbone,
         "window_seconds": window.seconds,
@@ -44,7 +46,8 @@ def forecast(lab: Lab, settings: dict[str, Any], saved_model: Path | None, job: 
 
 
 def _in_words(plan: "Plan", saved_model: Path | None) -> str:
-    steps, target = plan.steps(), plan.config.evaluation.target
+    steps = plan.steps()
+    target = plan.config.evaluation.target
     sentences = [f"{sum(steps.values()):,} steps on {plan.spec.window}."]
     if saved_model:
         sentences.append(f"Adapts {saved_model.name} to {target}, without the source data.")

@@ -33,7 +33,9 @@ class SettingsForm(QWidget):
         # The chosen backbone's and method's settings, and the values given for any such.
         self._extras: dict[str, Setting] = {}
         self._extra_values: dict[str, Any] = {}
-        self.main, self._extra_rows, rest = QFormLayout(), QFormLayout(), QFormLayout()
+        self.main = QFormLayout()
+        self._extra_rows = QFormLayout()
+        rest = QFormLayout()
         for name in _ALWAYS_SHOWN:
             self._add(self.main, COMMON_SETTINGS[name])
         for title, group in SETTING_GROUPS.items():
@@ -65,7 +67,8 @@ class SettingsForm(QWidget):
         else:
             field = QLineEdit()
             field.textEdited.connect(self._edited)
-        self.fields[about.name], title = field, label(about.label)
+        self.fields[about.name] = field
+        title = label(about.label)
         for part in (title, field):
             part.setToolTip(tip(about.help))
         rows.addRow(title, field)
@@ -153,7 +156,8 @@ class SettingsForm(QWidget):
         }
         kept |= {name: self._value(extras[name]) for name in kept.keys() - typed.keys()}
         preset = PRESETS[self._value(COMMON_SETTINGS["preset"])]
-        values, self._extra_values = preset | self._extra_values | kept, {}
+        values = preset | self._extra_values | kept
+        self._extra_values = {}
         self._drop_extras()
         self._extras = extras
         if extras:

@@ -1,4 +1,4 @@
-"""Data, subjects, settings and the Train button."""
+"""Data, people, settings and the Train button."""
 
 from functools import partial
 from pathlib import Path
@@ -44,7 +44,8 @@ class Sidebar(QWidget):
         self.checkpoint: Path | None = None
         self._planned: object = None
         self.form.main.insertRow(0, "Start from", self.start_from)
-        self.verdict, self.problem = label(kind="muted", wrap=True), label(kind="problem", wrap=True)
+        self.verdict = label(kind="muted", wrap=True)
+        self.problem = label(kind="problem", wrap=True)
         self.train = button(
             "Train", self._submit, "Learn from the sources, and adapt to the target (Ctrl+T)", primary=True
         )
@@ -149,7 +150,8 @@ class Sidebar(QWidget):
             if (lab := self.session.lab) is None:
                 self._tell(verdict="Open some data, or the demo, to begin.", ready=False)
                 return
-            settings, saved = self.settings(), self._saved_model()
+            settings = self.settings()
+            saved = self._saved_model()
             if not (saved or settings["sources"]) and self.split.has_sources:
                 raise ConfigError("Tick at least one labelled source, or start from a saved model.")
         except ConfigError as error:

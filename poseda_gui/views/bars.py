@@ -40,12 +40,14 @@ class Bars(Canvas):
         """With a `least_row` height, it belongs in a scroll area."""
         super().__init__()
         self.bars: list[Bar] = []
-        self.text_width, self.least_row = text_width, least_row
+        self.text_width = text_width
+        self.least_row = least_row
         self.setMinimumSize(150, 60)
 
     def show_bars(self, bars: list[Bar]) -> None:
         if bars != self.bars:
-            resized, self.bars = len(bars) != len(self.bars), bars
+            resized = len(bars) != len(self.bars)
+            self.bars = bars
             self.setMinimumHeight(max(60, self.least_row * len(bars)))
             if resized:
                 self.updateGeometry()
@@ -59,13 +61,17 @@ class Bars(Canvas):
         return min(_TALLEST_ROW, self.height() / max(1, len(self.bars)))
 
     def draw(self, painter: QPainter) -> None:
-        height, colours, names = self._row_height, theme.colours, [bar.name for bar in self.bars]
+        height = self._row_height
+        colours = theme.colours
+        names = [bar.name for bar in self.bars]
         set_text_size(painter, min(12, height - 3))
         names = shortened(names, painter.fontMetrics(), 0.45 * self.width() - 6)
         left = round(min(max(widest(names, painter.fontMetrics()) + 6, _USUAL_NAME_WIDTH), 0.45 * self.width()))
-        width, paired = self.width() - left - self.text_width - 8, any(bar.before is not None for bar in self.bars)
+        width = self.width() - left - self.text_width - 8
+        paired = any(bar.before is not None for bar in self.bars)
         for index, name in enumerate(names):
-            bar, top = self.bars[index], index * height
+            bar = self.bars[index]
+            top = index * height
             write(painter, QRectF(0, top, left - 6, height), name, colours.text)
             track = QRectF(left, top + 0.2 * height, width, 0.6 * height)
             painter.fillRect(track, QColor(colours.window))
@@ -170,7 +176,8 @@ class Legend(QAbstractScrollArea):
                 write(painter, place.adjusted(self._mark_width(name) + 3, 0, 0, 0), name, theme.colours.text)
 
     def _draw_mark(self, painter: QPainter, name: str, place: QRectF) -> None:
-        colour, stroke = QColor(self.entries[name]), self.strokes.get(name)
+        colour = QColor(self.entries[name])
+        stroke = self.strokes.get(name)
         if isinstance(stroke, Qt.PenStyle):
             painter.setPen(QPen(colour, 2, stroke, Qt.PenCapStyle.FlatCap))
             painter.drawLine(QLineF(place.x(), place.center().y(), place.x() + self._STROKE, place.center().y()))

@@ -32,7 +32,8 @@ class Curves(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.canvas, self.legend = pg.GraphicsLayoutWidget(), Legend(most_lines=4)
+        self.canvas = pg.GraphicsLayoutWidget()
+        self.legend = Legend(most_lines=4)
         self.setLayout(column(self.canvas, self.legend, grow=self.canvas))
         self.histories: Mapping[str, Sequence[Point]] = {}
         self.total_steps = 0
@@ -44,6 +45,10 @@ class Curves(QWidget):
         self._bands: dict[tuple[str, str], pg.LinearRegionItem] = {}
         session.theme_changed.connect(self._restyle)
         self._restyle()
+
+    def make_plots(self, count: int) -> None:
+        """Making them before they are needed keeps the first drawing quick."""
+        self._made += [pg.PlotItem(enableMenu=False) for _ in range(count - len(self._made))]
 
     def paper_plot(self) -> Plot | None:
         return curves_plot(self.histories) if self.lines else None
@@ -78,7 +83,8 @@ class Curves(QWidget):
                 plot.setXRange(0, total_steps, padding=0.02)
 
     def _add_line(self, line: Line) -> pg.PlotCurveItem:
-        pen, plot = pg.mkPen(line.style.colour, width=2, style=_PENS[line.style.mark]), self.plots[line.panel]
+        pen = pg.mkPen(line.style.colour, width=2, style=_PENS[line.style.mark])
+        plot = self.plots[line.panel]
         pen.setCapStyle(Qt.PenCapStyle.FlatCap)
         plot.addItem(item := pg.PlotCurveItem(pen=pen, antialias=True))
         # A dot at its start shows a curve that has only one value.
@@ -104,8 +110,12 @@ class Curves(QWidget):
 
     def _arrange(self, titles: list[str]) -> None:
         self.canvas.clear()
-        self.plots, self.lines, self._drawn, self._bands, self.total_steps = {}, {}, {}, {}, 0
-        self._made += [pg.PlotItem(enableMenu=False) for _ in titles[len(self._made) :]]
+        self.plots = {}
+        self.lines = {}
+        self._drawn = {}
+        self._bands = {}
+        self.total_steps = 0
+        self.make_plots(len(titles))
         losses = [title for title in titles if title != ACCURACY]
         for title, plot in zip(titles, self._made, strict=False):
             plot.clear()

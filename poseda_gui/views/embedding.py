@@ -15,6 +15,7 @@ from poseda.figures.embedding import embedding_plot
 from poseda.runs.run import Role
 from poseda_gui import theme
 from poseda_gui.exporting.figures import run_caption
+from poseda_gui.heavy_imports import import_tsne
 from poseda_gui.jobs import Job
 from poseda_gui.matching import match_windows
 from poseda_gui.scatters import PCA, PROJECTIONS, TSNE, Scatter, describe
@@ -78,7 +79,9 @@ class Layouts(QObject):
             self._show(None)
 
     def work_out(self) -> None:
-        before, after, kind = self.session.before, self.session.after, self.kind
+        before = self.session.before
+        after = self.session.after
+        kind = self.kind
         if before is None or after is None or self._wanted:
             return
         self._wanted = before, after, kind
@@ -93,7 +96,8 @@ def _place(before: Side, after: Side, kind: str, job: Job) -> None:
     """Reports a PCA at once, and then each round of t-SNE."""
     table = after.run.windows
     rows = np.flatnonzero(table.role != Role.TARGET)
-    total, twins = len(rows), match_windows(after.run, before.run)
+    total = len(rows)
+    twins = match_windows(after.run, before.run)
     is_paired = before != after and (twins[rows] >= 0).sum() >= _FEWEST_SHARED_WINDOWS
     if is_paired:
         rows = rows[twins[rows] >= 0]
@@ -103,13 +107,15 @@ def _place(before: Side, after: Side, kind: str, job: Job) -> None:
     embeddings = [table.embeddings[after.result][rows]]
     if is_paired:
         embeddings.append(before.run.windows.embeddings[before.result][twins[rows]])
-    is_source, description = table.role[rows] == Role.SOURCE, describe(kind, len(rows), total)
+    is_source = table.role[rows] == Role.SOURCE
+    description = describe(kind, len(rows), total)
 
     def report(layouts: list[np.ndarray], progress: float) -> None:
         job.report(Placement(rows, layouts[0], layouts[1] if is_paired else None, kind, description, progress))
 
     report(projection.pca_layouts(embeddings, is_source), 0.0 if kind == TSNE else 1.0)
     if kind == TSNE:
+        import_tsne()
         for done, layouts in enumerate(projection.tsne_layouts(embeddings, is_source), 1):
             report(layouts, done / len(projection.TSNE_ROUNDS))
 
@@ -152,7 +158,8 @@ class EmbeddingView(LassoView):
         self.redraw()
 
     def set_blend(self, blend: float) -> None:
-        showed_before, self.blend = self.shows_before, blend
+        showed_before = self.shows_before
+        self.blend = blend
         self._move()
         if self.shows_before != showed_before and self.colouring in (PREDICTED, CORRECTNESS):
             self.redraw()
@@ -185,7 +192,8 @@ class EmbeddingView(LassoView):
         self.frame(np.vstack([points for points in (placement.before, placement.after) if points is not None]))
 
     def _move(self) -> None:
-        placement, placed = self.layouts.placement, self.placed
+        placement = self.layouts.placement
+        placed = self.placed
         if placement is None or placed is None or placed.rows is not placement.rows:
             return
         start = placement.after if placement.before is None else placement.before
@@ -205,7 +213,8 @@ class EmbeddingView(LassoView):
 
     def _groups(self, rows: np.ndarray) -> tuple[np.ndarray, list[tuple[str, str]]]:
         """For each row its place in the legend, and the legend's names and colours."""
-        session, colours = self.session, theme.colours
+        session = self.session
+        colours = theme.colours
         assert session.before is not None and session.after is not None
         if self.colouring == DOMAIN:
             return np.where(self._is_source(rows), 0, 1), [(SOURCE, colours.source), (TARGET, colours.target)]
@@ -214,7 +223,8 @@ class EmbeddingView(LassoView):
             return groups, [(person, class_colour(index)) for index, person in enumerate(people.tolist())]
         verdicts = session.verdicts(session.after)
         if self.shows_before and self.colouring != TRUE:
-            verdicts, rows = session.verdicts(session.before), session.rows_before[rows]
+            verdicts = session.verdicts(session.before)
+            rows = session.rows_before[rows]
         if self.colouring == CORRECTNESS:
             groups = np.where(np.isin(rows, verdicts.scored), np.isin(rows, verdicts.mistakes), 2)
             return groups, [(_RIGHT, colours.good), (_WRONG, colours.bad), ("not scored", NO_CLASS)]
@@ -227,7 +237,8 @@ class EmbeddingView(LassoView):
     def draw_dots(self, placed: Scatter) -> None:
         session = self.session
         groups, legend = self._groups(placed.rows)
-        is_source, strong = self._is_source(placed.rows), session.passes_filter(placed.rows)
+        is_source = self._is_source(placed.rows)
+        strong = session.passes_filter(placed.rows)
         if len(session.selection):
             strong &= np.isin(placed.rows, session.selection)
         self._order, spots = domain_spots([colour for _, colour in legend], groups, is_source, strong)
@@ -269,13 +280,16 @@ class EmbeddingView(LassoView):
             self.session.select(rows, "Clicked" if len(rows) else "")
 
     def _follow_playhead(self) -> None:
-        run, placed = self.session.run, self.placed
+        run = self.session.run
+        placed = self.placed
         if not self.isVisible() or run is None or placed is None:
             return
         playing = self.session.row_at_playhead()
         if playing == self.playing and playing is not None:
             return
-        self.playing, table, place = playing, run.windows, None
+        self.playing = playing
+        table = run.windows
+        place = None
         if playing is not None:
             # That very window may have been left out, so one that overlaps it stands in.
             same_recording = table.recording[placed.rows] == table.recording[playing]
@@ -297,7 +311,9 @@ class EmbeddingPanel(Panel):
         self.projection = combo(PROJECTIONS, help="t-SNE parts clusters better. PCA keeps distances.")
         self.colouring = combo(COLOURINGS, lambda: view.colour_by(self.colouring.currentText()), "Colour by")
         super().__init__(session, "Embedding", view, self.colouring, caption=self._caption)
-        self.slider = QSlider(Qt.Orientation.Horizontal, maximum=_SLIDER_STEPS, value=_SLIDER_STEPS)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setMaximum(_SLIDER_STEPS)
+        self.slider.setValue(_SLIDER_STEPS)
         self.slider.setAccessibleName("From one result to the other")
         self.slider.valueChanged.connect(lambda value: view.set_blend(value / _SLIDER_STEPS))
         self.animation = QVariantAnimation(self, duration=_MOVE_MILLISECONDS, startValue=0, endValue=_SLIDER_STEPS)
@@ -322,7 +338,8 @@ class EmbeddingPanel(Panel):
             self.colouring.setCurrentText(TRUE if run.summary.labelled else PREDICTED)
 
     def _describe(self) -> None:
-        session, placement = self.layouts.session, self.layouts.placement
+        session = self.layouts.session
+        placement = self.layouts.placement
         self.projection.setCurrentText(self.layouts.kind)
         for control in (self.replay, self.slider):
             control.setEnabled(placement is not None and placement.before is not None)

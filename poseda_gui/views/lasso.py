@@ -64,8 +64,10 @@ class LassoView(QWidget):
         self.plot = pg.GraphicsView()
         self.plot.setCentralItem(self.box)
         self.plot.setMinimumSize(160, 100)
-        self.dots, self.playhead = pg.ScatterPlotItem(pen=None), pg.ScatterPlotItem(size=16, brush=None)
-        self.lasso, self.legend = pg.PlotCurveItem(), Legend()
+        self.dots = pg.ScatterPlotItem(pen=None)
+        self.playhead = pg.ScatterPlotItem(size=16, brush=None)
+        self.lasso = pg.PlotCurveItem()
+        self.legend = Legend()
         self.box.addItem(self.dots)
         for marks in (self.dots, self.playhead):
             # A click right on a mark goes to it, and not to the box.

@@ -104,7 +104,9 @@ class Matrix(Canvas):
         return row, column
 
     def cells_in_view(self) -> Iterator[tuple[int, int, QRectF]]:
-        first, view, count = self.cell_box(0, 0), self.visibleRegion().boundingRect(), len(self.names)
+        first = self.cell_box(0, 0)
+        view = self.visibleRegion().boundingRect()
+        count = len(self.names)
         if view.isEmpty():
             view = self.rect()
         rows = _covered(view.top() - first.y(), view.bottom() - first.y(), first.height(), count)
@@ -122,14 +124,17 @@ class Matrix(Canvas):
     def draw(self, painter: QPainter) -> None:
         if not self.names:
             return
-        first, count = self.cell_box(0, 0), len(self.names)
+        first = self.cell_box(0, 0)
+        count = len(self.names)
         self._draw_names(painter, first)
         painter.fillRect(first.united(self.cell_box(count - 1, count - 1)), theme.faded(theme.colours.window, 0.6))
         set_text_size(painter, min(12, first.height() - 2, first.width() / 1.9))
         self.draw_cells(painter)
 
     def _draw_names(self, painter: QPainter, first: QRectF) -> None:
-        muted, top, room = theme.colours.muted, first.y(), self._left - 8
+        muted = theme.colours.muted
+        top = first.y()
+        room = self._left - 8
         write(painter, QRectF(0, top - 2 * _LINE, room, _LINE), f"{self.axes[1]} →", muted, _RIGHT)
         write(painter, QRectF(0, top - _LINE, room, _LINE), f"{self.axes[0]} ↓", muted, _RIGHT)
         for place, heading in enumerate(self.margins, len(self.names)):

@@ -39,7 +39,8 @@ class ConfusionView(Matrix):
     def refresh(self, showing: str, in_counts: bool) -> None:
         self.showing = showing
         self.in_counts = in_counts
-        session, names = self.session, []
+        session = self.session
+        names = []
         if session.before and session.after:
             before, after = session.verdicts(session.before), session.verdicts(session.after)
             names = list(dict.fromkeys([*after.actions, *before.actions]))
@@ -53,29 +54,33 @@ class ConfusionView(Matrix):
         if not self.names:
             return None
         plot = confusion_plot(self.counts, self.names, self.before if self.showing == CHANGE else None, self.in_counts)
-        subject = "the timeline" if self.session.by_timeline else "windows"
+        judged = "the timeline" if self.session.by_timeline else "windows"
         if self.showing == CHANGE:
-            return plot._replace(title=f"Change in confusion of {subject}, from {self.session.before_name}")
-        return plot._replace(title=f"Confusion of {subject}")
+            return plot._replace(title=f"Change in confusion of {judged}, from {self.session.before_name}")
+        return plot._replace(title=f"Confusion of {judged}")
 
     def name_colour(self, index: int, is_row: bool) -> str:
-        is_hidden = is_row and not self.session.filter.shows_action(self.names[index])
+        is_hidden = is_row and not self.session.shows_scores_of(self.names[index])
         return theme.washed_out(theme.colours.text) if is_hidden else theme.colours.text
 
     def draw_cells(self, painter: QPainter) -> None:
-        colours, is_change = theme.colours, self.showing == CHANGE
-        shares, counts = _shares(self.counts), self.counts
+        colours = theme.colours
+        is_change = self.showing == CHANGE
+        shares = _shares(self.counts)
+        counts = self.counts
         if is_change:
-            shares, counts = shares - _shares(self.before), counts - self.before
+            shares = shares - _shares(self.before)
+            counts = counts - self.before
         strength = (np.abs(shares) / (max(np.abs(shares).max(), _STRONG_CHANGE) if is_change else 1)) ** 0.6
         numbers = counts if self.in_counts else np.round(100 * shares).astype(int)
         for true, predicted, box in self.cells_in_view():
             if not shares[true, predicted]:
                 continue
-            colour, number = colours.accent, numbers[true, predicted]
+            colour = colours.accent
+            number = numbers[true, predicted]
             if is_change:
                 colour = colours.good if (shares[true, predicted] > 0) == (true == predicted) else colours.bad
-            painter.setOpacity(1 if self.session.filter.shows_action(self.names[true]) else theme.DIMMED)
+            painter.setOpacity(1 if self.session.shows_scores_of(self.names[true]) else theme.DIMMED)
             text = f"{number:+d}" if is_change else str(number)
             self.fill_cell(painter, box, colour, strength[true, predicted], text if number else "")
         painter.setOpacity(1)
@@ -86,7 +91,9 @@ class ConfusionView(Matrix):
             painter.drawRect(self.cell_box(*self.chosen))
 
     def _draw_scores(self, painter: QPainter) -> None:
-        scores, earlier, count = class_scores(self.counts), class_scores(self.before), len(self.names)
+        scores = class_scores(self.counts)
+        earlier = class_scores(self.before)
+        count = len(self.names)
         set_text_size(painter, self.name_pixels)
         for index, action in enumerate(self.names):
             self._draw_score(painter, self.cell_box(index, count), scores.recall[index], earlier.recall[index])
@@ -125,9 +132,11 @@ class ConfusionView(Matrix):
             earlier = self._rows_in(session.verdicts(session.before), row, column)
             earlier = np.flatnonzero(np.isin(session.rows_before, earlier))
             if self.showing == BEFORE:
-                rows, title = earlier, f"{title} before"
+                rows = earlier
+                title = f"{title} before"
             else:
-                rows, title = np.setxor1d(rows, earlier), f"{title} by only one result"
+                rows = np.setxor1d(rows, earlier)
+                title = f"{title} by only one result"
         session.select(rows, title)
         self.chosen = row, column
 

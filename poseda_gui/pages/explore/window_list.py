@@ -42,7 +42,9 @@ def go_to_next_mistake(session: Session) -> None:
     if session.run is None or not len(rows := mistakes(session)):
         session.notice.emit("There is no scored mistake to go to.")
         return
-    table, index, clock = session.run.windows, session.recording_index or 0, session.clock
+    table = session.run.windows
+    index = session.recording_index or 0
+    clock = session.clock
     after = clock.loop[1] if clock.loop else clock.seconds
     later = rows[(table.recording[rows] > index) | ((table.recording[rows] == index) & (table.start[rows] >= after))]
     if not np.array_equal(session.selection, rows):
@@ -79,7 +81,9 @@ class _Rows(QAbstractTableModel):
     def _texts(self, place: int) -> tuple[str, ...]:
         if (side := self.session.after) is None or place >= len(self.session.selection):
             return ("",) * len(_HEADINGS)
-        table, window, verdicts = side.run.windows, self.session.selection[place], self.session.verdicts(side)
+        table = side.run.windows
+        window = self.session.selection[place]
+        verdicts = self.session.verdicts(side)
         return (
             side.run.recordings[table.recording[window]].name,
             timestamp(table.start[window]),
@@ -123,7 +127,8 @@ class WindowList(Panel):
         self.rows.endResetModel()
 
     def _describe(self) -> None:
-        title, count = self.session.selection_title, len(self.session.selection)
+        title = self.session.selection_title
+        count = len(self.session.selection)
         self.title.setText(title or "Selection")
         if title:
             self.explain(f"{counted(count, 'window')}. Predicted by {self.session.judged}.")

@@ -50,7 +50,8 @@ class ActionGap(NamedTuple):
 
 def distances_of(side: Side, name_of: Callable[[str], str] = str) -> dict[str, float]:
     """Empty for a run without source windows."""
-    table, embeddings = side.run.windows, side.run.windows.embeddings[side.result]
+    table = side.run.windows
+    embeddings = side.run.windows.embeddings[side.result]
     sources = np.flatnonzero((table.role == Role.SOURCE) & (table.label >= 0))
     actions = np.array([name_of(action) for action in side.run.summary.classes])[table.label[sources]]
     return action_distances(embeddings[sources], actions.tolist(), embeddings[table.role == Role.SCORED])
@@ -102,7 +103,8 @@ class ActionRows(Canvas):
     def draw(self, painter: QPainter) -> None:
         if not self.gaps:
             return
-        colours, names = theme.colours, [gap.action for gap in self.gaps]
+        colours = theme.colours
+        names = [gap.action for gap in self.gaps]
         room = min(widest(names, painter.fontMetrics()), self.width() - 2 * (_NUMBERS_WIDTH + _LEAST_TRACK) - 16)
         left = room + 16
         width = (self.width() - left) / 2
@@ -113,8 +115,9 @@ class ActionRows(Canvas):
         # More of an action's time is neither better nor worse.
         better, top = (0, max(scores, default=1)) if self.measure == TIME_SHARE else (1, 1.0)
         for place, name in enumerate(shortened(names, painter.fontMetrics(), room)):
-            gap, box = self.gaps[place], self.row_box(place)
-            painter.setOpacity(1 if self.session.filter.shows_action(gap.action) else theme.DIMMED)
+            gap = self.gaps[place]
+            box = self.row_box(place)
+            painter.setOpacity(1 if self.session.shows_scores_of(gap.action) else theme.DIMMED)
             swatch = QRectF(0, box.center().y() - 5, 3, 10)
             painter.fillRect(swatch, QColor(self.session.styles.colour(gap.action)))
             write(painter, QRectF(7, box.y(), room, box.height()), name, colours.text)
@@ -147,9 +150,11 @@ def _draw_change(
     painter: QPainter, cell: QRectF, pair: Pair, top: float, better: int, in_words: Callable[[float], str]
 ) -> None:
     """The track runs from 0 to `top`. `better` is the sign of a gain."""
-    colours, y = theme.colours, cell.center().y()
+    colours = theme.colours
+    y = cell.center().y()
     change = pair.change or 0
-    start, length = cell.x() + 4, cell.width() - _NUMBERS_WIDTH - 8
+    start = cell.x() + 4
+    length = cell.width() - _NUMBERS_WIDTH - 8
     colour = theme.change_colour(better * change if abs(change) >= _NOTICEABLE else 0) if better else colours.accent
     painter.setPen(QPen(QColor(colours.line), 1))
     painter.drawLine(QLineF(start, y, start + length, y))
@@ -188,7 +193,9 @@ class ActionsPanel(Panel):
         return next((gap.action for gap in self.rows.gaps if gap.action != OTHER), "")
 
     def _measure(self) -> None:
-        session, before, after = self.session, self.session.before, self.session.after
+        session = self.session
+        before = self.session.before
+        after = self.session.after
         session.jobs.cancel("action gap")
         if before is None or after is None:
             self._show([], "")
@@ -199,7 +206,8 @@ class ActionsPanel(Panel):
             self.measure.clear()
             for measure in measures:
                 self.measure.addItem(_SHORT_NAMES[measure], measure)
-        measure, name_of = self.measure.currentData(), session.styles.catalogue.name_of
+        measure = self.measure.currentData()
+        name_of = session.styles.catalogue.name_of
         session.jobs.start(
             "action gap", lambda job: gaps_of(before, after, measure, name_of), lambda gaps: self._show(gaps, measure)
         )
@@ -207,8 +215,8 @@ class ActionsPanel(Panel):
     def _show(self, gaps: list[ActionGap], measure: str) -> None:
         self.rows.show_gaps(gaps, measure)
         if any(gap.distance.second is not None for gap in gaps):
-            subject = f"Distance from the sources, which needs no labels, and {measure}."
+            content = f"Distance from the sources, which needs no labels, and {measure}."
         else:
-            subject = f"{measure.capitalize()}. Without source windows there is no distance."
-        self.explain(f"{subject} ○\u00a0before, ●\u00a0after; green is a gain.")
+            content = f"{measure.capitalize()}. Without source windows there is no distance."
+        self.explain(f"{content} ○\u00a0before, ●\u00a0after; green is a gain.")
         self.measured.emit()

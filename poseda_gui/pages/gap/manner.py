@@ -58,7 +58,8 @@ class MannerView(Canvas):
     def draw(self, painter: QPainter) -> None:
         if (gap := self.gap) is None:
             return
-        lines, room = self.lines(), self.width() - _WORDS_WIDTH
+        lines = self.lines()
+        room = self.width() - _WORDS_WIDTH
         top = (self.height() - _LINE * len(lines)) / 2
         for place, (text, colour) in enumerate(lines):
             write(painter, QRectF(room + 6, top + place * _LINE, _WORDS_WIDTH - 6, _LINE), text, colour)
@@ -83,7 +84,8 @@ class MannerView(Canvas):
 
     def _draw_poses(self, painter: QPainter, gap: MannerGap, points: np.ndarray, height: float) -> None:
         """`points` are (sources and target, joints, 2) pixels."""
-        colours, width = theme.colours, max(1.6, height / 70)
+        colours = theme.colours
+        width = max(1.6, height / 70)
         pens = ((theme.faded(colours.source, 0.45), 2.4 * width), (QColor(colours.target), width))
         painter.setBrush(Qt.BrushStyle.NoBrush)
         for pose, (colour, thickness) in zip(points, pens, strict=True):
@@ -129,7 +131,9 @@ class MannerPanel(Panel):
             (self._chosen,) = self.session.filter.actions
 
     def refresh(self) -> None:
-        session, lab, run = self.session, self.session.lab, self.session.run
+        session = self.session
+        lab = self.session.lab
+        run = self.session.run
         actions = [action for action in session.styles.actions if action != OTHER]
         action = next((name for name in (self._chosen, self.suggested(), *actions) if name in actions), "")
         self.action.clear()
@@ -142,9 +146,11 @@ class MannerPanel(Panel):
         recordings = lab.recordings if lab else ()
         theirs = _doing(action, [(item, item.standing_labels) for item in recordings if item.subject in sources])
         takes = [item for item in recordings if item.subject == person]
-        target, basis = _doing(action, [(item, item.standing_labels) for item in takes]), "labels"
+        target = _doing(action, [(item, item.standing_labels) for item in takes])
+        basis = "labels"
         if not target:
-            target, basis = _doing(action, [(item, session.predictions.shown(item)) for item in takes]), "timeline"
+            target = _doing(action, [(item, session.predictions.shown(item)) for item in takes])
+            basis = "timeline"
         if (theirs, target) == self._wanted:
             return
         self._wanted = theirs, target

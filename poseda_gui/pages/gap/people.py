@@ -26,6 +26,7 @@ class PeopleMatrix(Matrix):
         self.distances = np.zeros((0, 0))
         self._from_sources: list[float | None] = []
         when_shown(self, self._follow_split, split.changed)
+        split.session.filter_changed.connect(self.update)
 
     def show_gap(self, gap: PeopleGap | None) -> None:
         self.gap = gap
@@ -44,14 +45,19 @@ class PeopleMatrix(Matrix):
         return theme.colours.text if self.names[index] in self.split.sources else theme.colours.muted
 
     def draw_cells(self, painter: QPainter) -> None:
-        colours, count = theme.colours, len(self.names)
+        colours = theme.colours
+        count = len(self.names)
+        shows = self.split.session.filter.shows_person
         between = self.distances[~np.eye(count, dtype=bool)]
         strength = 0.06 + 0.84 * (self.distances - between.min()) / (np.ptp(between) + 1e-9)
         set_text_size(painter, min(12, self.cell_box(0, 0).height() - 2, self.cell_box(0, 0).width() / 2))
         for target, source, box in self.cells_in_view():
             if target != source:
+                is_shown = shows(self.names[target]) or shows(self.names[source])
+                painter.setOpacity(1 if is_shown else theme.DIMMED)
                 text = _short(self.distances[target, source]) if box.width() >= _NUMBERED_CELL else ""
                 self.fill_cell(painter, box, colours.accent, strength[target, source], text)
+        painter.setOpacity(1)
         set_text_size(painter, self.name_pixels)
         for place, distance in enumerate(self._from_sources):
             text = "–" if distance is None else _short(distance)
@@ -59,12 +65,13 @@ class PeopleMatrix(Matrix):
         if self.split.target in self.names:
             painter.setPen(QPen(QColor(colours.target), 2))
             painter.setBrush(Qt.BrushStyle.NoBrush)
-            for source in set(self.split.sources) & set(self.names):
-                box = self.cell_box(self.names.index(self.split.target), self.names.index(source))
+            for person in set(self.split.sources) & set(self.names):
+                box = self.cell_box(self.names.index(self.split.target), self.names.index(person))
                 painter.drawRect(box.adjusted(1, 1, -1, -1))
 
     def describe(self, row: int, column: int) -> str:
-        target, source = self.names[row], self.names[column]
+        target = self.names[row]
+        source = self.names[column]
         return (
             f"A second of {target}'s motion is {self.distances[row, column]:.2f} from the most similar of {source}'s.\n"
             f"Click to adapt from {source} to {target}. With Ctrl, {source} is added to the sources."

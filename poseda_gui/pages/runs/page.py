@@ -7,6 +7,7 @@ from PySide6.QtCore import QFile, Qt
 from PySide6.QtGui import QColor, QGuiApplication, QShowEvent
 from PySide6.QtWidgets import QInputDialog, QTableWidget, QTableWidgetItem, QWidget
 
+from poseda.catalog import BACKBONES, METHODS
 from poseda.errors import PosedaError, RunError
 from poseda.figures import caption_of
 from poseda.runs import store
@@ -42,25 +43,26 @@ class _Cell(QTableWidgetItem):
         self.setData(_SORT_KEY, text.casefold() if key is None else key)
 
     def __lt__(self, other: QTableWidgetItem) -> bool:
-        mine, theirs = self.data(_SORT_KEY), other.data(_SORT_KEY)
+        mine = self.data(_SORT_KEY)
+        theirs = other.data(_SORT_KEY)
         return (not isinstance(mine, str), mine) < (not isinstance(theirs, str), theirs)
 
 
 def _cells(summary: Summary) -> list[_Cell]:
-    method = [summary.value("method")]
+    method = [METHODS.title(summary.value("method"))]
     if summary.adapted_from:
         method.append("source-free")
     if share := summary.value("target_labels"):
         method.append(f"{share:.0%} labels")
     elif summary.supervised:
-        method.append("answers")
+        method.append("with labels")
     window = "clips" if summary.window.whole_clips else f"{summary.window.seconds:g} s"
     protocol = summary.value("protocol") if summary.labelled else "not scored"
     texts = (
         summary.data_title,
         summary.target or "everyone",
         ", ".join(method),
-        summary.value("backbone"),
+        BACKBONES.title(summary.value("backbone")),
         f"{protocol}, {window}",
     )
     cells = list(map(_Cell, texts))
@@ -91,17 +93,20 @@ def incomparable(summaries: list[Summary]) -> str:
 class RunsPage(QWidget):
     def __init__(self, session: Session, trainer: Trainer) -> None:
         super().__init__()
-        self.session, self.trainer = session, trainer
+        self.session = session
+        self.trainer = trainer
         self.summaries: dict[Path, Summary] = {}
         self._in_studies: list[Path] = []
-        self.table, self.differences = QTableWidget(0, len(_HEADINGS)), QTableWidget()
+        self.table = QTableWidget(0, len(_HEADINGS))
+        self.differences = QTableWidget()
         self.table.setHorizontalHeaderLabels(_HEADINGS)
         self.table.sortByColumn(len(_HEADINGS) - 1, Qt.SortOrder.DescendingOrder)
         for table in (self.table, self.differences):
             as_row_list(table)
         self.table.itemSelectionChanged.connect(self._compare)
         self.table.itemActivated.connect(lambda _: self._open())
-        self.warning, self.curves = label(kind="problem", wrap=True), Curves(session)
+        self.warning = label(kind="problem", wrap=True)
+        self.curves = Curves(session)
         self.open = button("Open", self._open)
         self.apply = button(
             "Apply to the open data",
@@ -174,7 +179,8 @@ class RunsPage(QWidget):
     def _list(self) -> None:
         if not self.isVisible():
             return
-        chosen, self.summaries = self.selected(), {}
+        chosen = self.selected()
+        self.summaries = {}
         rows = {
             order.folder: [_Cell("queued" if place else "training")] for place, order in enumerate(self.trainer.queue)
         }
@@ -207,7 +213,8 @@ class RunsPage(QWidget):
             # Qt's own fit leaves room for a sort arrow in every column, too much for a small screen.
             least = self.fontMetrics().horizontalAdvance(heading) + 16
             self.table.setColumnWidth(place, max(least, min(self.table.sizeHintForColumn(place), _WIDEST_COLUMN)))
-        model, flags = self.table.selectionModel(), self.table.selectionModel().SelectionFlag
+        model = self.table.selectionModel()
+        flags = self.table.selectionModel().SelectionFlag
         for first in (self.table.model().index(place, 0) for place in range(len(rows))):
             if Path(first.data(Qt.ItemDataRole.UserRole)) in chosen:
                 model.select(first, flags.Select | flags.Rows)

@@ -49,13 +49,14 @@ class StudyForm(QWidget):
         self.vary = QLineEdit(placeholderText="contrastive=false,true …")
         self.vary.setToolTip(tip("Any settings, a plug-in's too, each as NAME=A,B. Every combination is a row."))
         self.source_free = QCheckBox("Without the source data")
-        self.targets, self.seeds = QLineEdit(placeholderText="each in turn"), QLineEdit("0")
+        self.targets = QLineEdit(placeholderText="each in turn")
+        self.seeds = QLineEdit("0")
         self.sources = QLineEdit(placeholderText="all the others")
         self.steps = QSpinBox(maximum=10**7, singleStep=100)
         self.steps.setSpecialValueText("as the preset says")
         self.workers = QSpinBox(minimum=1, maximum=256, value=default_workers())
         self.scheduler = QLineEdit(placeholderText="none: this computer")
-        self.hint = label("Other settings come from the side bar.", "muted", wrap=True)
+        self.hint = label("Other settings come from the side bar (F9).", "muted", wrap=True)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.rows = QFormLayout(self)
         self.rows.setContentsMargins(0, 0, 0, 0)
@@ -92,7 +93,8 @@ class StudyForm(QWidget):
         if (lab := self.session.lab) is None:
             raise ConfigError("Open some data first.")
         ready = READY_STUDIES.get(self.kind.currentText())
-        methods, backbones = self.methods.ticked(), self.backbones.ticked()
+        methods = self.methods.ticked()
+        backbones = self.backbones.ticked()
         if not (ready or (methods and backbones)):
             raise ConfigError("Tick at least one method and one backbone.")
         varied = [f"method={','.join(methods)}"]
@@ -103,5 +105,7 @@ class StudyForm(QWidget):
         settings["sources"] = COMMON_SETTINGS["sources"].parsed(self.sources.text())
         if self.steps.value():
             settings["steps"] = self.steps.value()
-        targets, seeds, source_free = self.targets.text(), self.seeds.text(), self.source_free.isChecked()
+        targets = self.targets.text()
+        seeds = self.seeds.text()
+        source_free = self.source_free.isChecked()
         return lambda: design_study(lab, ready or typed_grid(varied, settings, source_free), targets, seeds, settings)

@@ -25,7 +25,7 @@ from poseda_gui.pages.study.plots import GainsChart, LabelCurveChart
 from poseda_gui.pages.study.table import StudyTable
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Panel, scrolled
-from poseda_gui.widgets import Placeholder, button, card, column, combo, label, row, splitter
+from poseda_gui.widgets import Placeholder, button, card, column, combo, holder, label, row, splitter
 
 _HINT = "Double-click a score to open its run."
 _OF_RELEASE_1 = "These scores are of poseda 0.1. Start trains the study anew, and keeps them in its folder."
@@ -47,7 +47,8 @@ class _Reading(NamedTuple):
 class StudyPage(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.session, self.form = session, StudyForm(session)
+        self.session = session
+        self.form = StudyForm(session)
         self.results: Results | None = None
         self.tables: dict[str, Table] = {}
         self.running = False
@@ -64,29 +65,37 @@ class StudyPage(QWidget):
         self.show_folder = button("Folder", self._show_folder, "Show the study's tables, figures and runs")
         self.view = combo([], self._draw, "Which table and gains to show")
         self.view.setSizeAdjustPolicy(self.view.SizeAdjustPolicy.AdjustToContents)
-        self.cost, self.caption = label(wrap=True), label(kind="muted", wrap=True)
-        self.bar, self.table = QProgressBar(textVisible=False), StudyTable()
+        self.cost = label(wrap=True)
+        self.caption = label(kind="muted", wrap=True)
+        self.bar = QProgressBar(textVisible=False)
+        self.table = StudyTable()
         self.table.run_chosen.connect(session.open_run)
-        self.gains, self.curve = GainsChart(), LabelCurveChart()
+        self.gains = GainsChart()
+        self.curve = LabelCurveChart()
         self.gains_card = Panel(session, "Gains by person", scrolled(self.gains), caption=self._gains_caption)
         self.curve_card = Panel(session, "Label curve", self.curve, caption=self._curve_caption)
         report = column(
             row(self.cost, self.start, grow=self.cost),
             self.bar,
-            row(self.view, None, self.export, self.show_folder),
             self.table,
             self.caption,
             grow=self.table,
         )
         self.figures = splitter("study figures", {self.gains_card: 1, self.curve_card: 1})
         self.content = Placeholder(
-            splitter("study", {card(report): 3, self.figures: 2}, vertical=True),
+            splitter(
+                "study",
+                {
+                    Panel(session, "Scores", holder(report), self.view, self.export, self.show_folder): 3,
+                    self.figures: 2,
+                },
+                vertical=True,
+            ),
             "No study yet",
             "Choose a ready study or a grid, and work out its cost. Nothing runs until you start it.",
         )
         side = card(column(self.form, self.plan, grow=self.form))
-        side.setFixedWidth(270)
-        self.setLayout(row(side, self.content, grow=self.content))
+        self.setLayout(column(splitter("study-form", {side: 1, self.content: 4})))
         session.theme_changed.connect(self._draw)
         session.plugins_changed.connect(self._work_out_cost)
 
@@ -98,7 +107,8 @@ class StudyPage(QWidget):
 
     def _plan(self) -> None:
         with dialogs.reporting(self.session):
-            design, lab = self.form.designer(), self.session.lab
+            design = self.form.designer()
+            lab = self.session.lab
             assert lab is not None
             name = re.sub(r"[^\w-]+", " ", lab.title)[:40].strip()
             folder = self.session.preferences.studies_folder / f"{name} {lab.fingerprint[:8]}".strip()
@@ -124,8 +134,10 @@ class StudyPage(QWidget):
     def _work_out_cost(self) -> None:
         if self.results is None or self.running:
             return
-        shown, folder = self.results.study, runs_folder(self.results.folder).parent
-        workers, on_cluster = self.form.workers.value(), bool(self.form.scheduler.text().strip())
+        shown = self.results.study
+        folder = runs_folder(self.results.folder).parent
+        workers = self.form.workers.value()
+        on_cluster = bool(self.form.scheduler.text().strip())
         self.cost.setText("Working out the cost…")
         self.start.setEnabled(False)
 
@@ -152,8 +164,10 @@ class StudyPage(QWidget):
         if self.running or self.results is None:
             self._stopping.set()
             return
-        shown, folder = self.results.study, runs_folder(self.results.folder).parent
-        workers, scheduler = self.form.workers.value(), self.form.scheduler.text().strip()
+        shown = self.results.study
+        folder = runs_folder(self.results.folder).parent
+        workers = self.form.workers.value()
+        scheduler = self.form.scheduler.text().strip()
         failures: dict[str, str] = {}
 
         def work(job: Job) -> list[str]:

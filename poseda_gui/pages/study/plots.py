@@ -15,13 +15,17 @@ from poseda_gui.views.curves import style_plot
 from poseda_gui.views.figure import shortened
 from poseda_gui.widgets import column
 
-_WIDEST_NAME, _LINE_PIXELS, _AXIS_PIXELS, _LINES_IN_VIEW = 190, 18, 70, 8
+_WIDEST_NAME = 190
+_LINE_PIXELS = 18
+_AXIS_PIXELS = 70
+_LINES_IN_VIEW = 8
 
 
 class _Chart(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.canvas, self.legend = pg.PlotWidget(), Legend(most_lines=2)
+        self.canvas = pg.PlotWidget()
+        self.legend = Legend(most_lines=2)
         self.canvas.setMouseEnabled(False, False)
         self.setLayout(column(self.legend, self.canvas, grow=self.canvas))
 
@@ -45,9 +49,13 @@ class GainsChart(_Chart):
         return plots.gains_plot(self.results, self.measure) if self.results and self.marks else None
 
     def show_gains(self, results: Results, measure: str) -> None:
-        self.results, self.measure, self.marks = results, measure, {}
-        gains, ink = plots.gains_of(results, measure), theme.colours.text
-        places, colours = np.arange(len(gains.names), dtype=float), {}
+        self.results = results
+        self.measure = measure
+        self.marks = {}
+        gains = plots.gains_of(results, measure)
+        ink = theme.colours.text
+        places = np.arange(len(gains.names), dtype=float)
+        colours = {}
         self._begin("change (points)")
         # The lower axis of many rows is scrolled out of view.
         self.canvas.showAxis("top", len(places) > _LINES_IN_VIEW)
@@ -55,7 +63,8 @@ class GainsChart(_Chart):
         self.canvas.getAxis("top").setTextPen(theme.colours.muted)
         self.canvas.addItem(pg.InfiniteLine(0, pen=theme.colours.muted))
         for index, (person, points) in enumerate(gains.by_person.items()):
-            known, colours[person] = ~np.isnan(points), class_colour(index)
+            known = ~np.isnan(points)
+            colours[person] = class_colour(index)
             self.marks[person] = pg.ScatterPlotItem(
                 points[known], places[known] + gains.offsets[index], size=8, pen=None, brush=colours[person]
             )
@@ -79,7 +88,8 @@ class LabelCurveChart(_Chart):
         return plots.label_curve_plot(self.curve) if self.curve else None
 
     def show_curve(self, curve: LabelCurve) -> None:
-        self.curve, colours = curve, (class_colour(0), class_colour(1))
+        self.curve = curve
+        colours = (class_colour(0), class_colour(1))
         styles = (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine)
         labelled, adapted = (pg.mkPen(colours[side], width=2, style=styles[side]) for side in (0, 1))
         self._begin(plots.SHARE_AXIS)

@@ -28,7 +28,8 @@ class StudyTable(QTableWidget):
         self.cellActivated.connect(self._choose)
 
     def show_table(self, results: Results, table: Table) -> None:
-        self.results, self.shown = results, table
+        self.results = results
+        self.shown = table
         self.setColumnCount(1 + len(table.columns))
         self.setRowCount(len(table.lines))
         # On two lines, so that a column is no wider than its numbers.

@@ -6,6 +6,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 
 from poseda.analysis import projection
 from poseda_gui import theme
+from poseda_gui.heavy_imports import import_tsne
 from poseda_gui.jobs import Job
 from poseda_gui.scatters import TSNE, Scatter
 from poseda_gui.trainer import Trainer
@@ -59,7 +60,8 @@ class LiveEmbedding(LassoView):
             self.session.filter_action(entry)
 
     def _follow(self) -> None:
-        jobs, watcher = self.session.jobs, self.trainer.monitor.watcher if self.trainer.queue else None
+        jobs = self.session.jobs
+        watcher = self.trainer.monitor.watcher if self.trainer.queue else None
         if watcher is not self._watcher:
             jobs.cancel(_JOB)
             self._watcher = watcher
@@ -69,7 +71,8 @@ class LiveEmbedding(LassoView):
         if watcher is None:
             return
         watcher.is_wanted = self.isVisible()
-        glimpse, earlier = watcher.latest, self._end if self._scatter else None
+        glimpse = watcher.latest
+        earlier = self._end if self._scatter else None
         if glimpse and glimpse is not self.glimpse and not jobs.is_running(_JOB):
             jobs.start(_JOB, lambda job: _lay_out(glimpse, earlier, job), lambda points: self._show(glimpse, points))
 
@@ -109,6 +112,7 @@ def _lay_out(glimpse: Glimpse, earlier: np.ndarray | None, job: Job) -> np.ndarr
     if earlier is None or len(earlier) != len(glimpse.embeddings) or len(earlier) < _FEWEST_WINDOWS:
         (points,) = projection.pca_layouts([glimpse.embeddings])
         return points
+    import_tsne()
     for (points,) in projection.tsne_layouts([glimpse.embeddings], None, earlier, projection.FOLLOWING_ROUNDS):  # noqa: B007
         job.check()
     return projection.aligned(points, earlier)

@@ -1,5 +1,6 @@
 """The run in training, or the history of the open one."""
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from poseda.catalog import BACKBONES, METHODS
@@ -14,16 +15,23 @@ from poseda_gui.views.curves import Curves
 from poseda_gui.views.figure import Panel
 from poseda_gui.widgets import ElidedLabel, button, card, column, holder, row, set_shown, splitter, when_shown
 
+_IDLE_MILLISECONDS = 1000
+_USUAL_PLOTS = 3
+
 
 class TrainingPage(QWidget):
     def __init__(self, session: Session, trainer: Trainer) -> None:
         super().__init__()
-        self.session, self.trainer = session, trainer
-        self.title, self.stage, self.bar = ElidedLabel("title"), ElidedLabel("muted"), QProgressBar(textVisible=False)
+        self.session = session
+        self.trainer = trainer
+        self.title = ElidedLabel("title")
+        self.stage = ElidedLabel("muted")
+        self.bar = QProgressBar(textVisible=False)
         self.pause = button("Pause", lambda: trainer.set_paused(not trainer.paused))
         self.stop = button("Stop and keep", trainer.stop_and_keep, "Score and save the model as it is now")
         self.cancel = button("Cancel", trainer.cancel, "Throw this run away")
-        self.controls, self.curves = holder(row(self.pause, self.stop, self.cancel)), Curves(session)
+        self.controls = holder(row(self.pause, self.stop, self.cancel))
+        self.curves = Curves(session)
         texts = column(self.title, self.stage)
         self.curves_panel = Panel(session, "Curves", self.curves, caption=self._caption)
         self.curves_panel.explain(
@@ -37,18 +45,25 @@ class TrainingPage(QWidget):
         figures = splitter("training", {self.curves_panel: 1, self.live_panel: 1})
         self.setLayout(column(card(column(row(texts, self.controls, grow=texts), self.bar)), figures, grow=figures))
         when_shown(self, self._refresh, trainer.state_changed, trainer.progressed, session.pair_changed)
+        session.run_opened.connect(
+            lambda: QTimer.singleShot(_IDLE_MILLISECONDS, self, lambda: self.curves.make_plots(_USUAL_PLOTS))
+        )
 
     def _caption(self) -> str:
         return self.title.text() if self.trainer.queue or not self.session.run else caption_of(self.session.run.summary)
 
     def _refresh(self) -> None:
-        queue, monitor, run = self.trainer.queue, self.trainer.monitor, self.session.run
+        queue = self.trainer.queue
+        monitor = self.trainer.monitor
+        run = self.session.run
         self.controls.setVisible(bool(queue))
         self.bar.setVisible(bool(queue))
         set_shown(self.live_panel, bool(queue and monitor.watcher))
         if queue:
-            order, progress = queue[0], monitor.latest
-            settings, data = order.settings, order.data if isinstance(order.data, str) else order.data.title
+            order = queue[0]
+            progress = monitor.latest
+            settings = order.settings
+            data = order.data if isinstance(order.data, str) else order.data.title
             method = METHODS.title(settings["method"])
             if order.saved_model:
                 method += " on a saved model"
