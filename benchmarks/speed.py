@@ -18,10 +18,11 @@ from poseda.config import FitConfig
 from poseda.core.lab import Lab
 from poseda.io.lab.load import load_lab
 from poseda.learn import sources
-from poseda.learn.batches import Feed, FrameStore, LabelledFeed
 from poseda.learn.fit import fit
+from poseda.learn.inference import raw_windows
 from poseda.learn.methods.base import Method, Task
 from poseda.learn.recogniser import Recogniser
+from poseda.learn.sampling import FrameStore, LabelledSampler, Sampler
 
 PLAIN: dict[str, Callable[[], nn.Module]] = {"stsgcn": PlainStsGcn, "resnet50": PlainResNet50}
 
@@ -34,18 +35,18 @@ def milliseconds(work: dict[str, Callable[[], object]], repeats: int) -> dict[st
             started = time.perf_counter()
             step()
             times[name].append(1000 * (time.perf_counter() - started))
-    return {name: median(own[2:]) for name, own in times.items()}
+    return {name: median(taken[2:]) for name, taken in times.items()}
 
 
 def time_steps(lab: Lab, config: FitConfig, model: Recogniser) -> None:
     spec, random = model.spec, np.random.default_rng(0)
-    prepared = sources.prepare_sources(sources.with_all_labels(lab.recordings, config)[0], spec)
+    prepared = sources.prepare_sources(sources.with_all_labels(lab.recordings, config), spec)
     labels = sources.labels_of(prepared.training, prepared.recordings, spec.classes)
-    feed = Feed(
+    sampler = Sampler(
         FrameStore(model, prepared.recordings), prepared.training, labels >= 0, config.input.augment, spec.mirror
     )
-    source = LabelledFeed(feed, labels, balanced=True)
-    method = Method(model, Task(config.training, 1, source, feed, np.zeros(0))).train()
+    source = LabelledSampler(sampler, labels, labels, balanced=True)
+    method = Method(model, Task(config.training, 1, source, sampler, np.zeros(0))).train()
     work: dict[str, Callable[[], object]] = {
         "batch": lambda: method.draw_source(random),
         "ours": lambda: method.update(0, random),
@@ -72,7 +73,7 @@ def main() -> None:
         config = FitConfig(method="none", steps=1, device="cpu", **settings)
         model = fit(lab.recordings, [], None, config)
         if not settings:
-            window = torch.from_numpy(model.windows(lab.recordings[0])[:1])
+            window = torch.from_numpy(raw_windows(model, lab.recordings[0])[:1])
             with torch.no_grad():
                 print(f"one raw window: {milliseconds({'one': partial(model, window)}, 300)['one']:.2f} ms")
         time_steps(lab, config, model)

@@ -103,7 +103,7 @@ BACKBONES = Catalog(
         ),
         "dilated": Entry(
             "Per-frame CNN",
-            "Labels every frame from seconds of context, for short actions in uncut recordings.",
+            "Labels every frame from seconds of context. It suits brief and long actions.",
             "poseda.learn.backbones.dilated:DilatedNet",
         ),
         "stsgcn": Entry(

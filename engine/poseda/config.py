@@ -12,7 +12,7 @@ from poseda.settings import Setting, Settings, setting
 
 AUTO = "auto"
 # Raise this whenever the same settings and data would train another model, so that no older result is reused.
-RECIPE = 4
+RECIPE = 5
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},
@@ -47,7 +47,7 @@ class ModelSettings(Settings):
     preset: str = setting(
         "fast", "Preset", "fast suits a laptop; paper has Billast et al.'s settings.", choices=PRESETS
     )
-    backbone: str = setting(AUTO, "Backbone", "The network. auto takes the one that suits how long actions last.")
+    backbone: str = setting(AUTO, "Backbone", "The network. auto takes the per-frame CNN.")
     method: str = setting("selftrain", "Method", "How the unlabelled target is used.")
 
 
@@ -58,7 +58,7 @@ class InputSettings(Settings):
     window_seconds: float = setting(
         0.0,
         "Window (s)",
-        "All that the network sees at once. 0 learns it from the sources, or takes 0.4 s under the paper protocol.",
+        "All that the network sees at once. 0 takes what suits the backbone, or 0.4 s under the paper protocol.",
         limits=(0, 30),
     )
     window_frames: int = setting(0, "Window frames", "Samples in a window; 0 suits its length.", limits=(0, 400))
@@ -87,7 +87,7 @@ class TrainingSettings(Settings):
     steps: int = setting(
         0,
         "Steps",
-        "Of source training. 0 follows the epochs or, without them, takes 100 for each action, from 500 to 1,500.",
+        "Of source training. 0 follows the epochs or, without them, the labelled time: from 400 to 2,000.",
         limits=(0, 10**7),
     )
     epochs: int = setting(0, "Epochs", "Passes over the source, if steps is 0.", limits=(0, 10**4))
@@ -102,7 +102,7 @@ class TrainingSettings(Settings):
         choices=("one-cycle", "plateau"),
     )
     label_smoothing: float = setting(0.1, "Label smoothing", "Softens the labels.", limits=(0, 0.5))
-    balanced: bool = setting(True, "Balance classes", "Draw every action equally often.")
+    balanced: bool = setting(True, "Balance classes", "Draw rare actions more often.")
     contrastive: bool = setting(False, "Contrastive loss", "Pull source features of one action together.")
     seed: int = setting(0, "Seed", "The same seed gives the same weights on a CPU.", limits=(0, 2**31 - 1))
     device: str = setting(
@@ -245,8 +245,11 @@ class RunConfig:
     def __init__(self, target: str = "", **given: Any) -> None:
         evaluation = ProtocolSettings.taken_from(_with_preset({**given, "target": target}))
         fitting = {name: value for name, value in given.items() if name not in ProtocolSettings.described()}
-        if evaluation.protocol == "paper" and not fitting.get("window_seconds"):
-            fitting["window_seconds"] = _PAPER_WINDOW_SECONDS
+        if evaluation.protocol == "paper":
+            fitting["window_seconds"] = fitting.get("window_seconds") or _PAPER_WINDOW_SECONDS
+            # It scores whole windows, which a per-frame network does not label.
+            if _with_preset(fitting).get("backbone", AUTO) == AUTO:
+                fitting["backbone"] = "temporal"
         vars(self).update(fit=FitConfig(**fitting), evaluation=evaluation)
 
     def flat(self) -> dict[str, Any]:

@@ -13,9 +13,11 @@ from poseda.learn.backbones.resnet import ResNet50
 from poseda.learn.backbones.stsgcn import StsGcn
 from poseda.learn.backbones.temporal import TemporalNet
 from poseda.learn.explain import joint_importance, joint_links
-from poseda.learn.preprocess import Preprocess
+from poseda.learn.inference import raw_windows
+from poseda.learn.preprocess import preprocess_for
 from poseda.learn.recogniser import Recogniser
 from poseda.prepare.retarget import Body
+from poseda.prepare.windows import WindowShape
 
 SHAPE = InputShape(10, 22, 3)
 
@@ -85,7 +87,7 @@ def test_dropout_drops_a_tenth_keeps_the_mean_and_varies():
 
 @pytest.mark.parametrize("kind", ["motion", "paper"])
 def test_place_heading_and_size_are_removed_and_only_motion_keeps_gravity(small, kind):
-    preprocess, window = Preprocess(Body.fit(small.recordings), kind, 25), small.recordings[0].positions[None, :25]
+    preprocess, window = preprocess_for(Body.fit(small.recordings), kind, 25), small.recordings[0].positions[None, :25]
 
     def features(positions):
         return preprocess.per_window(preprocess.per_frame(torch.tensor(positions, dtype=torch.float32)))
@@ -99,7 +101,7 @@ def test_place_heading_and_size_are_removed_and_only_motion_keeps_gravity(small,
 
 
 def test_the_paper_input_spans_minus_one_to_one(small):
-    preprocess = Preprocess(Body.fit(small.recordings), "paper", 10)
+    preprocess = preprocess_for(Body.fit(small.recordings), "paper", 10)
     rows = preprocess.per_frame(torch.tensor(small.recordings[0].positions)).view(-1, 10, 22, 3)
     preprocess.fit(rows)
     low, high = preprocess.per_window(rows).flatten(0, 2).aminmax(dim=0)
@@ -111,16 +113,20 @@ def test_the_paper_input_spans_minus_one_to_one(small):
 
 
 def test_importance_falls_on_the_only_joint_that_the_model_sees(trained, small):
-    model = load_model(trained.folder)
+    model = load_model(trained.folder).recogniser
     wrist = model.spec.body.skeleton.roles["right_wrist"]
-    model.preprocess.scale[np.arange(24) != model.spec.body.skeleton.inputs.index(wrist)] = 0
+    model.preprocess.scale[np.arange(len(model.preprocess.scale)) != model.preprocess.joints.index(wrist)] = 0
     model.spec = replace(model.spec, mirror=False)
-    importance = np.max([joint_importance(model, model.windows(recording)[3]) for recording in small.of("S9")], axis=0)
-    assert np.flatnonzero(importance > 1e-4).tolist() == [wrist]
+    windows = [raw_windows(model, recording)[3] for recording in small.of("S9")]
+    importance = np.max([joint_importance(model, window) for window in windows], axis=0)
+    hips = model.spec.body.skeleton.joints_of("left_hip", "right_hip")
+    # Every joint is placed relative to the hips.
+    assert set(np.flatnonzero(importance > 1e-4)) - set(hips) == {wrist}
 
 
 def test_joint_links_undo_the_shuffle(trained):
-    model = Recogniser(replace(load_model(trained.folder).spec, backbone="stsgcn", input="paper", shuffle_joints=True))
+    spec = replace(load_model(trained.folder).recogniser.spec, window=WindowShape(10, 0.4), shuffle_joints=True)
+    model = Recogniser(replace(spec, backbone="stsgcn", input="paper"))
     model.encoder.graph[0].joint_links.data[:, 3, 7] = 50
     expected = sorted(model.spec.body.skeleton.inputs[model.preprocess.order[place]] for place in (3, 7))
     assert model.preprocess.order.tolist() != list(range(22)) and joint_links(model)[0] == (*expected, 1.0)

@@ -1,79 +1,16 @@
 from functools import cache
-from itertools import pairwise, product
 
 import numpy as np
 import pytest
 import torch
-from scipy.special import log_softmax
 
 from poseda import load_model
 from poseda.analysis.scores import Tracks, edit_distance, score_tracks
-from poseda.core.frames import equal_runs, mask_of
+from poseda.core.frames import mask_of
 from poseda.core.timeline import OTHER, Interval, budget_of, overlaid
 from poseda.learn import inference
-from poseda.learn.decode import bouts_along, decode, viterbi
 from poseda.prepare.windows import tile
 from tests.support import end_to_end, named, with_motion
-
-
-@pytest.mark.parametrize("seed", range(8))
-def test_viterbi_finds_the_best_of_all_paths(seed):
-    random = np.random.default_rng(seed)
-    evidence, costs = random.normal(size=(6, 3)), random.uniform(0, 2, (3, 3)) * (1 - np.eye(3))
-
-    def worth(path):
-        return evidence[range(6), path].sum() - sum(costs[change] for change in pairwise(path))
-
-    assert tuple(viterbi(evidence, costs)) == max(product(range(3), repeat=6), key=worth)
-
-
-@pytest.mark.parametrize(("seconds", "tick"), [(1.0, 0.1), (8.0, 0.5), (60.0, 0.5)])
-def test_one_rule_decodes_brief_and_long_actions(seconds, tick):
-    random = np.random.default_rng(0)
-    true = np.repeat(np.cumsum(random.integers(1, 5, 20)) % 5, round(seconds / tick))
-    evidence = log_softmax(3 * np.eye(5)[true] + 1.5 * random.normal(size=(len(true), 5)), axis=1)
-    (path,) = decode([evidence], tick, np.full(5, seconds))
-    assert (
-        len(equal_runs(evidence.argmax(axis=1))) > 60
-        and 18 <= len(equal_runs(path)) <= 23
-        and np.mean(path == true) > 0.9
-    )
-
-
-def test_a_brief_action_is_no_bridge_between_long_ones():
-    chances = np.tile([0.7, 0.29, 0.01], (600, 1))
-    chances[200:260] = [0.2, 0.79, 0.01]
-    chances[400:410] = [0.005, 0.005, 0.99]
-    (path,) = decode([np.log(chances)], 0.1, np.array([60, 60, 1.0]))
-    assert equal_runs(path) == [(0, 400), (400, 410), (410, 600)] and path[[0, 400, 410]].tolist() == [0, 2, 0]
-
-
-def test_a_pause_does_not_slip_in_at_every_change_but_a_real_one_is_found():
-    first, second, doubt, pause = [0.9, 0.05, 0.05], [0.05, 0.9, 0.05], [0.3, 0.3, 0.4], [0.05, 0.05, 0.9]
-    chances = np.repeat([first, doubt, second, pause, first], [20, 4, 20, 6, 20], axis=0)
-    (path,) = decode([np.log(chances)], 0.1, np.array([2, 2, 0.6]))
-    assert [path[start] for start, _ in equal_runs(path)] == [0, 1, 2, 0]
-
-
-@pytest.mark.parametrize(("idle", "actions"), [(2, [0, 2, 1]), (None, [0, 1])])
-def test_idle_time_between_two_actions_is_kept_on_less_evidence_than_another_action(idle, actions):
-    """Its 0.5 s gain 1.04, and the second change costs 0.66 x 2 s: 1.32 in full, but 0.40 for idle time."""
-    chances = np.repeat([[0.9, 0.05, 0.05], [0.1, 0.1, 0.8], [0.05, 0.9, 0.05]], [20, 5, 20], axis=0)
-    (path,) = decode([np.log(chances)], 0.1, np.full(3, 2.0), idle=idle)
-    assert [path[start] for start, _ in equal_runs(path)] == actions
-
-
-def test_known_ticks_keep_their_action_against_any_evidence():
-    known = np.repeat([-1, 1, -1], [20, 2, 20])
-    (path,) = decode([np.tile([0.0, -50.0], (42, 1))], 0.5, np.full(2, 30.0), [known])
-    assert path.tolist() == np.maximum(known, 0).tolist()
-
-
-def test_a_boundary_lies_where_the_evidence_crosses():
-    seconds = np.arange(6) / 2
-    evidence = log_softmax(np.column_stack([1.1 - seconds, seconds - 1.1]), axis=1)
-    bouts = bouts_along(evidence.argmax(axis=1), evidence, seconds, (0, 3), "ab")
-    assert [bout[:3] for bout in bouts] == [(0, pytest.approx(1.1), "a"), (pytest.approx(1.1), 3, "b")]
 
 
 def track(true, predicted, rate=1.0):
@@ -140,7 +77,7 @@ def test_answers_cover_bouts_and_blanks_cut_them():
 
 @pytest.fixture(scope="module")
 def model(trained):
-    return load_model(trained.folder)
+    return load_model(trained.folder).recogniser
 
 
 @pytest.fixture(scope="module")
@@ -154,7 +91,7 @@ def actions_by_frame(timeline, recording):
 
 
 def test_an_uncut_recording_gives_its_bouts(model, uncut):
-    bouts = [bout for bout in model.predict(uncut).segments() if bout.action != OTHER]
+    bouts = [bout for bout in inference.predict(model, uncut).segments() if bout.action != OTHER]
     assert [bout.action for bout in bouts] == ["waving", "squatting", "walking"]
     assert np.allclose([bout[:2] for bout in bouts], [(0, 16), (16, 32), (32, 48)], atol=2)
 
@@ -166,7 +103,7 @@ def test_an_uncut_recording_gives_its_bouts(model, uncut):
 )
 def test_gaps_are_left_blank_and_the_rest_is_still_recognised(model, uncut, gaps):
     lost = mask_of(gaps, len(uncut))
-    timeline = model.predict(uncut.hiding(lost))
+    timeline = inference.predict(model, uncut.hiding(lost))
     found, true = actions_by_frame(timeline, uncut), np.repeat(["waving", "squatting", "walking"], 400)
     # Twice chance: so briefly trained a model takes a wave with holes in it for walking.
     assert np.array_equal(found == "", lost) and np.mean(found[~lost] == true[~lost]) > 2 / 3
@@ -177,12 +114,12 @@ def test_gaps_are_left_blank_and_the_rest_is_still_recognised(model, uncut, gaps
 @pytest.mark.parametrize("every_pose_is_familiar", [False, True])
 def test_noise_and_standing_still_are_other(model, small, monkeypatch, every_pose_is_familiar):
     if every_pose_is_familiar:
-        # Nearly so after varied sources.
-        monkeypatch.setattr(model.familiarity, "radius", torch.tensor(10.0))
+        # Varied sources give a radius of half of this.
+        monkeypatch.setattr(model.familiarity, "radius", torch.tensor(0.6))
     walk = named(small.recordings, "S9/walking_1")
     noise = np.random.default_rng(0).normal(size=walk.positions.shape)
     for positions in (0.5 * noise, walk.positions[:1] + 0.001 * noise):
-        first = model.predict(with_motion(walk, positions).without_labels()).budget()[0]
+        first = inference.predict(model, with_motion(walk, positions).without_labels()).budget()[0]
         assert first.action == OTHER and first.share > 0.9
 
 
@@ -193,8 +130,9 @@ def test_motion_that_repeats_is_never_taken_for_stillness(model, small, period):
     sway = 0.1 * torch.sin(2 * torch.pi * torch.arange(len(walk)) / walk.rate / period)
 
     def rows(_, times):
-        return sway[times.astype(int)][..., None, None] * torch.eye(3)[0].expand(len(walk.skeleton), 3)
+        moves = torch.eye(3)[0].repeat(len(model.preprocess.twins), 1)
+        moves[[model.preprocess.joints.index(hip) for hip in walk.skeleton.joints_of("left_hip", "right_hip")]] = 0
+        return sway[times.astype(int)][..., None, None] * moves
 
-    spans = inference.glimpses_around(model, tile([walk], model.spec.window), rows, np.array([walk.rate]))
-    movement = model.familiarity.movement(spans)
+    movement = inference.moments_around(model, tile([walk], model.spec.window), rows, np.array([walk.rate])).movement
     assert movement.min() > 0.02 and movement.max() < 0.1

@@ -14,19 +14,19 @@ from poseda.core.presets import H36M
 from poseda.core.skeleton import infer_skeleton, numbered_names
 from poseda.errors import ConfigError
 from poseda.io.lab.load import load_lab
-from poseda.learn.batches import Feed, FrameStore, LabelledFeed
 from poseda.learn.curves import TARGET_WATCHED
 from poseda.learn.methods.base import Task
 from poseda.learn.recogniser import Recogniser
+from poseda.learn.sampling import FrameStore, LabelledSampler, Sampler
 from poseda.prepare.windows import WindowShape, tile
 from poseda.runs.experiment import train
 from poseda.runs.run import ADAPTED, REFIT, SOURCE_ONLY
 from tests.support import only, relabelled, same_weights, tiny, unlabelled, with_motion, with_target
 
 
-def feed_of(model, recordings):
+def sampler_of(model, recordings):
     windows = tile(recordings, model.spec.window)
-    return Feed(FrameStore(model, recordings), windows, np.ones(len(windows), bool), augment=False, mirror=False)
+    return Sampler(FrameStore(model, recordings), windows, np.ones(len(windows), bool), augment=False, mirror=False)
 
 
 @pytest.mark.parametrize("method", list(METHODS))
@@ -56,32 +56,34 @@ def test_an_unlabelled_target_gets_the_transductive_model_and_no_accuracy(few, t
     # The API is the same fit, whatever labels the target has.
     settings = {"steps": 6, "batch_size": 8, "device": "cpu"}
     sources, targets = few.of("S1"), list(map(relabelled, few.of("S9")))
-    assert same_weights(run, poseda.fit(sources, targets, **settings))
-    assert not same_weights(run, poseda.fit(sources, targets, seed=1, **settings))
+    assert same_weights(run, poseda.fit(sources, targets, **settings).recogniser)
+    assert not same_weights(run, poseda.fit(sources, targets, seed=1, **settings).recogniser)
 
 
 def test_fitting_leaves_its_start_as_it_was(trained, small):
     start = poseda.load_model(trained.model_file(SOURCE_ONLY))
     before = copy.deepcopy(start)
     adapted = poseda.fit(unlabelled=small.of("S9"), start=start, steps=3, batch_size=8)
-    assert same_weights(start, before) and start.notes == before.notes and not same_weights(start, adapted)
+    assert same_weights(start.recogniser, before.recogniser) and start.notes == before.notes
+    assert not same_weights(start.recogniser, adapted.recogniser)
 
 
 def test_adapting_on_a_few_seconds_leaves_the_model_alone_and_says_so(trained, small):
     start = poseda.load_model(trained.model_file(SOURCE_ONLY))
     model = poseda.fit(unlabelled=[item.excerpt(0, 75) for item in small.of("S9")[::2]], start=start, steps=3)
-    assert same_weights(model, start) and any("left the model as it was" in note for note in model.notes)
+    assert same_weights(model.recogniser, start.recogniser)
+    assert any("left the model as it was" in note for note in model.notes)
 
 
 @pytest.mark.parametrize("backbone", list(BACKBONES))
 def test_every_method_steps_the_backbone(trained, small, backbone):
     per_frame = BACKBONES[backbone].load().per_frame
     window = WindowShape(33, 3.3, per_frame=True, ticks=5) if per_frame else WindowShape(4, 0.4)
-    spec = replace(poseda.load_model(trained.folder).spec, backbone=backbone, window=window, mirror=False)
+    spec = replace(poseda.load_model(trained.folder).recogniser.spec, backbone=backbone, window=window, mirror=False)
     model = Recogniser(spec)
-    feed = feed_of(model, [recording.excerpt(0, 100) for recording in small.recordings[:2]])
-    source = LabelledFeed(feed, feed.windows.recording, balanced=True)
-    task = Task(TrainingSettings(batch_size=4, contrastive=True), 5, source, feed, np.full(len(feed), -1))
+    sampler = sampler_of(model, [recording.excerpt(0, 100) for recording in small.recordings[:2]])
+    source = LabelledSampler(sampler, sampler.windows.recording, sampler.windows.recording, balanced=True)
+    task = Task(TrainingSettings(batch_size=4, contrastive=True), 5, source, sampler, np.full(len(sampler), -1))
     # ResNet-50's 23 million weights are slow to step, so it gets the paper's best method alone.
     for name in ["grl"] if backbone == "resnet50" else sorted(set(METHODS) - {"selftrain", "adabn"}):
         first_weights = next(model.encoder.parameters())
@@ -93,8 +95,10 @@ def test_every_method_steps_the_backbone(trained, small, backbone):
 
 @pytest.mark.parametrize(("balanced", "share"), [(True, 0.5), (False, 0.1)])
 def test_balanced_sampling(trained, small, balanced, share):
-    feed = feed_of(poseda.load_model(trained.folder), small.recordings[:3])
-    labelled = LabelledFeed(feed, np.repeat([0, 1, -1], [72, 8, len(feed) - 80]), balanced)
+    spec = replace(poseda.load_model(trained.folder).recogniser.spec, backbone="temporal", window=WindowShape(25, 2.0))
+    sampler = sampler_of(Recogniser(spec), small.recordings[:3])
+    labels = np.repeat([0, 1, -1], [72, 8, len(sampler) - 80])
+    labelled = LabelledSampler(sampler, labels, labels, balanced)
     assert labelled.draw(2000, np.random.default_rng(0))[1].float().mean() == pytest.approx(share, abs=0.04)
 
 
@@ -108,7 +112,7 @@ def test_a_refit_keeps_the_model_that_saw_everything_and_the_scores_of_the_one_t
     run = train(few, tiny(refit=True), tmp_path / "refit")
     everything = train(few, tiny(protocol="transductive"), tmp_path / "all")
     assert (run.summary.kept, run.summary.scored) == (REFIT, ADAPTED) and same_weights(run, everything)
-    assert not same_weights(run, poseda.load_model(run.model_file(ADAPTED)))
+    assert not same_weights(run, poseda.load_model(run.model_file(ADAPTED)).recogniser)
     assert run.summary.results[REFIT].accuracy is None and any("refit on all" in note for note in run.summary.notes)
 
 
@@ -132,7 +136,7 @@ def test_mirroring_is_off_when_two_actions_are_mirror_images(trained, small):
     waves = [recording for recording in small.recordings if recording.actions == ("waving",)]
     sided = only(small, *waves[::2], *map(left_handed, waves[1::2]))
     model = poseda.fit(sided.of("S1", "S5"), steps=30, batch_size=16)
-    assert poseda.load_model(trained.folder).spec.mirror and not model.spec.mirror
+    assert poseda.load_model(trained.folder).recogniser.spec.mirror and not model.recogniser.spec.mirror
     assert poseda.evaluate(model, sided.of("S9")).accuracy > 0.9
 
 

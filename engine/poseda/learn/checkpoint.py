@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,14 @@ from poseda.errors import MissingPlugin, PosedaError, RunError
 from poseda.io.files import write_bytes
 from poseda.io.outputs import check_output
 from poseda.learn.decode import USUAL_BOUT_SECONDS
+from poseda.learn.recipe import Recipe
 from poseda.learn.recogniser import Recogniser
 from poseda.learn.spec import Answered, ModelSpec
 from poseda.prepare.older_models import body_from_json
 from poseda.prepare.windows import WindowShape
 
-FORMAT = 2
+FORMAT = 3
+_FORMAT_2_LABELLED_SECONDS = 1800.0
 _BODY_ARRAYS = ("bone_lengths", "bone_ranges", "posing")
 
 
@@ -40,6 +42,10 @@ class _Described(msgspec.Struct):
     mirror: bool
     shuffle_joints: bool
     synthetic: bool
+    phases: tuple[int, ...]
+    labelled_seconds: float
+    labelled_share: float
+    recipe: Recipe
     trained_on: tuple[str, ...]
     readings: tuple[Reading, ...] = ()
     answered: tuple[Answered, ...] = ()
@@ -48,7 +54,7 @@ class _Described(msgspec.Struct):
 
 def _serialised(model: Recogniser) -> bytes:
     spec = model.spec
-    described = {own.name: getattr(spec, own.name) for own in fields(spec) if own.name in _Described.__struct_fields__}
+    described = {name: getattr(spec, name) for name in _Described.__struct_fields__}
     described |= {"format": FORMAT, "skeleton": spec.body.to_json()}
     tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in model.state_dict().items()}
     tensors |= {f"body.{name}": torch.tensor(getattr(spec.body, name)) for name in _BODY_ARRAYS}
@@ -86,10 +92,14 @@ def read_model(path: Path) -> Recogniser:
 
 def _rebuilt(stored: dict[str, Any], tensors: dict[str, Tensor]) -> Recogniser:
     body = body_from_json(stored["skeleton"], *(tensors.pop(f"body.{name}").numpy() for name in _BODY_ARRAYS))
-    described = msgspec.convert(_from_format_1(stored) if stored["format"] == 1 else stored, _Described)
+    if stored["format"] == 1:
+        stored = _from_format_1(stored)
+    if stored["format"] <= 2:
+        stored = _from_format_2(stored)
+    described = msgspec.convert(stored, _Described)
     model = Recogniser(ModelSpec(body=body, **msgspec.structs.asdict(described)))
     if stored["format"] == 1:
-        # It has no record of what is familiar, and so finds nothing strange.
+        # It has no record of what is familiar, and so finds nothing novel.
         tensors |= model.familiarity.state_dict(prefix="familiarity.")
     else:
         model.spec = replace(model.spec, sketch=tensors.pop("sketch").numpy())
@@ -110,4 +120,16 @@ def _from_format_1(stored: dict[str, Any]) -> dict[str, Any]:
         "backbone_settings": {"graph_layers": stored["graph_layers"]} if stored["backbone"] == "stsgcn" else {},
         "bout_seconds": [seconds] * count,
         "shares": [1 / count] * count,
+    }
+
+
+def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
+    """Its actions have no phases, and it did not keep how much was labelled."""
+    return {
+        **stored,
+        "backbone_settings": {"half_rate": False} if stored["backbone"] == "dilated" else stored["backbone_settings"],
+        "phases": [1] * len(stored["classes"]),
+        "labelled_seconds": _FORMAT_2_LABELLED_SECONDS,
+        "labelled_share": 1.0,
+        "recipe": {},
     }

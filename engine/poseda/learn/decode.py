@@ -1,125 +1,164 @@
-"""From evidence at every tick to the likeliest sequence of actions."""
+"""From evidence at every tick to the likeliest sequence of actions.
+
+Each action is a row of phases that are passed in order. A *state* is one phase of one action, and states are numbered
+action by action, so where every action has one phase, states are actions.
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 
 from poseda.core.frames import equal_runs
 from poseda.core.timeline import Interval, Origin
+from poseda.learn.recipe import Recipe
 
-# Evidence is summed over time, in nats × seconds. A change of action costs this much for each second that the
-# shorter of the two actions usually lasts, so the same rule serves a 1 s lift and a 60 s walk.
-_COST_PER_SECOND = 0.66
-# An action briefer than the others, such as a pause, would slip in at every change. It is priced as a usual one, but
-# as no longer than this many seconds, or than this many times its own length.
-_BRIEF_SECONDS, _MOST_LENGTHENING = 1.5, 2.5
-# A pause between two actions takes two changes where going straight on takes one, so each costs only this share.
-_IDLE_COST = 0.65
-# However long actions last, a few seconds of sure evidence can interrupt one.
-MOST_COST = 10.0
-# No single tick is surer than this, so that one glitch cannot buy a bout.
-_LEAST_EVIDENCE = -6.0
-# A bout begins only where its action is nearly the likeliest, or one tick of a brief action would be a cheap way
-# from one long action to another.
-_ENTRY_GAP = 2.5
-_FIRST_GUESS_SECONDS = 2.0
-_LONGEST_RATIO = 4.0
-_PACE_ROUNDS, _PACE_SETTLED = 8, 1.1
-# The pace is read from at most so many excerpts of so many ticks.
-_PACE_EXCERPTS, _PACE_TICKS = 40, 600
 # For a model that does not know how long its actions last.
 USUAL_BOUT_SECONDS = 15.0
+_RULED_OUT = -1e4
+# A person's pace is read in at most so many passes, from at most so many excerpts of so many ticks.
+_PACE_ROUNDS, _PACE_EXCERPTS, _PACE_TICKS = 3, 40, 1200
 
 
-def viterbi(evidence: np.ndarray, costs: np.ndarray, entry_gap: float = np.inf) -> np.ndarray:
-    """The path through (ticks, classes) with the most evidence less `costs[from, to]` of its changes.
+@dataclass(frozen=True, eq=False)
+class Decoder:
+    """Finds the path of states with the most evidence, less the costs of its durations and changes (Viterbi).
 
-    It changes to a class only at a tick where that is within `entry_gap` of the best.
+    Attributes:
+        tick_seconds: The time from one row of evidence to the next.
+        bout_seconds: (actions,) how long each action usually lasts.
+        phases: (actions,) how many states each has.
     """
-    costs = np.ascontiguousarray(costs.T)
-    enterable = evidence >= evidence.max(axis=1, keepdims=True) - entry_gap
-    best = np.empty(evidence.shape)
-    best[0] = evidence[0]
-    for tick in range(1, len(evidence)):
-        before = best[tick - 1]
-        best[tick] = np.where(enterable[tick], (before - costs).max(axis=1), before) + evidence[tick]
-    path = np.empty(len(evidence), int)
-    path[-1] = action = best[-1].argmax()
-    for tick in range(len(evidence) - 1, 0, -1):
-        if enterable[tick, action]:
-            action = (best[tick - 1] - costs[action]).argmax()
-        path[tick - 1] = action
-    return path
+
+    tick_seconds: float
+    bout_seconds: np.ndarray
+    phases: np.ndarray
+    recipe: Recipe
+
+    @cached_property
+    def action_of(self) -> np.ndarray:
+        """(states,): each one's action."""
+        return np.repeat(np.arange(len(self.phases)), self.phases)
+
+    @cached_property
+    def first_states(self) -> np.ndarray:
+        return np.cumsum(self.phases) - self.phases
+
+    def by_action(self, logs: np.ndarray) -> np.ndarray:
+        """Log-probabilities (ticks, states) summed to (ticks, actions)."""
+        return np.log(np.add.reduceat(np.exp(logs), self.first_states, axis=1) + 1e-30)
+
+    def decode(
+        self, stretches: Sequence[np.ndarray], known: Sequence[np.ndarray] = (), people: Sequence[int] = ()
+    ) -> list[np.ndarray]:
+        """A state for each tick of each stretch.
+
+        Args:
+            stretches: Log-probabilities, each (ticks, states).
+            known: For each stretch, the action that each tick must have, or -1.
+            people: A number for each stretch's person, whose stretches say together how long their bouts are.
+                By default, all are one person's.
+        """
+        evidence = [np.maximum(stretch, self.recipe.least_evidence) for stretch in stretches]
+        for logs, actions in zip(evidence, known, strict=False):
+            logs[(actions[:, None] >= 0) & (actions[:, None] != self.action_of)] = _RULED_OUT
+        owners = np.array(people) if len(people) else np.zeros(len(evidence), int)
+        paces = np.ones(len(evidence))
+        for person in np.unique(owners):
+            paces[owners == person] = self._pace([evidence[index] for index in np.flatnonzero(owners == person)])
+        return self._best_paths(evidence, paces)
+
+    def _pace(self, evidence: Sequence[np.ndarray]) -> float:
+        """How long one person's bouts are, as a share of the usual length and never more than all of it."""
+        # From below, since too high a cost hides the very changes that would lower it.
+        pace = min(1.0, self.recipe.first_guess_seconds / float(np.median(self.bout_seconds)))
+        excerpts = [
+            logs[first : first + _PACE_TICKS] for logs in evidence for first in range(0, len(logs), _PACE_TICKS)
+        ]
+        excerpts = excerpts[:: len(excerpts) // _PACE_EXCERPTS + 1]
+        for _ in range(_PACE_ROUNDS):
+            if pace == 1:
+                break
+            paths = [self.action_of[path] for path in self._best_paths(excerpts, np.full(len(excerpts), pace))]
+            bouts = np.array([(end - start, path[start]) for path in paths for start, end in equal_runs(path)])
+            ticks, actions = bouts.T
+            # Each bout counts by its length, or the fragments that too low a cost leaves would keep it low.
+            found = np.average(ticks * self.tick_seconds / self.bout_seconds[actions], weights=ticks)
+            pace = float(np.clip(found, pace / 2, 1))
+        return pace
+
+    def costs(self, paces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Of staying in each state for a tick, of leaving it for the next phase, and of changing action.
+
+        The first two are (states,), and the last is (paces, to action, from action).
+        """
+        recipe = self.recipe
+        # A phase ends by chance, at the rate that gives the action its usual length.
+        chance = np.minimum(self.phases / (self.bout_seconds * recipe.evidence_rate), 0.5)
+        staying = -np.log1p(-chance) * recipe.evidence_rate * self.tick_seconds
+        leaving = -np.log(chance)
+        shorter = np.minimum.outer(self.bout_seconds, self.bout_seconds)
+        changing = (recipe.change_cost + leaving) * np.maximum(paces[:, None, None] * shorter / recipe.brief_seconds, 1)
+        changing[:, np.eye(len(chance), dtype=bool)] = np.inf
+        return staying[self.action_of], leaving[self.action_of], changing
+
+    def _best_paths(self, evidence: Sequence[np.ndarray], paces: np.ndarray) -> list[np.ndarray]:
+        """All stretches advance together, the longest first, so that a tick costs one pass for all of them."""
+        if not evidence:
+            return []
+        lengths = np.array([len(logs) for logs in evidence])
+        order = np.argsort(-lengths, kind="stable")
+        starts = (np.cumsum(lengths) - lengths)[order]
+        still_running = len(lengths) - np.searchsorted(np.sort(lengths), np.arange(lengths.max()), "right")
+        staying, leaving, changing = self.costs(paces[order])
+        logs = np.concatenate(evidence)
+        likeliest = np.maximum.reduceat(logs, self.first_states, axis=1)
+        barred = likeliest < likeliest.max(axis=1, keepdims=True) - self.recipe.entry_gap
+        logs = logs * (self.recipe.evidence_rate * self.tick_seconds)
+        states, firsts = np.arange(len(self.action_of)), self.first_states
+        lasts = firsts + self.phases - 1
+        came_from = np.empty(logs.shape, np.int16)
+        scores = logs[starts].astype(float)
+        for tick, count in enumerate(still_running[1:], 1):
+            rows, best = starts[:count] + tick, scores[:count]
+            stayed = best - staying
+            moved = (best - leaving)[:, states - 1]
+            entries = best[:, None, lasts] - changing[:count]
+            moved[:, firsts] = np.where(barred[rows], -np.inf, entries.max(axis=2))
+            origins = np.tile(states - 1, (count, 1))
+            origins[:, firsts] = lasts[entries.argmax(axis=2)]
+            came_from[rows] = np.where(moved > stayed, origins, states)
+            scores[:count] = np.maximum(moved, stayed) + logs[rows]
+        path = np.empty(len(logs), int)
+        current = scores.argmax(axis=1)
+        for tick in range(len(still_running) - 1, 0, -1):
+            count = still_running[tick]
+            rows = starts[:count] + tick
+            path[rows] = current[:count]
+            current[:count] = came_from[rows, current[:count]]
+        path[starts] = current
+        return np.split(path, np.cumsum(lengths)[:-1])
 
 
-def decode(
-    stretches: Sequence[np.ndarray],
-    tick_seconds: float,
-    bout_seconds: np.ndarray,
-    known: Sequence[np.ndarray] = (),
-    most_cost: float = MOST_COST,
-    idle: int | None = None,
-) -> list[np.ndarray]:
-    """A class for each tick of each stretch of log-probabilities.
-
-    `bout_seconds` is how long each class lasted in the sources; how much shorter bouts are here is
-    worked out from these stretches. Ticks whose `known` class is not -1 keep it.
-    `idle` is the class that was learned from the time between actions, if any.
-    """
-    evidence = [np.maximum(stretch, _LEAST_EVIDENCE) for stretch in stretches]
-    for own, classes in zip(evidence, known, strict=False):
-        rows = np.flatnonzero(classes >= 0)
-        own[rows] = -np.inf
-        own[rows, classes[rows]] = 0
-    least = min(float(np.median(bout_seconds)), _BRIEF_SECONDS)
-    bout_seconds = np.clip(least, bout_seconds, _MOST_LENGTHENING * bout_seconds)
-    usual = np.minimum.outer(bout_seconds, bout_seconds) * (1 - np.eye(len(bout_seconds)))
-    if idle is not None:
-        usual[idle] *= _IDLE_COST
-        usual[:, idle] *= _IDLE_COST
-
-    def costs(pace: float) -> np.ndarray:
-        return np.minimum(_COST_PER_SECOND * pace * usual, most_cost) / tick_seconds
-
-    excerpts = [own[first : first + _PACE_TICKS] for own in evidence for first in range(0, len(own), _PACE_TICKS)]
-    excerpts = excerpts[:: len(excerpts) // _PACE_EXCERPTS + 1]
-    # From below: too high a cost hides the very changes that would lower it.
-    pace = min(1.0, _FIRST_GUESS_SECONDS / float(np.median(bout_seconds)))
-    for _ in range(_PACE_ROUNDS):
-        if pace == 1:
-            break
-        paths = [viterbi(own, costs(pace), _ENTRY_GAP) for own in excerpts]
-        # Never above the sources': on weak evidence, each rise would hide more changes and call for another.
-        found = min(1.0, _pace(paths, bout_seconds / tick_seconds))
-        if found < _PACE_SETTLED * pace:
-            break
-        pace = found
-    return [viterbi(own, costs(pace), _ENTRY_GAP) for own in evidence]
-
-
-def _pace(paths: Sequence[np.ndarray], usual_ticks: np.ndarray) -> float:
-    """The length of these bouts over the usual. One usual bout is counted in, as a stretch's ends cut its own short."""
-    ratios = [(end - start) / usual_ticks[path[start]] for path in paths for start, end in equal_runs(path)]
-    changes, lengths = len(ratios) - len(paths), np.minimum(ratios, _LONGEST_RATIO)
-    # Each bout counts by its length, or the fragments that too low a cost leaves would keep it low.
-    by_time = np.square(lengths).mean() / lengths.mean() ** 2
-    return float(by_time * (lengths.sum() + 1) / (changes + 2))
+def decode(stretches: Sequence[np.ndarray], tick_seconds: float, bout_seconds: np.ndarray) -> list[np.ndarray]:
+    """An action for each tick of each stretch of log-probabilities (ticks, actions), where there are no phases."""
+    return Decoder(tick_seconds, bout_seconds, np.ones(len(bout_seconds), int), Recipe()).decode(stretches)
 
 
 def bouts_along(
     path: np.ndarray, evidence: np.ndarray, seconds: np.ndarray, extent: tuple[float, float], classes: Sequence[str]
 ) -> list[Interval]:
-    """A stretch's bouts. Each boundary lies where the two actions' evidence crosses, between two ticks."""
+    """A stretch's bouts, from its actions. A boundary lies between two ticks, where the evidence crosses."""
     spans, edges = equal_runs(path), [extent[0]]
     for _, after in spans[:-1]:
         lead, lag = evidence[after - 1 : after + 1, path[after - 1]] - evidence[after - 1 : after + 1, path[after]]
         share = lead / (lead - lag) if lead > 0 > lag else 0.5
         edges.append(float(seconds[after - 1] + share * (seconds[after] - seconds[after - 1])))
     edges.append(extent[1])
-    return [
-        Interval(
-            start, end, classes[path[first]], Origin.PREDICTED, float(np.exp(evidence[first:last, path[first]]).mean())
-        )
-        for (first, last), (start, end) in zip(spans, pairwise(edges), strict=True)
-    ]
+    bouts = []
+    for (first, last), (start, end) in zip(spans, pairwise(edges), strict=True):
+        confidence = float(np.exp(evidence[first:last, path[first]]).mean())
+        bouts.append(Interval(start, end, classes[path[first]], Origin.PREDICTED, confidence))
+    return bouts

@@ -6,8 +6,9 @@ import torch
 from poseda.core.recording import Recording
 from poseda.core.skeleton import Skeleton
 from poseda.learn.backbones.stsgcn import GraphLayer
+from poseda.learn.inference import positions_at
 from poseda.learn.recogniser import Recogniser
-from poseda.prepare.windows import sample_positions, tile
+from poseda.prepare.windows import tile
 
 
 def _shown_joints(model: Recogniser, skeleton: Skeleton) -> dict[int, int]:
@@ -25,10 +26,7 @@ def influence_at(model: Recogniser, recording: Recording, seconds: float) -> np.
     times = seconds * rate + shape.step(rate) * (np.arange(shape.frames) - (shape.frames - 1) / 2)
     if shape.whole_clips and len(tile([recording], shape)) == 1:
         times = np.linspace(0, len(recording) - 1, shape.frames)
-    window = sample_positions(recording.positions, times.clip(0, len(recording) - 1))
-    importance = joint_importance(
-        model, model.spec.body.adopt(recording.with_poses(positions=window, gaps=(), states=None)).positions
-    )
+    importance = joint_importance(model, positions_at(model, recording, times.clip(0, len(recording) - 1)))
     shown, influence = _shown_joints(model, recording.skeleton), np.zeros(len(recording.skeleton))
     influence[list(shown.values())] = importance[list(shown)] / (importance.max() or 1)
     return influence
@@ -44,10 +42,11 @@ def links_on(model: Recogniser, skeleton: Skeleton) -> list[tuple[int, int, floa
 def joint_importance(model: Recogniser, window: np.ndarray) -> np.ndarray:
     """For each joint of the skeleton, how far the predicted class's log-odds fall when that joint
     is held still in its average place. Joints that the network does not see get zero."""
-    inputs = list(model.spec.body.skeleton.inputs)
+    inputs = model.preprocess.joints
     rows = model.preprocess.per_frame(torch.from_numpy(window).to(model.device)).repeat(len(inputs) + 1, 1, 1, 1)
     for index in range(len(inputs)):
-        rows[index + 1, :, index] = model.preprocess.usual_pose[index]
+        joint = rows[index + 1, :, index]
+        joint[:] = torch.where(joint.isnan(), joint, model.preprocess.usual_pose[index])
     logits = model.eval().head(model.embed_windows(rows)).cpu()
     is_predicted = torch.arange(logits.shape[1]) == logits[0].argmax()
     odds = logits[:, is_predicted][:, 0] - logits[:, ~is_predicted].logsumexp(dim=1)
@@ -63,7 +62,7 @@ def joint_links(model: Recogniser, count: int = 12) -> list[tuple[int, int, floa
     ]
     if not layers:
         return []
-    strength, inputs = torch.stack(layers).mean(dim=0).cpu().numpy(), model.spec.body.skeleton.inputs
+    strength, inputs = torch.stack(layers).mean(dim=0).cpu().numpy(), model.preprocess.joints
     # Shuffling moves the joints, and the root's travel and turn are inputs that are no joints.
     places = [(place, inputs[row]) for place, row in enumerate(model.preprocess.order.tolist()) if row < len(inputs)]
     links = [(a, b, float(strength[i, j] + strength[j, i])) for i, a in places for j, b in places if a < b]

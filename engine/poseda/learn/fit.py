@@ -15,25 +15,24 @@ from poseda.config import AUTO, FitConfig
 from poseda.core.recording import Recording, actions_of
 from poseda.errors import ConfigError
 from poseda.learn import measure, sources, targets
-from poseda.learn.batches import Feed, FrameStore, LabelledFeed
 from poseda.learn.curves import ADAPTATION_STAGE, CORRECTION_STAGE, RETRAINING_STAGE, SOURCE_STAGE
 from poseda.learn.events import Monitor
 from poseda.learn.hardware import advising_on_memory, choose_device, keep_freed_memory
 from poseda.learn.loop import Stage, train_stage
 from poseda.learn.methods.base import Method, Task
-from poseda.learn.methods.correction import Correction
+from poseda.learn.methods.selftrain import SelfTraining, SourceTraining
 from poseda.learn.recogniser import Recogniser, seeded
+from poseda.learn.sampling import FrameStore, LabelledSampler, Sampler
 from poseda.learn.spec import Answered
-from poseda.learn.timescale import bout_lengths
 from poseda.prepare.copies import sketch
 from poseda.prepare.windows import Windows, at_centres, tile
 
-CORRECTION_STEPS = 120
+CORRECTION_STEPS = 200
 CHECKS, FEWEST_STEPS_BETWEEN_CHECKS = 14, 25
 _CHECK_WINDOWS, _CHECK_TICKS = 400, 4000
 # Windows adapted on are at most this share of their length apart, so that short ones leave no frames unused.
 ADAPTATION_STRIDE = 0.25
-# To stay quick, correction looks at the answers and at about this much of each domain.
+# To stay quick in a lab of any size, an update looks at the answers and at about this much of each domain.
 _CORRECTION_SECONDS = 1200.0
 
 
@@ -45,23 +44,33 @@ def fit(
     monitor: Monitor | None = None,
     workspace: Path | None = None,
 ) -> Recogniser:
-    """A new model; `start` is left as it is.
+    """Learn the labels, adapt to the rest, and learn the answers: each only if there is something new to do.
 
-    Of `unlabelled`, only the motion and the answers are read. With a `workspace` folder, an interrupted fit resumes.
+    Args:
+        labelled: Recordings whose labels and answers are learned. They may be labelled in part.
+        unlabelled: Recordings of any number of people, of which only the motion and the answers are read.
+        start: A model to go on from. It is left as it is.
+        workspace: A folder from which an interrupted fit resumes.
+
+    Example:
+        source_only = fit(labelled, [], None, config)
+        shared = fit(labelled, everyone, source_only, config)
+        personal = fit(labelled, one_person_with_answers, shared, config.changed(method="none"))
     """
     keep_freed_memory()
-    labelled, unlabelled = targets.apart(labelled, unlabelled, start)
+    labelled, unlabelled = targets.sources_and_targets(labelled, unlabelled, start)
     fitter = _Fitter(config, monitor or Monitor(), workspace)
     with advising_on_memory():
         if start is None or any(targets.is_new(recording, start) for recording in labelled):
-            start = fitter.learn(labelled or [item for item in unlabelled if item.answers], start)
+            labelled = labelled or [item for item in unlabelled if item.answers]
+            model = fitter.learn(labelled, start)
         else:
-            start = copy.deepcopy(start).to(choose_device(config.training.device))
+            model = copy.deepcopy(start).to(choose_device(config.training.device))
         if unlabelled and config.model.method != "none":
-            start = fitter.adapt(start, labelled, unlabelled)
-        if any(recording.answers for recording in unlabelled):
-            start = fitter.correct(start, labelled, unlabelled)
-    return _knowing(start, [*labelled, *unlabelled]).eval()
+            model = fitter.adapt(model, labelled, unlabelled)
+        if any(targets.has_new_answers(recording, labelled, model) for recording in unlabelled):
+            model = fitter.correct(model, labelled, unlabelled)
+    return _knowing(model, [*labelled, *unlabelled]).eval()
 
 
 def adaptation_stage(config: FitConfig) -> str:
@@ -69,7 +78,11 @@ def adaptation_stage(config: FitConfig) -> str:
 
 
 def adaptation_steps(config: FitConfig, source_steps: int) -> int:
-    return config.adaptation.adapt_steps or math.ceil(METHODS[config.model.method].load().step_share * source_steps)
+    if config.adaptation.adapt_steps:
+        return config.adaptation.adapt_steps
+    method = METHODS[config.model.method].load()
+    steps = math.ceil(method.step_share * source_steps)
+    return steps if config.training.steps or config.training.epochs else max(steps, method.fewest_steps)
 
 
 def _knowing(model: Recogniser, recordings: Sequence[Recording]) -> Recogniser:
@@ -92,10 +105,10 @@ def _keep_answers(model: Recogniser, recordings: Sequence[Recording]) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class _Feeds:
-    source: LabelledFeed | None
-    validation: LabelledFeed | None
-    target: Feed
+class _Samplers:
+    source: LabelledSampler | None
+    validation: LabelledSampler | None
+    target: Sampler
     answers: np.ndarray
 
     @property
@@ -118,18 +131,16 @@ class _Fitter:
             model = copy.deepcopy(start)
             _add_actions(model, recordings)
         model.to(choose_device(config.training.device))
-        feeds = self._feeds(model, recordings, [])
-        assert feeds.source is not None
+        samplers = self._samplers(model, recordings, [])
+        assert samplers.source is not None
         if start is None:
-            measure.fit_input(model, feeds.source, decide_mirror=config.input.mirror == AUTO)
-            feeds = replace(
-                feeds, source=replace(feeds.source, feed=replace(feeds.source.feed, mirror=model.spec.mirror))
-            )
-        assert feeds.source is not None
-        people = np.unique([recording.subject for recording in recordings], return_inverse=True)[1]
-        measure.fit_familiarity(model, feeds.source, people if start is None else None)
-        steps = sources.source_steps(config, model.classes, feeds.source_windows)
-        self._train(SOURCE_STAGE, Method, None, model, feeds, steps)
+            measure.fit_input(model, samplers.source, decide_mirror=config.input.mirror == AUTO)
+            sampler = replace(samplers.source.sampler, mirror=model.spec.mirror)
+            samplers = replace(samplers, source=replace(samplers.source, sampler=sampler))
+        assert samplers.source is not None
+        measure.fit_familiarity(model, samplers.source.sampler, samplers.source.labels)
+        steps = sources.source_steps(config, model.spec, samplers.source_windows)
+        self._train(SOURCE_STAGE, SourceTraining, None, model, samplers, steps)
         whole = sorted((item for item in labelled if item.segments), key=lambda item: item.digest)
         model.spec = replace(
             model.spec,
@@ -145,11 +156,11 @@ class _Fitter:
         kind = METHODS[config.model.method].load()
         if not labelled and not kind.source_free:
             raise ConfigError(f"{config.model.method} needs the source data. Without it, choose selftrain or adabn.")
-        feeds = self._feeds(model, sources.with_all_labels(labelled, config), unlabelled, with_answers=False)
+        samplers = self._samplers(model, sources.with_all_labels(labelled, config), unlabelled)
         if not kind.fine_tunes:
             model.initialise(config.training.seed)
-        steps = adaptation_steps(config, sources.source_steps(config, model.classes, feeds.source_windows))
-        method = self._train(adaptation_stage(config), kind, config.method_settings, model, feeds, steps)
+        steps = adaptation_steps(config, sources.source_steps(config, model.spec, samplers.source_windows))
+        method = self._train(adaptation_stage(config), kind, config.method_settings, model, samplers, steps)
         if method is None:
             return start
         if method.declined:
@@ -160,69 +171,80 @@ class _Fitter:
 
     def correct(self, model: Recogniser, labelled: Sequence[Recording], unlabelled: Sequence[Recording]) -> Recogniser:
         answered = [replace(item, labels=item.answers) for item in unlabelled]
-        anchors, steps = sources.with_all_labels(labelled, self.config), self.config.adaptation.correct_steps
+        anchors = sources.with_all_labels(labelled, self.config)
+        steps = self.config.adaptation.correct_steps
         _add_actions(model, [*answered, *anchors])
         if not steps:
             anchors, answered = (targets.excerpts(part, _CORRECTION_SECONDS) for part in (anchors, answered))
-        feeds = replace(self._feeds(model, anchors, answered), validation=None)
-        if (feeds.answers >= 0).any():
+        samplers = replace(self._samplers(model, anchors, answered), validation=None)
+        if (samplers.answers >= 0).any():
             # A model with no record of what is familiar would otherwise know these answers alone.
             if len(model.familiarity.known):
-                measure.fit_familiarity(model, LabelledFeed(feeds.target, feeds.answers, balanced=False))
-            self._train(CORRECTION_STAGE, Correction, None, model, feeds, steps or CORRECTION_STEPS)
+                measure.fit_familiarity(model, samplers.target, samplers.answers)
+            self._train(CORRECTION_STAGE, SelfTraining, None, model, samplers, steps or CORRECTION_STEPS)
         _keep_answers(model, unlabelled)
         return model
 
-    def _feeds(
+    def _samplers(
         self,
         model: Recogniser,
         labelled: Sequence[Recording],
         unlabelled: Sequence[Recording],
-        with_answers: bool = True,
-    ) -> _Feeds:
+    ) -> _Samplers:
         spec, config = model.spec, self.config
         prepared = sources.prepare_sources(labelled, spec) if labelled else None
         recordings = [*(prepared.recordings if prepared else ()), *map(spec.body.adopt, unlabelled)]
         store, tracked = FrameStore(model, recordings), [recording.tracked for recording in recordings]
 
-        def feed(windows: Windows) -> Feed:
-            return Feed(store, windows, at_centres(windows, tracked), config.input.augment, spec.mirror)
+        def sampler(windows: Windows) -> Sampler:
+            return Sampler(store, windows, at_centres(windows, tracked), config.input.augment, spec.mirror)
 
-        def with_labels(windows: Windows) -> LabelledFeed | None:
+        def with_labels(windows: Windows) -> LabelledSampler | None:
             labels = sources.labels_of(windows, recordings, spec.classes)
-            return LabelledFeed(feed(windows), labels, config.training.balanced) if (labels >= 0).any() else None
+            if not (labels >= 0).any():
+                return None
+            states = sources.states_of(windows, recordings, spec)
+            return LabelledSampler(sampler(windows), labels, states, config.training.balanced)
 
-        own = tile(recordings[len(labelled) :], spec.window, ADAPTATION_STRIDE * spec.window.seconds)
-        own = replace(own, recording=own.recording + len(labelled))
-        answers = targets.answers_at(own, recordings, spec.classes) if with_answers else np.full(len(own), -1)
+        target = tile(recordings[len(labelled) :], spec.window, ADAPTATION_STRIDE * spec.window.seconds)
+        target = replace(target, recording=target.recording + len(labelled))
+        answers = targets.answers_at(target, recordings, spec.classes)
         if prepared is None:
-            return _Feeds(None, None, feed(own), answers)
+            return _Samplers(None, None, sampler(target), answers)
         checked = prepared.validation
         checked = checked[:_CHECK_TICKS] if spec.window.per_frame else checked[checked.thinned(_CHECK_WINDOWS)]
-        return _Feeds(with_labels(prepared.training), with_labels(checked), feed(own), answers)
+        return _Samplers(with_labels(prepared.training), with_labels(checked), sampler(target), answers)
 
     def _train(
-        self, name: str, kind: type[Method], settings: Any, model: Recogniser, feeds: _Feeds, steps: int
+        self, name: str, kind: type[Method], settings: Any, model: Recogniser, samplers: _Samplers, steps: int
     ) -> Method | None:
         """None if it was stopped before its first step."""
         training = self.config.training
         with seeded(training.seed + 1):
-            method = kind(model, Task(training, steps, feeds.source, feeds.target, feeds.answers), settings)
+            method = kind(model, Task(training, steps, samplers.source, samplers.target, samplers.answers), settings)
         if method.declined:
             return method
         every = max(FEWEST_STEPS_BETWEEN_CHECKS, steps // CHECKS)
         if training.epochs and not training.steps:
-            every = sources.epoch_steps(self.config, feeds.source_windows)
+            every = sources.epoch_steps(self.config, samplers.source_windows)
         if name == CORRECTION_STAGE:
             method.config = replace(training, schedule="one-cycle")
             every = max(every, CORRECTION_STEPS)
         snapshot = self.workspace / f"{name}.snapshot" if self.workspace else None
-        return method if train_stage(method, Stage(name, every, feeds.validation, snapshot), self.monitor) else None
+        return method if train_stage(method, Stage(name, every, samplers.validation, snapshot), self.monitor) else None
 
 
 def _add_actions(model: Recogniser, recordings: Sequence[Recording]) -> None:
-    known = len(model.classes)
+    """A new action is expected to be as rare as its labels are, so that one brief answer does not spread."""
+    old = model.spec
     model.set_classes(actions_of(recordings))
-    lengths = bout_lengths(recordings)
-    added = (float(np.median(lengths[action.casefold()])) for action in model.classes[known:])
-    model.spec = replace(model.spec, bout_seconds=(*model.spec.bout_seconds[:known], *added))
+    lengths = sources.bout_lengths(recordings)
+    added = [lengths[action.casefold()] for action in model.classes[len(old.classes) :]]
+    if added:
+        seconds = np.r_[np.array(old.shares) * old.labelled_seconds, list(map(sum, added))]
+        model.spec = replace(
+            model.spec,
+            bout_seconds=(*old.bout_seconds, *(float(np.median(bouts)) for bouts in added)),
+            shares=tuple((seconds / seconds.sum()).tolist()),
+            labelled_seconds=float(seconds.sum()),
+        )

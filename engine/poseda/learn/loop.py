@@ -13,11 +13,11 @@ from poseda.analysis.metrics import balanced_accuracy
 from poseda.errors import TrainingError
 from poseda.learn import schedule, snapshot
 from poseda.learn.backbones.layers import Dropout
-from poseda.learn.batches import LabelledFeed
 from poseda.learn.curves import SOURCE_VALIDATION, Point
 from poseda.learn.events import Monitor, Progress
 from poseda.learn.methods.base import Method
 from poseda.learn.recogniser import seeded
+from poseda.learn.sampling import LabelledSampler
 
 SNAPSHOT_SECONDS = 10.0
 # A large model is slow to write, so it is written less often: this many write times apart.
@@ -29,7 +29,7 @@ _CURVE_POINTS = 100
 class Stage:
     name: str
     check_every: int
-    validation: LabelledFeed | None
+    validation: LabelledSampler | None
     # Where its state is kept to resume from, if anywhere.
     snapshot_file: Path | None
 
@@ -89,7 +89,8 @@ def _validate(method: Method, stage: Stage, state: _State) -> dict[str, float]:
     if stage.validation is None:
         return {}
     labelled = stage.validation.labels >= 0
-    logs, labels = stage.validation.feed.log_probabilities(method.model)[labelled], stage.validation.labels[labelled]
+    logs = stage.validation.sampler.log_probabilities(method.model)[labelled]
+    labels = stage.validation.labels[labelled]
     state.validation_losses.append(-float(logs[np.arange(len(labels)), labels].mean()))
     return {SOURCE_VALIDATION: balanced_accuracy(labels, logs.argmax(axis=1)) or 0.0}
 

@@ -10,6 +10,8 @@ from poseda.core.frames import mask_of, runs_of
 from poseda.core.reading import Reading
 from poseda.core.recording import Recording
 from poseda.core.timeline import OTHER, Interval, Origin
+from poseda.learn.decode import Decoder
+from poseda.learn.recipe import Recipe
 from poseda.prepare.copies import sketch
 from poseda.prepare.retarget import Body
 from poseda.prepare.windows import WindowShape
@@ -73,6 +75,12 @@ class ModelSpec:
     mirror: bool
     shuffle_joints: bool
     synthetic: bool
+    # How many phases each class is learned as.
+    phases: tuple[int, ...]
+    # The labelled time, and its share of the recordings that hold it.
+    labelled_seconds: float
+    labelled_share: float
+    recipe: Recipe = field(default_factory=Recipe)
     # How its data's files were read, so that like files are read alike.
     readings: tuple[Reading, ...] = ()
     # The recordings whose labels it learned, so that they are never scored: digests, and a sketch that finds copies.
@@ -86,5 +94,9 @@ class ModelSpec:
         """The number of the class `other`, if it was learned."""
         return self.classes.index(OTHER) if OTHER in self.classes else None
 
+    def decoder(self, tick_seconds: float) -> Decoder:
+        return Decoder(tick_seconds, np.array(self.bout_seconds), np.array(self.phases), self.recipe)
+
     def learned_answers(self, recording: Recording) -> list[Interval]:
-        return [answer for own in self.answered if own.is_about(recording) for answer in own.intervals(recording.rate)]
+        about = [answered for answered in self.answered if answered.is_about(recording)]
+        return [answer for answered in about for answer in answered.intervals(recording.rate)]

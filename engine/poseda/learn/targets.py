@@ -3,12 +3,13 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from poseda.core.frames import runs_of
 from poseda.core.recording import Recording
-from poseda.core.timeline import Interval, Origin, Timeline
+from poseda.core.timeline import Interval, Origin, Timeline, painted
 from poseda.learn.recogniser import Recogniser
 from poseda.prepare.windows import Windows, at_centres
 
@@ -21,21 +22,35 @@ def as_target(recording: Recording) -> Recording:
     return replace(recording, labels=Timeline(), answers=Timeline(recording.training_answers), checks=())
 
 
-def apart(
+def sources_and_targets(
     labelled: Sequence[Recording], unlabelled: Sequence[Recording], start: Recogniser | None
 ) -> tuple[list[Recording], list[Recording]]:
-    """The sources, and the target with no labels but its answers, ordered by content.
+    """The recordings to learn labels from, and those to adapt to, with no labels but their answers.
 
-    Labelled recordings of a person who is being adapted to are that person's answers.
+    A recording that is given as both is both. If a model is gone on from, labels that it has not learned of a person
+    who is being adapted to are that person's answers. The targets are ordered by content.
     """
-    own = {item.digest: as_target(item) for item in unlabelled}
-    people, others = {item.subject for item in unlabelled}, []
+    targets = {item.digest: as_target(item) for item in unlabelled}
+    people, sources = {item.subject for item in unlabelled}, []
     for item in labelled:
-        if item.digest in own or (start is not None and item.subject in people and is_new(item, start)):
-            own[item.digest] = as_target(replace(item, answers=item.standing_labels))
-        elif item.standing_labels:
-            others.append(item)
-    return others, [own[digest] for digest in sorted(own)]
+        are_answers = start is not None and item.subject in people and is_new(item, start)
+        if are_answers or item.digest in targets:
+            answers = targets[item.digest].answers if item.digest in targets else Timeline()
+            targets[item.digest] = as_target(replace(item, answers=answers.over(item.standing_labels)))
+        if item.standing_labels and not are_answers:
+            sources.append(item)
+    return sources, [targets[digest] for digest in sorted(targets)]
+
+
+def has_new_answers(target: Recording, sources: Sequence[Recording], model: Recogniser) -> bool:
+    """Whether a target has an answer that the model has learned neither as one nor as a label of the sources."""
+    if not target.answers:
+        return False
+    labels = [item.standing_labels.with_idle_time().bouts for item in sources if item.digest == target.digest]
+    learned = painted((), chain(*labels, model.spec.learned_answers(target)))
+    actions = [answer.action for answer in target.training_answers]
+    answered = target.frame_classes(target.training_answers, actions)
+    return bool(((answered >= 0) & (answered != target.frame_classes(learned, actions))).any())
 
 
 def is_new(recording: Recording, model: Recogniser) -> bool:
@@ -51,9 +66,9 @@ def _vouched_for(answer: Interval) -> Interval:
 
 def answers_at(windows: Windows, recordings: Sequence[Recording], classes: Sequence[str]) -> np.ndarray:
     """The answered class at each window's centre, or -1. An answer too brief to hold a centre takes the nearest."""
-    sure = [[_vouched_for(answer) for answer in item.answers.bouts] for item in recordings]
     by_frame = [
-        np.where(item.tracked, item.frame_classes(own, classes), -1) for item, own in zip(recordings, sure, strict=True)
+        np.where(item.tracked, item.frame_classes(map(_vouched_for, item.answers.bouts), classes), -1)
+        for item in recordings
     ]
     found, centres = at_centres(windows, by_frame).astype(int), windows.centre
     for index, rows in windows.by_recording():

@@ -464,7 +464,7 @@ def _source_steps(labelled: Sequence[Recording], spec: ModelSpec, config: FitCon
     if config.training.epochs and labelled:
         prepared = sources.prepare_sources(sources.with_all_labels(labelled, config), spec)
         windows = int((sources.labels_of(prepared.training, prepared.recordings, spec.classes) >= 0).sum())
-    return sources.source_steps(config, spec.classes, windows)
+    return sources.source_steps(config, spec, windows)
 
 
 def _check_adaptation(plan: Plan) -> list[str]:

@@ -27,7 +27,7 @@ from poseda.runs import store
 from poseda.runs.run import SOURCE_ONLY, RecordingRef, Run, in_classes, is_source
 
 if TYPE_CHECKING:
-    from poseda.learn.inference import Opinion
+    from poseda.learn.inference import Predictions
     from poseda.learn.recogniser import Recogniser
 
 # Called with the recordings done, and their number; also within a long one. It may raise to cancel.
@@ -160,7 +160,7 @@ class Predictor:
         self._read_model = lru_cache(_MODELS_KEPT)(self._read_model_afresh)
         self._models: dict[Path, tuple[Run, str]] = {}
         # The network's last pass is kept, so that one more answer costs only the decoding.
-        self._last_look: tuple[object, Opinion] | None = None
+        self._last_look: tuple[object, Predictions] | None = None
 
     def timeline(self, recording: Recording, between: Callable[[], None] = lambda: None) -> Prediction:
         """`between` is called now and then, and may raise to cancel."""

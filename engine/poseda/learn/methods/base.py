@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from poseda import settings
 from poseda.config import TrainingSettings
-from poseda.learn.batches import Feed, LabelledFeed
 from poseda.learn.losses import supervised_contrastive, thinned
 from poseda.learn.recogniser import Recogniser
+from poseda.learn.sampling import LabelledSampler, Sampler
 
 Losses = dict[str, Tensor]
 _CONTRASTIVE_WEIGHT = 0.2
@@ -23,8 +23,8 @@ class Task:
     config: TrainingSettings
     steps: int
     # None when adapting without the source data.
-    source: LabelledFeed | None
-    target: Feed
+    source: LabelledSampler | None
+    target: Sampler
     # For each target window, the class that the user gave it; -1 for none.
     answers: np.ndarray
 
@@ -40,13 +40,16 @@ class Method(nn.Module):
     # Starts from the source-only model; otherwise it trains a new one on both domains.
     fine_tunes: ClassVar[bool] = False
     source_free: ClassVar[bool] = False
-    # Its default number of steps, as a share of source training's.
+    # Its default number of steps, as a share of source training's, and at least this many unless those were set.
     step_share: ClassVar[float] = 1.0
+    fewest_steps: ClassVar[int] = 0
+    # Whether its target may be a whole lab. Otherwise, the target is taken for one domain.
+    treats_people_apart: ClassVar[bool] = False
 
-    def __init__(self, model: Recogniser, task: Task, own_settings: Any = None) -> None:
+    def __init__(self, model: Recogniser, task: Task, method_settings: Any = None) -> None:
         super().__init__()
         self.model, self.task, self.config = model, task, task.config
-        self.settings: Any = own_settings or self.Settings()
+        self.settings: Any = method_settings or self.Settings()
         # `prepare` or `finish` may give a reason here, and the model is then left as it was.
         self.declined = ""
         # Sentences for the user.
@@ -124,8 +127,8 @@ class JointMethod(Method):
         source, labels = self.draw_source(random)
         windows = torch.cat([source, self.draw_target(random)])
         features = self.model.encoder(windows)
-        own = self.adaptation(windows, features.float(), step / self.task.steps)
-        return {**self.supervised(features[: len(labels)], labels), **own}
+        alignment = self.adaptation(windows, features.float(), step / self.task.steps)
+        return {**self.supervised(features[: len(labels)], labels), **alignment}
 
     def adaptation(self, windows: Tensor, features: Tensor, progress: float) -> Losses:
         """The first half of the rows are the source's, the second half the target's."""

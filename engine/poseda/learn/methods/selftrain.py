@@ -1,60 +1,54 @@
-"""Self-training on the model's own decoded timeline: a person keeps doing one thing for a while."""
+"""The learner: one loss over labels, answers, and the model's own decoded timeline of everything else."""
 
 import copy
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.special import softmax
 from torch import Tensor, nn
 
 from poseda.core.frames import equal_runs
 from poseda.core.timeline import OTHER
-from poseda.learn.decode import decode
-from poseda.learn.inference import evidence_with_other, timeline_classes
-from poseda.learn.methods import pseudo_labels, safeguards, tempo
+from poseda.learn import inference
+from poseda.learn.backbones.layers import batch_norms
 from poseda.learn.methods.base import Losses, Method, WeightSettings
-from poseda.learn.methods.unknown import unknown_bouts
-from poseda.prepare.windows import WindowShape
+from poseda.learn.novelty import unknown_action_mask
+from poseda.learn.recipe import Recipe
+from poseda.learn.sampling import LabelledSampler
 from poseda.settings import setting
 
-
-class Course(NamedTuple):
-    # Each round trains on this share of every action's labels, the surest first. A model repeats back what it is
-    # trained on, so the doubtful ones wait until it has learned the person from the rest.
-    rounds: tuple[float, ...]
-    # As a share of source training's learning rate.
-    rate_without_source: float
+_MOST_ROUNDS = 20
+_BALANCING_STEPS = 8
+_LEAST_SHARE = 1e-3
 
 
-QUICK = Course((0.5, 0.6, 0.75, 1.0), 1 / 4)
-# With no source to hold it, a sliding window learns its own mistakes unless it goes slowly.
-_GRADUAL = Course((0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 1.0), 1 / 10)
-_RATE_WITH_SOURCE = 1 / 2
-# The last round of labels begins this far into the steps, and each round's evidence has this weight.
-_LAST_ROUND, _NEWEST_WEIGHT = 0.6, 0.5
-_MAX_BLEND = 0.4
-# Half of the sources': the target's own posture is what is to be learned, and so is its travel.
-_TARGET_POSTURE_NOISE = 0.07
-# How much of the log of the classes' shares is added to the logits, and the least share that counts.
-_SHARES_WITH_SOURCE, _SHARES_WITHOUT_SOURCE, _LEAST_SHARE = 0.5, 1.0, 1e-3
-# Less motion than this that is like no action is passed over, and not learned as `other`.
-_LEAST_OTHER_SECONDS = 10.0
-# Of a usual bout.
-_LONGEST_PAUSE = 0.15
+class SourceTraining(Method):
+    """Learns the phases of the labelled actions."""
 
+    def losses(self, step: int, random: np.random.Generator) -> Losses:
+        assert self.task.source is not None
+        inputs, states = self.task.source.draw_states(self.config.batch_size, random)
+        features = self.model.encoder(inputs)
+        loss = self.cross_entropy(features, self.one_hot(states))
+        return {"classification": loss, **self.contrastive(features, self.model.head.class_of(states))}
 
-class _Draws(NamedTuple):
-    chances: np.ndarray  # of each window, cumulative
-    shares: Tensor  # of the classes among the drawn windows
-    priors: Tensor  # the log of how much commoner each class is than it was in source training
+    def one_hot(self, states: Tensor) -> Tensor:
+        """(rows, states), with a row of zeros for -1."""
+        return nn.functional.one_hot(states + 1, self.model.head.out_features + 1)[:, 1:].float()
+
+    def cross_entropy(self, features: Tensor, targets: Tensor) -> Tensor:
+        """A row counts by the sum of its targets, so a row of zeros adds nothing."""
+        logits, smoothing = self.model.head.states(features).float(), self.config.label_smoothing
+        smooth = targets.lerp(targets.mean(dim=1, keepdim=True), smoothing)
+        return nn.functional.cross_entropy(logits, smooth, reduction="sum") / targets.sum().clamp_min(1)
 
 
 class SelfTrainingSettings(WeightSettings):
     pooling: str = setting(
         "auto",
         "Pool over time",
-        "auto pools within decoded bouts. Choose recording if each recording holds one action.",
+        "auto labels by decoded bouts. Choose recording if each recording holds one action.",
         choices=("auto", "recording", "off"),
     )
     prior: str = setting(
@@ -66,206 +60,244 @@ class SelfTrainingSettings(WeightSettings):
     mixup: bool = setting(True, "Mix windows", "Self-train on blends of pairs of windows.")
 
 
-class SelfTraining(Method):
-    Settings = SelfTrainingSettings
-    fine_tunes, source_free, step_share = True, True, 2 / 3
+class ShareGoal(NamedTuple):
+    """What one person's shares of the actions are moved toward, and how far: from 0, not at all, to 1."""
 
-    evidence: Tensor
-    labels: Tensor
+    shares: np.ndarray
+    pull: float
+
+
+class SelfTraining(SourceTraining):
+    """In each round it decodes the target, person by person, and trains on the surest bouts beside the source.
+
+    The user's answers are ticks whose action the decoder must keep. They are always trusted, and drawn more often.
+    """
+
+    Settings = SelfTrainingSettings
+    fine_tunes, source_free, treats_people_apart = True, True, True
+    step_share, fewest_steps = 2 / 3, 1000
+
+    # For each of the target's windows: its decoded state or -1, and whether it is trained on.
+    states: Tensor
     trusted: Tensor
 
     def prepare(self) -> None:
-        target = replace(self.task.target, posture_noise=_TARGET_POSTURE_NOISE, travel_dropout=0.0)
-        self.task = replace(self.task, target=target)
-        self.old_classes, self.idle = len(self.model.classes), self.model.spec.idle
-        self.stretch = self._match_tempo()
-        evidence = tempo.log_probabilities(self.model, target, self.stretch)
-        self.fixed = self.task.answers.copy()
-        self.outcasts = self._outcasts(evidence) & (self.fixed < 0)
-        self._teach_other()
-        self.register_buffer("evidence", target.store.tensor(evidence))
-        self.register_buffer("labels", torch.zeros(len(target), len(self.model.classes)))
-        self.register_buffer("trusted", torch.ones(len(target), dtype=torch.bool))
-        self.course = self.course_for(self.model.spec.window)
-        self._relabel(self.course.rounds[0])
-        self.first_labels = self._actions
-        self.original = copy.deepcopy(self.model).requires_grad_(False)
-        self.declined = self._reason_to_decline()
+        model, target = self.model, self.task.target
+        self.recipe = model.spec.recipe
+        self.rounds = int(np.clip(self.task.steps // self.recipe.round_steps, 1, _MOST_ROUNDS))
+        self.answered = self.task.answers >= 0
+        self.persons = [np.flatnonzero(target.people == person) for person in np.unique(target.people)]
+        logs = target.state_logs(model)
+        self.decoder = model.spec.decoder(target.tick_seconds)
+        self.known = self.task.answers.copy()
+        actions = self.decoder.action_of[self._decoded(logs)]
+        self.novel = self._novel_mask(logs) & ~self.answered
+        self.goals = [self._share_goal(actions[rows][target.tracked[rows]]) for rows in self.persons]
+        if not self.answered.any():
+            self.declined = self._too_little(actions[target.tracked & ~self.novel])
+            self._teach_other(logs, actions)
+        self.register_buffer("states", torch.zeros(len(target), dtype=torch.int64))
+        self.register_buffer("trusted", torch.zeros(len(target), dtype=torch.bool))
+        self._relabel(logs, 0)
+        steps_back = self.task.source is None and not self.answered.any()
+        self.original = copy.deepcopy(model).requires_grad_(False) if steps_back else None
 
-    @staticmethod
-    def course_for(window: WindowShape) -> Course:
-        """A sliding window errs most, and so has the most to gain from labelling again."""
-        return QUICK if window.per_frame or window.whole_clips else _GRADUAL
-
-    def _match_tempo(self) -> float:
-        """The first labels are read at the sources' pace, and the sources are then shown at the target's."""
-        if not self.model.encoder.per_frame:
-            return 1.0
-        stretch, source = tempo.find_stretch(self.model, self.task.target), self.task.source
-        if source is not None:
-            self.task = replace(self.task, source=replace(source, feed=replace(source.feed, stretch=stretch)))
-        if stretch != 1:
-            self.notes.append(f"The target takes about {stretch:.1f} times as long over an action as the sources.")
-        return stretch
-
-    def _outcasts(self, logs: np.ndarray) -> np.ndarray:
-        """Windows that show none of the model's actions. They are found once, before training can absorb them."""
-        target, model = self.task.target, self.model
-        strange = target.strangeness(model, logs.argmax(axis=1))
-        evidence, bout_seconds = evidence_with_other(model, logs, strange)
-        recordings = [rows for _, rows in target.windows.by_recording()]
-        path = np.concatenate(decode([evidence[rows] for rows in recordings], target.tick_seconds, bout_seconds))
-        outcasts = path == timeline_classes(model).index(OTHER)
-        if OTHER in model.classes:
-            return outcasts & strange
-        # A pause far shorter than the actions is part of one.
-        for start, end in equal_runs(outcasts):
-            if (end - start) * target.tick_seconds < _LONGEST_PAUSE * np.median(bout_seconds):
-                outcasts[start:end] = False
-        bouts = self._bouts(logs, np.ones(len(logs), bool))
-        return outcasts | unknown_bouts(logs, bouts, target.tick_seconds)
-
-    def _teach_other(self) -> None:
-        seconds = self.outcasts.sum() * self.task.target.tick_seconds
-        if OTHER not in self.model.classes and seconds >= _LEAST_OTHER_SECONDS:
-            self.model.set_classes([OTHER])
-            self.notes.append(
-                f"{seconds:.0f} s of the target's motion are like none of the actions, and taught {OTHER}."
-            )
-        if OTHER in self.model.classes:
-            self.fixed[self.outcasts] = self.model.classes.index(OTHER)
-
-    def _reason_to_decline(self) -> str:
-        target, reason = self.task.target, safeguards.too_little(self._seconds_seen(), self.model.spec)
-        if reason or not self.model.encoder.per_frame or len(self.model.classes) > self.old_classes:
-            return reason
-        # At the person's own speed, which is how the model would be used.
-        logs = self.evidence.cpu().numpy() if self.stretch == 1 else target.log_probabilities(self.model)
-        return safeguards.at_home(logs[target.tracked], self.config.label_smoothing)
-
-    def _seconds_seen(self) -> np.ndarray:
-        counts = np.bincount(self._actions[self._taught], minlength=self.old_classes)
-        return counts[: self.old_classes] * self.task.target.tick_seconds
-
-    @property
-    def _actions(self) -> np.ndarray:
-        return self.labels.argmax(dim=1).cpu().numpy()
-
-    @property
-    def _taught(self) -> np.ndarray:
-        return self.task.target.tracked & (~self.outcasts | (self.fixed >= 0))
-
-    def _bouts(self, evidence: np.ndarray, kept: np.ndarray) -> list[slice]:
-        """Among the kept windows, whose evidence this is."""
-        target = self.task.target
-        recordings = [rows for _, rows in target.windows[kept].by_recording()]
-        if self.settings.pooling == "recording":
-            return recordings
-        if self.settings.pooling == "off":
-            return [slice(row, row + 1) for row in range(len(evidence))]
-        bout_seconds = np.array(self.model.spec.bout_seconds[: self.old_classes])
-        return pseudo_labels.find_bouts(
-            evidence, recordings, target.tick_seconds, bout_seconds, self.task.answers[kept], self.idle
+    def _decoded(self, logs: np.ndarray) -> np.ndarray:
+        """(windows,) states."""
+        target, decoder = self.task.target, self.decoder
+        if self.settings.pooling != "auto":
+            actions = decoder.by_action(logs)
+            for _, rows in target.windows.by_recording() if self.settings.pooling == "recording" else ():
+                actions[rows] = actions[rows].mean(axis=0)
+            chosen = np.where(self.answered, self.known, actions.argmax(axis=1))
+            return np.where(decoder.action_of == chosen[:, None], logs, -np.inf).argmax(axis=1)
+        known = np.where(self.answered, self.known, -1)
+        paths = decoder.decode(
+            [logs[rows] for rows in target.stretches],
+            [known[rows] for rows in target.stretches],
+            [target.people[rows.start] for rows in target.stretches],
         )
+        return np.concatenate(paths)
 
-    def _relabel(self, trusted_share: float) -> None:
-        labels, kept = np.zeros(self.labels.shape, np.float32), ~self.outcasts
-        trusted = np.ones(len(labels), bool)
-        if kept.any():
-            evidence = self.evidence.cpu().numpy()[kept]
-            pooled = pseudo_labels.pool(evidence, self._bouts(evidence, kept))
-            usual = np.array(self.model.spec.shares[: self.old_classes])
-            labels[kept, : self.old_classes] = pseudo_labels.assign(pooled, self.settings.prior, usual)
-            trusted[kept] = pseudo_labels.surest(pooled, labels[kept], trusted_share)
-        if (idle := kept & (labels.argmax(axis=1) == self.idle)).any():
-            trusted[idle] = pseudo_labels.clearly_idle(self.evidence.softmax(dim=1).cpu().numpy()[idle, self.idle])
-        self.trusted[:] = torch.from_numpy(trusted | (self.fixed >= 0))
-        labels[self.fixed >= 0] = np.eye(labels.shape[1])[self.fixed[self.fixed >= 0]]
-        self.labels[:] = torch.from_numpy(labels * self._taught[:, None])
-        self._draws: _Draws | None = None
+    def _novel_mask(self, logs: np.ndarray) -> np.ndarray:
+        """Windows whose motion is like nothing that was labelled. They teach nothing, and stay `other`."""
+        target, store = self.task.target, self.task.target.store
+        predicted = self.decoder.by_action(logs).argmax(axis=1)
+        return inference.novelty(self.model, target.windows, store.sample, store.rates, predicted) > 1
+
+    def _teach_other(self, logs: np.ndarray, actions: np.ndarray) -> None:
+        """Actions that the model lacks are found once, before training can absorb them into those that it has."""
+        if OTHER in self.model.classes:
+            return
+        target, by_action = self.task.target, self.decoder.by_action(logs)
+        unknown = np.zeros(len(target), bool)
+        for rows in self.persons:
+            bouts = self._bouts(actions, rows)
+            unknown[rows] = unknown_action_mask(by_action[rows], bouts, target.tick_seconds, self.recipe)
+        if unknown.any():
+            self.model.set_classes([OTHER])
+            self.known[unknown] = self.model.classes.index(OTHER)
+            seconds = unknown.sum() * target.tick_seconds
+            self.notes.append(f"{seconds:.0f} s of the target's motion are like none of the actions, and taught other.")
+
+    def _bouts(self, actions: np.ndarray, rows: np.ndarray) -> list[slice]:
+        """The bouts among one person's windows, as places in `rows`."""
+        stretch = np.searchsorted([part.stop for part in self.task.target.stretches], rows, "right")
+        return [slice(*run) for run in equal_runs(stretch * len(self.model.classes) + actions[rows])]
+
+    def _too_little(self, actions: np.ndarray) -> str:
+        """Why these windows are not enough to adapt on, or nothing."""
+        if not len(actions):
+            return "none of the target's motion is like the model's actions"
+        seconds = np.bincount(actions) * self.task.target.tick_seconds
+        usual_bout = float(np.median(self.model.spec.bout_seconds))
+        least = min(self.recipe.least_seconds, self.recipe.least_bout_share * usual_bout)
+        if (seen := np.median(seconds[seconds > 0])) < least:
+            return f"only about {seen:.0f} s of each action were seen, and it takes {least:.0f}"
+        return ""
+
+    def _share_goal(self, actions: np.ndarray) -> ShareGoal:
+        usual = np.array(self.model.spec.shares)
+        if self.settings.prior == "estimated":
+            found = np.bincount(actions, minlength=len(usual)) / max(len(actions), 1)
+            return share_goal(found, usual, self.model.spec.idle, self.recipe)
+        return ShareGoal(np.full(len(usual), 1 / len(usual)), float(self.settings.prior == "uniform"))
+
+    def _relabel(self, logs: np.ndarray, round_number: int) -> None:
+        target, decoder, recipe = self.task.target, self.decoder, self.recipe
+        # A class that was added for unknown actions keeps the windows that it was given, and takes no others.
+        logs = logs[:, : len(decoder.action_of)].copy()
+        idle = self.model.spec.idle if self.model.spec.idle in decoder.action_of else None
+        usable = target.tracked & ~self.novel
+        for rows, goal in zip(self.persons, self.goals, strict=True):
+            counted = rows[usable[rows] & (self.answered[rows] | (self.known[rows] < 0))]
+            offsets = balancing_offsets(decoder.by_action(logs[counted]), goal, idle)
+            if idle is not None:
+                offsets[idle] += recipe.idle_bonus * (1 - self.model.spec.labelled_share)
+            logs[rows] += offsets[decoder.action_of]
+        states = self._decoded(logs)
+        actions, by_action = decoder.action_of[states], decoder.by_action(logs)
+        progress = round_number / (self.rounds - 1) if self.rounds > 1 else 1
+        share = recipe.first_trusted_share + (1 - recipe.first_trusted_share) * progress
+        trusted = self.known >= 0
+        for rows in self.persons:
+            trusted[rows] |= surest(by_action[rows], actions[rows], self._bouts(actions, rows), share)
+        unknown = (self.known >= 0) & ~self.answered
+        states[unknown] = self.model.head.out_features - 1
+        self.states[:] = torch.from_numpy(np.where(usable, states, -1))
+        self.trusted[:] = torch.from_numpy(trusted)
+        self._guesses: LabelledSampler | None = None
+
+    def _guessed(self) -> LabelledSampler:
+        """Made from the buffers when it is first needed, as a resumed run has only those."""
+        if self._guesses is None:
+            labels = self.model.head.class_of(self.states).cpu().numpy()
+            states = torch.where(self.trusted, self.states, -1).cpu().numpy()
+            weights = np.where(self.answered, self.recipe.answer_weight, 1)
+            self._guesses = LabelledSampler(self.task.target, labels, states, self.config.balanced, weights)
+        return self._guesses
 
     def make_optimisers(self) -> list[torch.optim.Optimizer]:
-        if self.task.source is not None:
-            return [self.optimiser(self.model.parameters(), self.config.learning_rate * _RATE_WITH_SOURCE)]
-        # With no source windows to anchor it, the classifier stays as it is, unless there is a truth to learn.
-        trained = self.model if (self.fixed >= 0).any() else self.model.encoder
-        return [self.optimiser(trained.parameters(), self.config.learning_rate * self.course.rate_without_source)]
+        if self.task.source is not None or self.answered.any():
+            return [self.optimiser(self.model.parameters(), self.config.learning_rate * self.recipe.rate_with_labels)]
+        # With no source to anchor it, the classifier stays as it is, unless it has a new class to learn.
+        trained = self.model if (self.known >= 0).any() else self.model.encoder
+        return [self.optimiser(trained.parameters(), self.config.learning_rate * self.recipe.rate_without_labels)]
 
     def losses(self, step: int, random: np.random.Generator) -> Losses:
-        task, store = self.task, self.task.target.store
-        refreshes = len(self.course.rounds) - 1
-        rounds, within = divmod(step, max(1, round(_LAST_ROUND * task.steps / refreshes)))
-        if 0 < rounds <= refreshes and not within:
-            latest = task.target.log_probabilities(self.model)[:, : self.old_classes]
-            self.evidence.lerp_(store.tensor(latest), _NEWEST_WEIGHT)
-            self._relabel(self.course.rounds[rounds])
-        chances, shares, priors = self._draws = self._draws or self._plan_draws()
-        # The source is learned already, and half a batch keeps it so. A per-frame network's long windows are costly.
-        size, half = self.config.batch_size, self.config.batch_size // 2
-        if self.model.encoder.per_frame and task.source is not None:
-            size = half
-        inputs, windows = task.target.weighted(chances, size, random)
-        # A row of zeros has no label, and adds nothing to a loss.
-        rows = store.tensor(windows)
-        labels = self.labels[rows] * (self.trusted[rows] * store.tensor(self._row_weights(windows)))[:, None]
-        count = len(windows)
+        task = self.task
+        round_number, within = divmod(step, -(-task.steps // self.rounds))
+        if round_number and not within:
+            self._relabel(task.target.state_logs(self.model), round_number)
+        samplers = {"pseudo-label": self._guessed()}
         if task.source is None:
-            # The normalisation stays as it is too.
-            self.model.eval()
+            for norm in batch_norms(self.model):
+                norm.eval()
         else:
-            source, source_labels = task.source.draw(half, random)
-            known = nn.functional.one_hot(source_labels + 1, len(shares) + 1)[:, 1:]
-            inputs, labels = torch.cat([inputs, source]), torch.cat([labels, known.float()])
+            samplers["classification"] = task.source
+        drawn = [sampler.draw_states(self.config.batch_size // len(samplers), random) for sampler in samplers.values()]
+        inputs, states = (torch.cat(part) for part in zip(*drawn, strict=True))
+        targets = self.one_hot(states)
         if self.settings.mixup:
-            inputs, labels = self._blended(inputs, labels, random)
-        features = self.model.encoder(inputs)
-        logits = self.model.head(features).float()
-        # Explaining rare actions by their prior keeps the model from unlearning those the target lacks.
-        explained = _SHARES_WITHOUT_SOURCE if task.source is None else _SHARES_WITH_SOURCE
-        pseudo = self._cross_entropy(logits[:count] + explained * priors, labels[:count], shares)
-        losses = {"pseudo-label": self.settings.adapt_weight * pseudo}
+            inputs, targets = self._blended(inputs, targets, random)
+        features = self.model.encoder(inputs).chunk(len(samplers))
+        losses = dict(zip(samplers, map(self.cross_entropy, features, targets.chunk(len(samplers))), strict=True))
+        losses["pseudo-label"] = self.settings.adapt_weight * losses["pseudo-label"]
         if task.source is not None:
-            uniform = torch.full_like(shares, 1 / len(shares))
-            losses["classification"] = self._cross_entropy(logits[count:], labels[count:], uniform)
-            losses |= self.contrastive(features[count:], source_labels)
+            losses |= self.contrastive(features[-1], self.model.head.class_of(states.chunk(2)[-1]))
         return losses
 
-    def _row_weights(self, windows: np.ndarray) -> np.ndarray:
-        return (windows >= 0).astype(np.float32)
-
-    def _cross_entropy(self, logits: Tensor, labels: Tensor, smoothed_toward: Tensor) -> Tensor:
-        weights = labels.sum(dim=1, keepdim=True)
-        smooth = labels.lerp(weights * smoothed_toward, self.config.label_smoothing)
-        return nn.functional.cross_entropy(logits, smooth, reduction="sum") / weights.sum().clamp_min(1)
-
-    def _blended(self, inputs: Tensor, labels: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
-        store, by_window = self.task.target.store, labels.unflatten(0, (len(inputs), -1))
+    def _blended(self, inputs: Tensor, targets: Tensor, random: np.random.Generator) -> tuple[Tensor, Tensor]:
+        store, by_window = self.task.target.store, targets.unflatten(0, (len(inputs), -1))
         partner = store.tensor(random.permutation(len(inputs)))
-        blend = store.tensor(random.uniform(0, _MAX_BLEND, (len(inputs), 1, 1)))
+        blend = store.tensor(random.uniform(0, self.recipe.mixup, (len(inputs), 1, 1)))
         return inputs.lerp(inputs[partner], blend[..., None]), by_window.lerp(by_window[partner], blend).flatten(0, 1)
-
-    def _plan_draws(self) -> _Draws:
-        labels, store = self.labels.cpu().numpy().astype(float), self.task.target.store
-        weights = self._draw_weights(labels * self.trusted.cpu().numpy()[:, None])
-        shares = weights @ labels / weights.sum()
-        priors = np.log(shares + _LEAST_SHARE)
-        if self.model.encoder.per_frame:
-            # Its long windows hold the actions in their own shares however they are drawn, and so did the sources'.
-            priors = np.log((labels.sum(axis=0) / labels.sum() + _LEAST_SHARE) / self.model.spec.shares)
-        return _Draws(weights.cumsum(), store.tensor(shares), store.tensor(priors))
-
-    def _draw_weights(self, labels: np.ndarray) -> np.ndarray:
-        """Halfway toward class balance."""
-        return labels @ (labels.sum(axis=0) + 1) ** -0.5
 
     @torch.no_grad()
     def finish(self) -> None:
-        """Step back toward the original model."""
-        self.declined = safeguards.drifted(self.first_labels[self._taught], self._actions[self._taught])
-        trust = safeguards.trust(self._seconds_seen(), self.model.spec, self.task.source is not None)
-        original = self.original.state_dict()
-        for name, tuned in self.model.state_dict().items():
-            if tuned.is_floating_point():
-                # An added class has no earlier self to step back to.
-                rows = slice(self.old_classes) if name.startswith("head.") else ...
-                tuned[rows] = tuned[rows].lerp(original[name][rows], 1 - trust)
+        """With no labels to hold it, only a step back keeps what the target never showed."""
+        if self.original is not None:
+            for tuned, first in zip(self.model.encoder.parameters(), self.original.encoder.parameters(), strict=True):
+                tuned.lerp_(first, self.recipe.step_back)
+
+
+def share_goal(found: np.ndarray, usual: np.ndarray, idle: int | None, recipe: Recipe) -> ShareGoal:
+    """From a person's decoded shares of the actions, and the labelled ones.
+
+    A model misses some actions of a new person, and moving toward the labelled shares brings them back. But someone who
+    does only a few of the actions must not be made to do the rest, and what they mostly do is no mistake.
+    """
+    absent, dominant = recipe.share_limits
+    is_action = np.arange(len(usual)) != idle
+    is_dominant = is_action & (_scaled(found, is_action) > dominant * _scaled(usual, is_action))
+    is_ordinary = is_action & ~is_dominant
+    ratios = (_scaled(found, is_ordinary) / _scaled(usual, is_ordinary))[is_ordinary]
+    done = (np.minimum(ratios / absent, 1).sum() + is_dominant.sum()) / is_action.sum()
+    of_actions = np.where(is_dominant, _scaled(found, is_action), 0)
+    of_actions[is_ordinary] = (1 - of_actions.sum()) * _scaled(usual, is_ordinary)[is_ordinary]
+    shares = np.where(is_action, of_actions * usual[is_action].sum(), usual)
+    return ShareGoal(shares, float(np.interp(done, recipe.repertoire, (0, recipe.share_pull))))
+
+
+def _scaled(shares: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """So that the chosen ones add up to 1."""
+    return shares / max(shares[chosen].sum(), _LEAST_SHARE)
+
+
+def balancing_offsets(logs: np.ndarray, goal: ShareGoal, idle: int | None) -> np.ndarray:
+    """(classes,): what to add to log-probabilities (windows, classes) to move their shares toward the goal.
+
+    Idle time is never cut to meet it, since labels say little about how much of it there is.
+    """
+    offsets = np.zeros(logs.shape[1], np.float32)
+    if not goal.pull or not len(logs):
+        return offsets
+    sharp = softmax(2 * logs, axis=1)
+    found = sharp.mean(axis=0)
+    wanted = found ** (1 - goal.pull) * goal.shares**goal.pull
+    wanted /= wanted.sum()
+    if idle is not None and found[idle] > wanted[idle]:
+        wanted *= (1 - found[idle]) / (1 - wanted[idle])
+        wanted[idle] = found[idle]
+    for _ in range(_BALANCING_STEPS):
+        factors = np.exp(2 * offsets)
+        shares = factors * (1 / (sharp @ factors) @ sharp) / len(sharp)
+        offsets += 0.4 * np.log((wanted + _LEAST_SHARE) / (shares + _LEAST_SHARE))
+    return offsets
+
+
+def surest(logs: np.ndarray, actions: np.ndarray, bouts: list[slice], share: float) -> np.ndarray:
+    """(windows,): whether each lies in the bouts that fit their action best and fill `share` of its time.
+
+    A model repeats back what it is trained on, so doubtful bouts wait until it has learned the person from the rest.
+    """
+    starts = np.array([bout.start for bout in bouts])
+    lengths = np.diff(starts, append=len(actions))
+    fit = np.add.reduceat(logs[np.arange(len(actions)), actions], starts) / lengths
+    chosen = np.zeros(len(bouts), bool)
+    for action in np.unique(actions):
+        ranked = np.flatnonzero(actions[starts] == action)
+        ranked = ranked[np.argsort(-fit[ranked], kind="stable")]
+        before = lengths[ranked].cumsum() - lengths[ranked]
+        chosen[ranked] = before < share * lengths[ranked].sum()
+    return np.repeat(chosen, lengths)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax
 
-from poseda.learn.methods.unknown import unknown_bouts
+from poseda.learn.novelty import unknown_action_mask
+from poseda.learn.recipe import Recipe
 
 ACTIONS = 6
 
@@ -22,7 +23,7 @@ def unknown_seconds(usual_seconds, last):
     parts = [*(clear(action % ACTIONS, usual_seconds) for action in range(4 * ACTIONS)), last]
     ends = np.cumsum([len(part) for part in parts])
     bouts = [slice(end - len(part), end) for part, end in zip(parts, ends, strict=True)]
-    found = unknown_bouts(np.concatenate(parts), bouts, 0.5)
+    found = unknown_action_mask(np.concatenate(parts), bouts, 0.5, Recipe())
     assert not found[: bouts[-1].start].any()
     return found.sum() / 2
 

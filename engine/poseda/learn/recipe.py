@@ -1,0 +1,69 @@
+"""The tuned constants of the learner. A model stores those that trained it, and is decoded and updated by them."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """docs/methods.md says what each rule is worth. Evidence and costs are in nats."""
+
+    # A brief action is learned as a row of phases, such as its beginning, middle and end.
+    phases: int = 3
+    longest_phased_seconds: float = 6.0
+
+    # How far each bone's end is displaced, as a share of its length. People differ most in habitual posture.
+    posture_noise: float = 0.1
+    # The range of the logarithm of the playback speed.
+    speed_range: float = 0.3
+    # The spread of the logarithm of a 2D body's width, which changes as the camera turns.
+    width_noise: float = 0.2
+    # The chances that a piece loses its travel, as in hip-centred recordings, any one joint, and half of its body.
+    travel_dropout: float = 0.2
+    joint_dropout: float = 0.05
+    half_body_dropout: float = 0.1
+    # A piece reaches about this far beyond the changes of action in it, and fades into the next for about this long.
+    context_seconds: float = 3.0
+    fade_seconds: float = 0.4
+    # An action is drawn in proportion to its time to this power.
+    frequency_power: float = 0.5
+
+    # Self-training labels anew this often, and trusts this share of each action at first and all of it in the end.
+    round_steps: int = 100
+    first_trusted_share: float = 0.2
+    # Its learning rate with and without any labels, as a share of source training's.
+    rate_with_labels: float = 0.67
+    rate_without_labels: float = 0.15
+    # Without labels, the weights end this far back toward where they began.
+    step_back: float = 0.3
+    # The most that another sequence is blended into each.
+    mixup: float = 0.4
+    # How far a person's shares of the actions are moved toward the labelled shares. Between these two fractions of the
+    # actions that the person seems to do, the pull rises from nothing to that.
+    share_pull: float = 0.8
+    repertoire: tuple[float, float] = (0.6, 0.8)
+    # An action under the first multiple of its usual share is not done; one over the second is what they mostly do.
+    share_limits: tuple[float, float] = (0.25, 3.0)
+    # Sparse labels show too little of the idle time, so it gets this much more evidence.
+    idle_bonus: float = 0.5
+    # An answered moment is drawn this many times as often as a guessed one.
+    answer_weight: float = 10.0
+    # Adapting needs this much of most actions, or this share of a usual bout if that is less.
+    least_seconds: float = 15.0
+    least_bout_share: float = 0.6
+
+    # Evidence is counted this many times a second, and never as less than this, so that a glitch cannot buy a bout.
+    evidence_rate: float = 10.0
+    least_evidence: float = -6.0
+    # A change of action costs this much, and more in proportion once both actions usually last longer than this.
+    change_cost: float = 3.0
+    brief_seconds: float = 1.5
+    # A bout begins only where its action is this near to the likeliest. A brief action would otherwise be a cheap way
+    # from one long action to another.
+    entry_gap: float = 2.5
+    # Long actions are first decoded as if they lasted this long, and then by the length of the bouts that are found.
+    first_guess_seconds: float = 12.0
+
+    # A bout this long is an unknown action if it fits every action less than this share as well as the person's best
+    # bouts of it do, and its halves of that length less than the second share.
+    unknown_seconds: float = 20.0
+    unknown_fit: tuple[float, float] = (0.6, 0.72)
