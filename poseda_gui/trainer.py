@@ -182,7 +182,7 @@ class Trainer(QObject):
 
 def _train(order: Order, monitor: Monitor) -> Run:
     import_engine()
-    from poseda.api import load, load_model
+    from poseda.api.models import load, load_model
     from poseda.runs import experiment
 
     if order.work:

@@ -48,16 +48,21 @@ def test_the_python_examples_run_in_order(desk):
     for old, new in (("P7", "P8"), ("S1", "P1"), ("S5", "P2"), ("S9", "P7")):
         (desk / "lab" / old).rename(desk / "lab" / new)
     write(desk / "tomorrow.trc", trc(motion("waving", "S9", frames=200)))
+    write(desk / "answers.csv", "file,action,start,end\nP8/recording_1.csv,resting,9,12\n")
     names = {"positions": motion("walking", "S9"), "names": NAMES}
     for block in blocks("python.md"):
-        exec(block.replace("steps=300", "steps=60, batch_size=32").replace("steps=100", "steps=10"), names)
+        exec(
+            block.replace("steps=300", "steps=60, batch_size=32, correct_steps=10").replace("steps=100", "steps=10"),
+            names,
+        )
     timeline = names["timeline"]
     assert names["scores"].frame_accuracy > 0.9 and names["scores"].balanced_accuracy > 0.9
     assert [bout[:3] for bout in timeline.segments()] == [(0, 8, "waving")]
     assert timeline.budget() == [("waving", 8, 1, 1)] and timeline.classes == ("walking", "waving")
     assert len(timeline.start) == len(timeline.end) == len(timeline.actions) == 13
     assert np.abs(names["probabilities"] - timeline.probabilities).max() < 1e-4
-    assert names["model"].spec.backbone == "temporal"
+    assert names["run"].people == ("P1", "P2", "P7", "P8") and names["better"].folder.name == "lab-2"
+    assert names["timelines"]["P8/recording_1.csv"].bout_at(10).action == "resting"
     assert names["mine"].segments == ((0, 88, "walking"),)
     assert names["personal"].predict(names["mine"]).budget()[0].action == "walking"
     with pytest.raises(poseda.errors.PosedaError, match=r"nowhere\.trc does not exist"):
@@ -68,7 +73,8 @@ def test_the_documented_plug_ins_train_predict_and_export(cli, desk, mine, resta
     write(desk / "run.toml", "variety = 2\n")
     report = json.loads(cli(f"--plugin mine.py {TRAIN} --set hidden=24 --config run.toml --out gru --json").out)
     assert (report["backbone"], report["method"]) == ("gru", "infomax") and report["frame_accuracy"] > 0.9
-    before, after = (poseda.load_model(desk / "gru" / f"{name}.safetensors") for name in ("baseline", "model"))
+    model = poseda.load_model(desk / "gru")
+    before, after = poseda.load_model(desk / "gru" / "baseline.safetensors").recogniser, model.recogniser
     assert after.encoder.gru.hidden_size == 24 and torch.equal(before.head.weight, after.head.weight)
     assert not torch.equal(before.encoder.gru.weight_ih_l0, after.encoder.gru.weight_ih_l0)
     command = equivalent_command(read_summary(desk / "gru"))
@@ -77,8 +83,8 @@ def test_the_documented_plug_ins_train_predict_and_export(cli, desk, mine, resta
     restart()
     assert ",8.0,waving," in cli("predict gru lab/S9/waving_1.csv --segments --plugin mine.py").out
     cli("--plugin mine.py export gru --out gru.onnx")
-    session, windows = onnxruntime.InferenceSession("gru.onnx"), after.windows("lab/P7/recording_1.csv")
-    expected = after.predict("lab/P7/recording_1.csv").probabilities
+    session, windows = onnxruntime.InferenceSession("gru.onnx"), model.windows("lab/P7/recording_1.csv")
+    expected = model.predict("lab/P7/recording_1.csv").probabilities
     for count in (1, len(windows)):
         assert np.abs(session.run(None, {"positions": windows[:count]})[0] - expected[:count]).max() < 1e-4
     cli("--plugin mine.py adapt gru lab --target P7 --method infomax --steps 2 --out P7")
@@ -126,7 +132,7 @@ def test_an_installed_package_needs_no_option_and_is_imported_only_when_used(cli
     cli("predict run lab/S9/waving_1.csv")
     assert "my_package" not in sys.modules
     cli(f"{TRAIN} --set hidden=8 --out gru")
-    assert type(poseda.load_model("gru").encoder).__module__ == "my_package"
+    assert type(poseda.load_model("gru").recogniser.encoder).__module__ == "my_package"
 
 
 @pytest.mark.parametrize(

@@ -52,9 +52,9 @@ def angles(options: Namespace) -> None:
 
 def measure(options: Namespace) -> int:
     from poseda.analysis.measures import checked_bands
+    from poseda.api.measuring import measure_lab
     from poseda.cli.inspect import open_data
     from poseda.io.files import write_text
-    from poseda.measuring import measure_lab
     from poseda.report import measure_report, measure_tables
     from poseda.runs import store
     from poseda.runs.timelines import readings_of

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from poseda.core.spelling import folded, name_key
+from poseda.io.lab.conventions import take_name
 from poseda.io.lab.names import is_person, people_in, person_number, without_people
 from poseda.io.labels.entries import Entry, LabelFile, Medium, on_clock_of
 from poseda.io.motion.readers import ENDINGS
@@ -173,7 +174,7 @@ def _is_motion(name: str) -> bool:
 
 
 def _take_name(file: Path) -> str:
-    return _FRAME_RANGE.sub("", file.stem) if file.parent.name == "pose-3d" else file.stem
+    return _FRAME_RANGE.sub("", file.stem) if file.parent.name == "pose-3d" else take_name(file)
 
 
 def _key(stem: str) -> Key:

@@ -1,4 +1,4 @@
-"""The verbs of `import poseda`. The command line, the window and studies are built on the same functions."""
+"""Recordings and models in memory."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from poseda.catalog import BACKBONES, METHODS, load_plugin
+from poseda.catalog import BACKBONES, METHODS
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording
 from poseda.core.timeline import Prediction
@@ -21,8 +21,6 @@ from poseda.io.motion.importing import from_array
 if TYPE_CHECKING:
     from poseda.learn.recogniser import Recogniser
     from poseda.runs.run import Scores
-
-__all__ = ["Model", "backbone", "evaluate", "fit", "load", "load_model", "load_plugin", "method", "recording", "save"]
 
 Recordings = Lab | Recording | Iterable[Recording]
 backbone, method = BACKBONES.register, METHODS.register
@@ -66,9 +64,11 @@ class Model:
 
 
 def load(location: str | Path, like: Model | None = None) -> Lab:
-    """A folder, a manifest, one file or "demo", with the labels made in the window.
+    """Open a lab, as in `poseda.load("lab").of("P1", "P2")`.
 
-    Files like those that trained the model `like` are read as they were.
+    Args:
+        location: A folder, a manifest, one file or "demo". Labels made in the window are read with it.
+        like: Files like those that trained this model are read as they were.
     """
     return open_lab(location, like=like.recogniser.spec.readings if like else ())
 
@@ -85,9 +85,15 @@ def recording(
     up: str | None = None,
     like: Model | None = None,
 ) -> Recording:
-    """From (frames, joints, 3) numbers, with NaN for what was not tracked. `joints` are names, or a preset.
+    """A recording from numbers, as in `poseda.recording(points, rate=25, joints="coco-17")`.
 
-    `labels` is one action for all of it, an action for each frame, or spans of (start, end, action) in seconds.
+    Args:
+        positions: (frames, joints, 3), or (frames, joints, 2) pixels, with NaN for what was not tracked.
+        rate: Frames a second.
+        joints: A name for each joint, or a preset.
+        subject, name: Whose it is, and what to call it in tables.
+        labels: One action for all of it, an action or None for each frame, or (start, end, action) in seconds.
+        units, up: Such as "mm" and "+y". By default they are worked out from the body, or from the model `like`.
     """
     try:
         made = from_array(positions, rate, joints, units, up, like.recogniser.spec.readings if like else ())
@@ -103,10 +109,13 @@ def fit(
     start: Model | str | Path | None = None,
     **settings: Any,
 ) -> Model:
-    """Learn from `labelled`, and adapt to `unlabelled`, whose own labels are never read.
+    """Train a model in memory, as in `poseda.fit(lab.of("P1", "P2"), lab.of("P7"), seed=1)`.
 
-    `start` is a model to go on from; without `labelled`, it adapts source-free. `settings` are those of
-    `poseda settings`, such as steps, backbone and method.
+    Args:
+        labelled: Recordings whose labels are learned.
+        unlabelled: Recordings to adapt to. The labels that came with them are never read; answers are learned.
+        start: A model to go on from, which stays as it is. Without `labelled`, it adapts without any source data.
+        settings: Those of `poseda settings`, such as steps, backbone and method.
     """
     from poseda.config import FitConfig
     from poseda.learn import fit as fitting
@@ -114,10 +123,9 @@ def fit(
     sources, targets = recordings_in(labelled), recordings_in(unlabelled)
     start = load_model(start) if isinstance(start, str | Path) else start
     model = start.recogniser if start else None
-    if unmarked := sorted(
-        {item.subject for item in sources} - {own.subject for own in sources if own.segments or own.answers}
-    ):
-        raise ConfigError(f"No labelled recording of {', '.join(unmarked) or 'that subject'} has a label.")
+    with_labels = {source.subject for source in sources if source.standing_labels}
+    if without_labels := sorted({source.subject for source in sources} - with_labels):
+        raise ConfigError(f"No labelled recording of {', '.join(without_labels) or 'that subject'} has a label.")
     if not (sources or targets):
         raise ConfigError("Give fit some recordings: labelled, unlabelled or both.")
     if model and not sources and "steps" in settings:
@@ -131,7 +139,11 @@ def fit(
 
 
 def evaluate(model: Model, recordings: Recordings, unlabelled_time: str = "auto") -> "Scores":
-    """Window and timeline scores. Frames whose labels the model has learned are never scored."""
+    """A model's scores, as means over people. Frames whose labels it has learned are never scored.
+
+    Args:
+        unlabelled_time: "other" or "unknown", to overrule what is stored about the time between labels.
+    """
     from poseda.config import InputSettings
     from poseda.runs import scoring
 
@@ -145,12 +157,11 @@ def save(model: Model, path: str | Path, replace: bool = False) -> None:
     model.save(path, replace)
 
 
-def load_model(path: str | Path) -> Model:
-    """Open a run folder's model, or an exported .safetensors checkpoint."""
-    from poseda.learn.checkpoint import read_model
-    from poseda.runs.store import model_file
+def load_model(path: str | Path, person: str = "") -> Model:
+    """Open an exported .safetensors checkpoint, or a run's model: by default the shared one, or else a person's."""
+    from poseda.runs import store
 
-    return Model(read_model(model_file(Path(path))))
+    return Model(store.load_model(Path(path), person=person))
 
 
 def recordings_in(recordings: Recordings) -> list[Recording]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from poseda.analysis.angles import joint_angles
 from poseda.analysis.measures import BANDS, Measurements, checked_bands, labelled_timeline, measure_timelines
-from poseda.api import Model, Recordings, load, load_model, recordings_in
+from poseda.api.models import Model, Recordings, load, load_model, recordings_in
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording
 from poseda.errors import DataError
