@@ -27,8 +27,8 @@ def exported(run, folder, table, **options):
     return list(csv.DictReader((folder / f"{table}.csv").read_text(encoding="utf-8").splitlines()))
 
 
-# An export takes seconds. The temporal network's is checked with the examples of docs/python.md.
-@pytest.mark.parametrize("backbone", [name for name in BACKBONES if name != "temporal"])
+# An export takes seconds. The default network's is checked with the examples of docs/python.md.
+@pytest.mark.parametrize("backbone", [name for name in BACKBONES if name != "dilated"])
 def test_onnx_takes_raw_windows_and_gives_the_runs_probabilities(small, tmp_path, monkeypatch, backbone):
     # Every kind of block is still there, and the export takes a third of the time.
     monkeypatch.setattr(resnet, "_STAGES", ((64, 2), (128, 1), (256, 1), (512, 1)))
@@ -45,6 +45,7 @@ def test_onnx_takes_raw_windows_and_gives_the_runs_probabilities(small, tmp_path
         assert np.abs(session.run(None, {"positions": windows[:count]})[0] - expected[:count]).max() < 1e-4
     assert np.ptp(expected, axis=0).max() > 1e-3
     facts = {name: json.loads(text) for name, text in session.get_modelmeta().custom_metadata_map.items()}
+    assert facts["space"] == "metres"
     assert facts["classes"] == small.actions and facts["window_frames"] == windows.shape[1]
     assert b"preprocess.py" not in (tmp_path / "model.onnx").read_bytes()
     assert facts["weights"] == onnx_model.weights_digest(load_model(run.folder).recogniser)
@@ -94,8 +95,9 @@ def test_users_text_stays_text(small, tmp_path):
 def test_embeddings_are_those_of_the_result_that_is_asked_for(trained, tmp_path):
     for asked, result in (("", "adapted"), ("source only", "source only")):
         rows = exported(trained.folder, tmp_path, "embeddings", result=asked)
-        expected = np.sort(trained.windows.embeddings[result][:, 191])
-        assert np.allclose(sorted(float(row["e191"]) for row in rows), expected, atol=1e-5)
+        last = f"e{trained.windows.embeddings[result].shape[1] - 1}"
+        expected = np.sort(trained.windows.embeddings[result][:, -1])
+        assert np.allclose(sorted(float(row[last]) for row in rows), expected, atol=1e-5)
     assert rows[0]["conditions"].endswith("source only model")
     with pytest.raises(PosedaError, match=r"no result 'refit'\. It has: source only, adapted"):
         exported(trained.folder, tmp_path, "embeddings", result="refit")

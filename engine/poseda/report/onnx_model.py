@@ -46,6 +46,7 @@ def save_onnx(model: Recogniser, path: Path) -> None:
     facts = {
         "classes": spec.classes,
         "joints": spec.body.skeleton.names,
+        "space": spec.body.space.value,
         "window_frames": spec.window.frames,
         "window_seconds": spec.window.seconds,
         "whole_clips": spec.window.whole_clips,
