@@ -11,7 +11,8 @@ import os
 import shutil
 import tempfile
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -112,10 +113,11 @@ class Labeller:
         for bout in firsts.values():
             self.label(bout)
 
-    def review(self) -> None:
-        """One round."""
+    def review(self, when_asked: Callable[[], None] = lambda: None) -> None:
+        """One round. `when_asked` is called while its first stretch is on screen."""
         self.press("F5")
         self.wait()
+        when_asked()
         while self.labelling.stretch:
             self.mend()
             self.press("Return")
@@ -225,7 +227,7 @@ def main() -> None:
         labeller.label_first_bouts()
         learn("first bouts", "Ctrl+U")
         for number in range(1, arguments.rounds + 1):
-            labeller.review()
+            labeller.review(partial(picture, f"round {number} asked"))
             learn(f"round {number}", "Ctrl+Shift+U")
         window.close()
     application.quit()
