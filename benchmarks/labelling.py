@@ -135,27 +135,30 @@ class Labeller:
                 done_until = self._mend_bout(done_until, true, following)
 
     def _mend_bout(self, start: float, true: Interval, following: Interval | None) -> float:
-        """Returns where the mended bout ends."""
+        """A wrong name takes a key, a wrong end a drag, and both a new bout. Returns where the mended bout ends."""
         labelling = self.labelling
         shown = labelling.bout_after(start)
-        if shown and shown.action != true.action:
-            runs_on = shown.end > true.end + TOLERANCE_SECONDS and following and shown.action == following.action
-            if runs_on or shown.start < start:
-                shown = None
-            else:
-                if labelling.chosen != shown:
-                    self.click(shown.middle)
-                self.name(true.action)
-        if shown is None:
-            self.drag(start, true.end)
+        # A neighbour of the same name joins it when the stretch is accepted.
+        while shown and shown.action == true.action and shown.end < true.end:
+            if (after := labelling.bout_after(shown.end)) is None or after.action != true.action:
+                break
+            shown = after
+        ends_right = shown is not None and abs(shown.end - true.end) <= TOLERANCE_SECONDS
+        if shown and shown.action == true.action:
+            if ends_right:
+                return shown.end
+            after = labelling.bout_after(shown.end)
+            if shown.end > true.end and following and (after is None or after.action != following.action):
+                # The next bout is missing, and drawing it will end this one.
+                return labelling.on_frame(true.end)
+            self.drag(shown.end, true.end)
+        elif shown and ends_right and shown.start >= start:
+            if labelling.chosen != shown:
+                self.click(shown.middle)
             self.name(true.action)
         else:
-            # A neighbour of the same name joins it when the stretch is accepted.
-            while shown.end < true.end and (after := labelling.bout_after(shown.end)) and after.action == true.action:
-                shown = after
-            if abs(shown.end - true.end) <= TOLERANCE_SECONDS:
-                return shown.end
-            self.drag(shown.end, true.end)
+            self.drag(start, true.end)
+            self.name(true.action)
         mended = labelling.bout_after(true.end - TOLERANCE_SECONDS)
         return mended.end if mended else true.end
 

@@ -55,6 +55,7 @@ class TimelineView(Canvas):
         start, end: The seconds in view.
     """
 
+    label_lane_height = 17
     lane_height = 17
     overview_height = 8
     shows_origins = False
@@ -138,7 +139,7 @@ class TimelineView(Canvas):
     @property
     def lanes_bottom(self) -> int:
         has_checks = bool(self.session.recording and self.session.recording.checks)
-        return _RULER_HEIGHT + (1 + has_checks + len(self._models_shown())) * self.lane_height
+        return _RULER_HEIGHT + self.label_lane_height + (has_checks + len(self._models_shown())) * self.lane_height
 
     def height_under_lanes(self) -> int:
         return 0
@@ -194,7 +195,9 @@ class TimelineView(Canvas):
         return self.start + (x - NAME_WIDTH) / self._track_width * (self.end - self.start)
 
     def lane_box(self, name: str) -> QRectF:
-        top = _RULER_HEIGHT + list(self.lanes).index(name) * self.lane_height
+        if name == LABELS:
+            return QRectF(NAME_WIDTH, _RULER_HEIGHT, self._track_width, self.label_lane_height - 2)
+        top = _RULER_HEIGHT + self.label_lane_height + (list(self.lanes).index(name) - 1) * self.lane_height
         return QRectF(NAME_WIDTH, top, self._track_width, self.lane_height - 2)
 
     def lane_at(self, point: QPointF) -> str | None:

@@ -1,3 +1,5 @@
+from itertools import product
+
 import av
 import numpy as np
 import pytest
@@ -125,24 +127,22 @@ def test_neighbouring_bouts_take_a_click_and_a_key_each(user, page):
     assert [bout[0] for bout in saved(user)] == [25, 75, 100, 150, 300]
 
 
-@pytest.mark.parametrize("is_chosen", [False, True])
-@pytest.mark.parametrize(
-    ("edge", "to", "expected"),
-    [
-        (9, 11, [(2, 6, "a"), (6, 9, "b"), (9, 11, "other")]),
-        (2, 1, [(1, 2, "other"), (2, 6, "a"), (6, 9, "b")]),
-        (9, 8, [(2, 6, "a"), (6, 8, "b"), (8, 9, "other")]),
-        (6, 7, [(2, 6, "a"), (6, 7, "other"), (7, 9, "b")]),
-        (6, 4, [(2, 4, "a"), (4, 6, "other"), (6, 9, "b")]),
-    ],
-)
-def test_a_key_after_a_drag_from_an_edge_makes_a_new_bout(user, page, edge, to, expected, is_chosen):
-    page.labelling.paint([Interval(2, 6, "a"), Interval(6, 9, "b")], "label")
-    if is_chosen:
-        user.click(page.timeline, at(page, 3 if edge == 2 else 8))
-    user.drag(page.timeline, at(page, edge) + QPoint(2, 0), at(page, to))
-    user.press("0")
-    assert saved(user) == [(25 * start, 25 * end, action) for start, end, action in expected]
+def test_a_key_after_a_drag_from_an_edge_makes_a_new_bout(user, page):
+    expected = {
+        (9, 11): [(2, 6, "a"), (6, 9, "b"), (9, 11, "other")],
+        (2, 1): [(1, 2, "other"), (2, 6, "a"), (6, 9, "b")],
+        (9, 8): [(2, 6, "a"), (6, 8, "b"), (8, 9, "other")],
+        (6, 7): [(2, 6, "a"), (6, 7, "other"), (7, 9, "b")],
+        (6, 4): [(2, 4, "a"), (4, 6, "other"), (6, 9, "b")],
+    }
+    for (edge, to), is_chosen in product(expected, (False, True)):
+        page.labelling.paint([Interval(0, 16, ""), Interval(2, 6, "a"), Interval(6, 9, "b")], "label")
+        page.labelling.clear()
+        if is_chosen:
+            user.click(page.timeline, at(page, 3 if edge == 2 else 8))
+        user.drag(page.timeline, at(page, edge) + QPoint(2, 0), at(page, to))
+        user.press("0")
+        assert [bout[:3] for bout in user.session.bouts] == expected[edge, to], (edge, to, is_chosen)
 
 
 def test_a_shared_edge_moves_for_both_labels_and_shows_the_poses_beside_it(user, page):

@@ -108,7 +108,7 @@ class ActionList(QTreeWidget):
             item.setText(KEY, keys.get(action, ""))
             item.setText(NAME, action)
             labelled = total[name_key(action)]
-            item.setText(TIME, duration(labelled) if labelled else "")
+            item.setText(TIME, duration(max(labelled, 1)) if labelled else "")
             item.setIcon(NAME, swatch(styles.colour(action)))
             item.setToolTip(NAME, tip("None of the actions" if action == OTHER else action))
             item.setToolTip(KEY, tip(f"Press or click the key to label what is marked as {action}"))

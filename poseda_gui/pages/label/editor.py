@@ -58,7 +58,8 @@ class LabelTimeline(TimelineView):
     follows. To grow a label there, the user chooses it first.
     """
 
-    lane_height = 34
+    label_lane_height = 38
+    lane_height = 19
     overview_height = 13
     shows_origins = True
 
@@ -277,7 +278,7 @@ class LabelTimeline(TimelineView):
 
     def _box_in(self, lane: str, start: float, end: float) -> QRectF:
         box = self.span_box(start, end)
-        return QRectF(box.x(), self.lane_box(lane).y(), box.width(), self.lane_height - 2)
+        return QRectF(box.x(), self.lane_box(lane).y(), box.width(), self.lane_box(lane).height())
 
     def _draw_marked(self, painter: QPainter, marked: Span) -> None:
         is_predicted = bool(marked.predicted) and PREDICTED in self.lanes

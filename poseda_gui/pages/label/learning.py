@@ -84,7 +84,7 @@ class LearningBar(QWidget):
             settings, saved_model = self.first_run("")
             return Order(lab, settings, self.trainer.new_folder(lab, "first model"), saved_model, is_update=True)
         person = self.labelling.recording.subject
-        if run.summary.target and person not in known_people(run, lab):
+        if self._is_newcomer(run, person):
             return self._newcomer_order(run, person)
         if not self.session.outdated_people:
             raise ConfigError("There is no new answer to learn from. F5 asks for some.")
@@ -134,10 +134,18 @@ class LearningBar(QWidget):
         self.update_button.setText(self._update_title())
         self.update_button.setToolTip(tip(_UPDATE_HELP if run else _FIRST_HELP))
         self.pass_on_button.setVisible(run is not None and not run.summary.target)
-        for control in (self.update_button, self.pass_on_button):
-            control.setEnabled(not self._is_busy)
+        self.pass_on_button.setEnabled(not self._is_busy)
+        self.update_button.setEnabled(not self._is_busy and self._has_something_to_learn())
         self.finished.setText(f"{_on_a_button(recording.subject)} is finished")
         self.finished.setChecked(recording.subject in self._lab.finished)
+
+    def _has_something_to_learn(self) -> bool:
+        if (run := self._run) is None:
+            return True
+        return bool(self.session.outdated_people) or self._is_newcomer(run, self.labelling.recording.subject)
+
+    def _is_newcomer(self, run: Run, person: str) -> bool:
+        return bool(run.summary.target) and person not in known_people(run, self._lab)
 
     def _update_title(self) -> str:
         if self._is_busy:

@@ -61,10 +61,14 @@ class ReviewQueue(QWidget):
         self._listed_for: tuple[Run | None, str] | None = None
         self._asks_when_ready = False
 
-        self.start_button = button("Review", self.start, "Mend and accept the stretches that teach most (F5)")
+        self.start_button = button(
+            "Review", self.start, "Mend and accept the stretches that teach most (F5)", primary=True
+        )
         self.scope = combo((WHOLE_LAB, THIS_PERSON), self._refresh, "Whose stretches are asked about")
         self.skip_button = button("Skip", self._skip, "Leave this stretch as it was (Page Down)")
-        self.accept_button = button("Accept", labelling.accept_stretch, "Its names and edges are right (Enter)", True)
+        self.accept_button = button(
+            "Accept", labelling.accept_stretch, "Its names and edges are right (Enter)", primary=True
+        )
         self.status = ElidedLabel("muted")
         self.advice = label(_FIRST_STEPS, wrap=True)
         self.advice.setAlignment(Qt.AlignmentFlag.AlignTop)
