@@ -21,6 +21,7 @@ _STRONG = 0.85
 _SOURCE_PIXELS = 13
 _TARGET_PIXELS = 6
 _SOURCE_OPACITY = 0.2
+_GREY_OPACITY = 0.8
 _MARGIN = 0.04
 
 
@@ -149,14 +150,18 @@ def domain_spots(
     colours: Sequence[str], groups: np.ndarray, is_source: np.ndarray, strong: np.ndarray
 ) -> tuple[np.ndarray, dict[str, np.ndarray]]:
     """The order to draw points in, and their styles in that order. What is `strong`, and the target, lie on top."""
-    opacities = ((_FAINT, 1.0), (_SOURCE_OPACITY / 6, _SOURCE_OPACITY))
+    # What is not picked out is grey, as faint colours would add up to strong ones.
+    looks = [*((colour, 1.0) for colour in colours), (theme.colours.line, _GREY_OPACITY)]
     brushes = np.array(
-        [[[pg.mkBrush(theme.faded(colour, x)) for x in pair] for pair in opacities] for colour in colours]
+        [
+            [pg.mkBrush(theme.faded(colour, opacity * share)) for share in (1, _SOURCE_OPACITY)]
+            for colour, opacity in looks
+        ]
     )
     pens = np.array([pg.mkPen(None), pg.mkPen(theme.colours.card, width=0.7)])
     order = np.lexsort((~is_source, strong))
     return order, {
-        "brush": brushes[groups, is_source.astype(int), strong.astype(int)][order],
+        "brush": brushes[np.where(strong, groups % len(colours), -1), is_source.astype(int)][order],
         "pen": pens[(strong & ~is_source).astype(int)][order],
         "size": np.where(is_source, _SOURCE_PIXELS, _TARGET_PIXELS)[order],
     }

@@ -10,9 +10,9 @@ _TSNE_DIMENSIONS = 50
 _PERPLEXITY = 30
 _ITERATIONS_A_ROUND = 10
 # Each round's exaggeration. Clusters gather while it is high, and then unfold.
-TSNE_ROUNDS = (12.0,) * 8 + (4.0,) * 4 + (1.5,) * 18
+TSNE_ROUNDS = (12.0,) * 8 + (4.0,) * 4 + (1.0,) * 18
 # For embeddings that have changed only a little since their last layout.
-FOLLOWING_ROUNDS = (4.0,) * 2 + (1.5,) * 4
+FOLLOWING_ROUNDS = (4.0,) * 2 + (1.0,) * 4
 
 
 def pca(embeddings: np.ndarray, dimensions: int = 2) -> np.ndarray:

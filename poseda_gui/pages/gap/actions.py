@@ -32,10 +32,11 @@ from poseda_gui.widgets import combo, tip, when_shown
 _SHORT_NAMES = {TIMELINE_RECALL: "recall", WINDOW_RECALL: "recall", WINDOW_PRECISION: "precision", TIME_SHARE: "share"}
 _HEADER = 20
 _LEAST_ROW = 17
-_TALLEST_ROW = 34
+_TALLEST_ROW = 52
 _NUMBERS_WIDTH = 58
 _LEAST_TRACK = 36
-_NOTICEABLE = 0.02
+# Smaller changes are drawn grey, as neither gain nor loss.
+_NOTICEABLE = 0.05
 _DISTANCE_HELP = (
     "Distance needs no labels. At 0 the target's windows lie on the sources' of this action; "
     "at 1 even the best of them are as near to another action."
@@ -64,6 +65,8 @@ def gaps_of(before: Side, after: Side, measure: str, name_of: Callable[[str], st
     gaps = [
         ActionGap(name, Pair(name, first.get(name), second.get(name)), scores.get(name, Pair(name, None, None)))
         for name in dict.fromkeys([*scores, *second])
+        # Idle time is no one action, and many people have none.
+        if name != OTHER or name in scores
     ]
     return sorted(gaps, key=lambda gap: -(gap.distance.first or gap.distance.second or 0))
 

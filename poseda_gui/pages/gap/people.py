@@ -12,7 +12,7 @@ from poseda_gui.views.figure import Panel, scrolled, set_text_size, write
 from poseda_gui.views.matrix import CENTRE, NAME, Matrix
 from poseda_gui.widgets import when_shown
 
-_NOTE = "Darker is farther. Click to choose target and sources."
+_NOTE = "Bluer is farther. Click to choose target and sources."
 _NUMBERED_CELL = 20
 
 

@@ -25,16 +25,17 @@ class TickList(QListWidget):
 
     def ticked(self) -> list[str]:
         items = map(self.item, range(self.count()))
-        return [item.text() for item in items if item.checkState() == Qt.CheckState.Checked]
+        return [item.data(Qt.ItemDataRole.UserRole) for item in items if item.checkState() == Qt.CheckState.Checked]
 
-    def offer(self, names: Iterable[str]) -> None:
+    def offer(self, names: Iterable[str], title_of: Callable[[str], str]) -> None:
         """Ticks stay as they are."""
         ticked = self.ticked() if self.count() else self._first_ticked
         self.clear()
         for name in names:
-            QListWidgetItem(name, self).setCheckState(
-                Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked
-            )
+            item = QListWidgetItem(title_of(name), self)
+            item.setData(Qt.ItemDataRole.UserRole, name)
+            item.setToolTip(tip(f"Tables and commands call it {name}."))
+            item.setCheckState(Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked)
         self.setMinimumHeight(_FEWEST_LINES * self.sizeHintForRow(0) + 4)
         self.setMaximumHeight(self.count() * self.sizeHintForRow(0) + 4)
 
@@ -81,8 +82,8 @@ class StudyForm(QWidget):
         self._offer()
 
     def _offer(self) -> None:
-        self.methods.offer(METHODS)
-        self.backbones.offer([AUTO, *BACKBONES])
+        self.methods.offer(METHODS, METHODS.title)
+        self.backbones.offer([AUTO, *BACKBONES], BACKBONES.title)
 
     def _show_grid(self) -> None:
         for part in (self.methods, self.backbones, self.vary, self.source_free, self.hint):

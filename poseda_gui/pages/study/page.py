@@ -95,7 +95,7 @@ class StudyPage(QWidget):
             "Choose a ready study or a grid, and work out its cost. Nothing runs until you start it.",
         )
         side = card(column(self.form, self.plan, grow=self.form))
-        self.setLayout(column(splitter("study-form", {side: 1, self.content: 4})))
+        self.setLayout(column(splitter("study-form", {side: 2, self.content: 7})))
         session.theme_changed.connect(self._draw)
         session.plugins_changed.connect(self._work_out_cost)
 
