@@ -182,6 +182,7 @@ class MainWindow(QMainWindow):
             signal.connect(self._refresh)
         for signal in (session.labels_changed, session.actions_changed, self.sidebar.split.changed):
             signal.connect(self._lead)
+        self.labelling.question_changed.connect(self._lead)
 
     def _warm_up(self) -> None:
         """torch takes seconds to import. Its objects live for good, so the collector need never visit them."""
@@ -200,6 +201,7 @@ class MainWindow(QMainWindow):
         self._bring_back_panels()
         # Folding first saves laying the page out twice.
         self.sidebar.setVisible(self._wants_sidebar())
+        self.scoreboard.set_wanted(self.page not in (self.label, self.study))
         self._stack.setCurrentIndex(self.tabs.currentIndex())
         if self.page is self.gap and self.session.run:
             self._has_seen_gap = True
@@ -299,7 +301,13 @@ class MainWindow(QMainWindow):
     # The next step
 
     def _lead(self) -> None:
-        self.step = step = next_step(self.session, self.sidebar.split, bool(self.trainer.queue), self._has_seen_gap)
+        self.step = step = next_step(
+            self.session,
+            self.sidebar.split,
+            is_asking=self.labelling.question is not None,
+            is_training=bool(self.trainer.queue),
+            has_seen_gap=self._has_seen_gap,
+        )
         self.next_button.setText(f"Next: {step.title}")
         self.next_button.setToolTip(tip(step.reason))
         self.footer.hint.setText(step.reason)

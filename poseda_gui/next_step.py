@@ -4,6 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from poseda.core.text import counted
+from poseda.core.timeline import Timeline, named
 from poseda.runs.run import Run
 from poseda_gui.session import Session
 from poseda_gui.sidebar.people import Split
@@ -37,7 +38,11 @@ class Step(NamedTuple):
     person: str = ""
 
 
-def next_step(session: Session, split: Split, is_training: bool, has_seen_gap: bool) -> Step:
+def next_step(session: Session, split: Split, *, is_asking: bool, is_training: bool, has_seen_gap: bool) -> Step:
+    if is_asking:
+        return Step(
+            Task.LABEL, "answer the question", "The Label tab is asking about a stretch or a moment. Esc stops."
+        )
     if is_training:
         return Step(Task.WATCH, "watch the training", "You can play, label and explore while the model trains.")
     if session.lab is None:
@@ -73,9 +78,15 @@ def _before_a_run(session: Session, split: Split) -> Step:
 
 def _has_more_to_pass_on(run: Run) -> bool:
     """Whether someone's own model has learned answers that the model shared by everyone has not."""
-    shared = {labels.recording.digest: labels.recording.answers for labels in run.shared.learned or ()}
-    recordings = (run.recordings[index] for index in run.targets)
-    return any(recording.answers and recording.answers != shared.get(recording.digest) for recording in recordings)
+    if run.summary.adapted_from:
+        return False
+    shared = {learned.recording.digest: learned.labels for learned in run.shared.learned or ()}
+    for recording in (run.recordings[index] for index in run.targets):
+        labels = shared.get(recording.digest, Timeline())
+        for answer in named(recording.answers.bouts):
+            if (label := labels.bout_at(answer.middle)) is None or label.action != answer.action:
+                return True
+    return False
 
 
 def _without_scores(session: Session, person: str) -> Step:

@@ -81,6 +81,7 @@ class Scoreboard(QFrame):
         super().__init__()
         self.setObjectName("card")
         self.session = session
+        self._is_wanted = True
         self.judging = combo(("Timeline", "Single windows"), help=_JUDGING_HELP)
         self.judging.activated.connect(lambda index: session.judge_by_timeline(index == 0))
         headlines = [name for names in _HEADLINES.values() for name in names]
@@ -113,6 +114,11 @@ class Scoreboard(QFrame):
         session.timelines_changed.connect(self._show_checks)
         self._refresh()
 
+    def set_wanted(self, is_wanted: bool) -> None:
+        """Pages that show no scores have better uses for the room."""
+        self._is_wanted = is_wanted
+        set_shown(self, is_wanted and self.session.run is not None)
+
     def _refresh(self) -> None:
         session = self.session
         before = self.session.before
@@ -144,7 +150,7 @@ class Scoreboard(QFrame):
             self.after.setItemData(place, tip(_RESULTS.get(result, "")), Qt.ItemDataRole.ToolTipRole)
         self.after.setCurrentText(session.predictions.result)
         self._describe(before, after)
-        set_shown(self, True)
+        set_shown(self, self._is_wanted)
 
     def _describe(self, before: Side, after: Side) -> None:
         summary = after.run.summary

@@ -67,6 +67,7 @@ def test_a_refit_is_kept_but_not_scored_and_each_result_can_be_shown(user, tmp_p
     assert offered == ["source only", "adapted", "refit"] and session.result == REFIT
     assert "the scores are of the adapted model" in board.conditions.text() and not len(mistakes(session))
     user.choose(board.after, "source only")
+    user.wait()
     assert np.array_equal(
         session.timeline.probabilities, session.run.timeline(session.recording_index, "source only").probabilities
     )

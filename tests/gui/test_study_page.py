@@ -27,7 +27,9 @@ def press(user, button):
 
 def tick(ticks, *names):
     for item in map(ticks.item, range(ticks.count())):
-        item.setCheckState(Qt.CheckState.Checked if item.data(Qt.ItemDataRole.UserRole) in names else Qt.CheckState.Unchecked)
+        item.setCheckState(
+            Qt.CheckState.Checked if item.data(Qt.ItemDataRole.UserRole) in names else Qt.CheckState.Unchecked
+        )
     assert ticks.ticked() == list(names)
 
 

@@ -8,7 +8,7 @@ from poseda.io.demo import demo_lab
 from poseda.io.lab.load import load_lab
 from poseda.learn import loop
 from poseda.learn.curves import SOURCE_VALIDATION, TARGET_WATCHED
-from poseda.learn.methods.base import Method
+from poseda.learn.methods.selftrain import SourceTraining
 from poseda.runs.experiment import train
 from poseda_gui.sidebar.people import NAME, ROLE
 from tests.gui.conftest import assert_every_page_fits
@@ -129,7 +129,7 @@ def test_closing_mid_run_is_clean_and_the_run_resumes(user, tmp_path, monkeypatc
 
 def test_a_nan_loss_ends_the_run_and_not_the_window(user, monkeypatch, tmp_path):
     monkeypatch.setattr(
-        Method, "losses", lambda self, step, random: {"classification": self.model.head.bias.sum() / 0 * 0}
+        SourceTraining, "losses", lambda self, step, random: {"classification": self.model.head.bias.sum() / 0 * 0}
     )
     user.open(write_lab(tmp_path / "lab"))
     user.train(steps=5)
