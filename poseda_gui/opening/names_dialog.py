@@ -105,6 +105,20 @@ class FileTable(QAbstractTableModel):
             self.corrections[file] = self._correction(file)._replace(action=self.proposal(file))
         self._redraw()
 
+    def people_in_doubt(self) -> list[Path]:
+        """The files of which poseda asks whose they are."""
+        return [file for file in self.layout.doubted_people if self.identity(file).rival]
+
+    def choose_people(self, take_rivals: bool) -> None:
+        """Keep the people that the paths were read with, or take their rivals and make those people sessions."""
+        for file in self.people_in_doubt():
+            identity = self.identity(file)
+            correction = self._correction(file)._replace(subject=identity.subject)
+            if take_rivals:
+                correction = correction._replace(subject=identity.rival, session=identity.subject)
+            self.corrections[file] = correction
+        self._redraw()
+
     def _correction(self, file: Path) -> Correction:
         return self.corrections.get(file, Correction(self.layout.name_of(file)))
 
@@ -242,6 +256,8 @@ class NamesDialog(QDialog):
         for place, width in _WIDTHS.items():
             self.table.setColumnWidth(place, width)
 
+        self.keep_people = button("", partial(self.files.choose_people, False))
+        self.swap_people = button("", partial(self.files.choose_people, True))
         self.accept_names = button("Yes, they are actions", self._confirm_names)
         self.refuse_names = button("No, leave them unlabelled", self._refuse_names)
         self.names_question = label("Are these names actions?")
@@ -261,7 +277,7 @@ class NamesDialog(QDialog):
         contents = column(
             self.summary,
             self.questions,
-            row(self.tier, None),
+            row(self.keep_people, self.swap_people, self.tier, None),
             row(label("Pattern"), self.pattern, self.fit, grow=self.pattern),
             self.table,
             row(self.text, *self.setters.values(), grow=self.text),
@@ -334,11 +350,20 @@ class NamesDialog(QDialog):
         self.questions.setVisible(bool(questions))
         for setter in self.setters.values():
             setter.setEnabled(self.table.selectionModel().hasSelection())
+        self._offer_people()
         self._offer_names()
         timed = self._timed()
         self.time_question.setText(f"In {counted(len(timed), 'file')} with imported labels, the time without one is")
         for control in (self.time_question, self.idle, self.unknown):
             control.setVisible(bool(timed))
+
+    def _offer_people(self) -> None:
+        doubted = [self.files.identity(file) for file in self.files.people_in_doubt()]
+        # In a button's text, & would mark a shortcut.
+        self.keep_people.setText(f"The people are {listed(item.subject for item in doubted)}".replace("&", "&&"))
+        self.swap_people.setText(f"The people are {listed(item.rival for item in doubted)}".replace("&", "&&"))
+        for control in (self.keep_people, self.swap_people):
+            control.setVisible(bool(doubted))
 
     def _offer_names(self) -> None:
         """They can be answered all at once, or one name at a time."""

@@ -93,6 +93,20 @@ def test_a_pattern_shows_its_effect_before_it_is_saved(user, tmp_path):
     assert filing(user.session.lab) == [("anna", "walk"), ("anna", "sit")]
 
 
+def test_one_click_says_who_the_people_are(user, tmp_path):
+    lab = folder_of(tmp_path / "lab", ["Dzien1/Osoba1/a_1.csv", "Dzien2/Osoba1/b_1.csv", "Dzien2/Osoba2/a_1.csv"])
+    dialog = opened(user, lab)
+    assert dialog.swap_people.text() == "The people are Osoba1, Osoba2"
+    user.click(dialog.swap_people)
+    user.click(dialog.save)
+    user.wait()
+    assert [(r.subject, r.session) for r in user.session.lab.of("Osoba1")] == [
+        ("Osoba1", "Dzien1"),
+        ("Osoba1", "Dzien2"),
+    ]
+    assert user.session.lab.questions == () and not user.session.lab.doubt_about_people
+
+
 def test_whether_labels_are_complete_is_shown_and_corrected(user, tmp_path):
     lab = folder_of(tmp_path / "lab", ["P1/take.csv", "P2/take.csv"])
     for person in ("P1", "P2"):

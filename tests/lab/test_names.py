@@ -1,18 +1,23 @@
+import itertools
 import unicodedata
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from poseda import labels
 from poseda.cli import main
 from poseda.core.timeline import Interval
+from poseda.errors import ConfigError
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.corrections import AS_NAMED, FILE_NAME, Correction, save_corrections
+from poseda.io.lab.doubts import without_doubted_names
 from poseda.io.lab.layout import find_every_recording, find_layout
 from poseda.io.lab.load import load_lab, open_lab
 from poseda.io.lab.names import read_path
 from poseda.io.motion.settings import ImportSettings, save_settings
 from tests.lab.test_folders import folder_of
-from tests.support import write
+from tests.support import NAMES, motion, write
 
 
 def reading(path):
@@ -89,7 +94,14 @@ LAYOUTS = {
     "groups above people": {"patients/P1/rec_1": "P1:", "patients/P2/rec_1": "P2:", "controls/P3/rec_1": "P3:"},
     "groups above names": {"patients/anna/walk_1": "anna:walk", "group_B/cy/walk_1": "cy:walk"},
     "any word before a take": for_two(floor_1="floor", walk_1="walk", sit_1="sit"),
-    "last numbers are takes": for_two(lift_5="lift", lift_10="lift", lift_5_1="lift_5") | {"P3/lift_12": "P3:lift"},
+    "loads": for_two(lift_5="lift_5", lift_10="lift_10", lift_5_1="lift_5") | {"P3/lift_12": "P3:lift_12"},
+    "angles without takes": for_two(turn_90="turn_90", turn_180="turn_180"),
+    "takes counted across actions": for_two(wave_1="wave", clap_2="clap", wave_3="wave", clap_4="clap"),
+    "numbered exercises in other languages": for_two(Übung_1="?", ejercicio_2="?"),
+    "parts of the body are nobody": {"heel_raises_1": "lab:heel_raises", "knee_bend_1": "lab:knee_bend"},
+    "coded people below actions": {"walk/C01_1": "C01:walk", "walk/C02_1": "C02:walk"},
+    "a named person's days": {f"{name}/walk_2": "anna:walk" for name in ("anna_day1", "anna_post", "2026-03-02 anna")},
+    "conditions above subjects": {f"{when}/S0{n}/gehen_1": f"S0{n}:gehen" for when in ("vor", "nach") for n in (1, 2)},
     "no take, and no common action": for_two(午前="?", with_exo="?", line_A="?", warehouse="?", walk="walk"),
     "days above people": {f"Tag{day}/Proband{n}/gehen_1": f"Proband{n}:gehen" for day in (1, 2) for n in (1, 2)},
     "sessions below people": {f"{name}/S{n}/take_1": f"{name}:" for name in ("Anna", "bob") for n in (1, 2)},
@@ -160,6 +172,93 @@ def test_a_pattern_settles_who_the_person_is(tmp_path):
     assert lab.questions == ()
 
 
+def crossed(*levels):
+    return ["".join(parts) + ".trc" for parts in itertools.product(*map(str.split, levels))]
+
+
+@pytest.mark.parametrize(
+    ("names", "is_refused"),
+    [
+        (crossed("Dzien1/ Dzien2/", "Osoba1/ Osoba2/", "chod_1"), True),
+        (crossed("Dzien1/ Dzien2/", "Osoba1/", "chod_1"), True),
+        (crossed("Dzien1/ Dzien2/", "Osoba1_ Osoba2_", "chod_1"), True),
+        (crossed("Dzien1_ Dzien2_", "Osoba1/ Osoba2/", "chod_1"), True),
+        (crossed("rano/ wieczor/", "anna/ bob/", "walk_1"), True),
+        (crossed("anna_ bob_", "exo/ free/", "walk_1"), True),
+        (crossed("anna/ anna_2/ bob/", "walk_1"), True),
+        (crossed("vorher/ nachher/", "S1/ S2/ S3/ S4/", "walk_1"), True),
+        (crossed("Anna/ Bob/", "S1/ S2/ S3/", "walk_1"), False),
+        (crossed("north/ south/", "anna/", "walk_1"), True),
+        (crossed("anna_meier/ anna_schmidt/ bob_meyer/", "walk_1"), False),
+        (crossed("ctrl_ pd_", "1/ 2/", "walk_1"), False),
+        (crossed("north/anna/ north/bob/ south/cy/", "walk_1"), False),
+        (crossed("north/ south/", "P1/ P2/", "walk_1"), False),
+    ],
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
+)
+def test_people_who_may_be_one_are_not_split_until_the_user_says(tmp_path, names, is_refused):
+    layout = find_layout(touch(tmp_path, names))
+    assert bool(layout.doubt_about_people) == is_refused
+    assert bool(find_layout(tmp_path, "{action}_*").doubt_about_people) == is_refused
+    write(tmp_path / FILE_NAME, "file,subject\n*,as named\n")
+    confirmed = find_layout(tmp_path)
+    assert [item.subject for item in confirmed.files.values()] == [item.subject for item in layout.files.values()]
+    assert (confirmed.doubt_about_people, confirmed.questions, confirmed.notes) == ("", [], [])
+
+
+def test_a_lab_whose_people_are_in_doubt_refuses_a_split(tmp_path):
+    lab = load_lab(folder_of(tmp_path, ["Dzien1/Osoba1/chod_1.csv", "Dzien2/Osoba1/bieg_1.csv"]))
+    with pytest.raises(ConfigError, match="Dzien1 or Osoba1"):
+        lab.check_people()
+
+
+def test_leading_zeros_make_no_second_person(tmp_path):
+    names = ["day1/P1/walk_1.csv", "day1/P1/sit_1.csv", "day2/p_01/walk_1.csv", "day2/P10/walk_1.csv"]
+    assert load_lab(folder_of(tmp_path, names)).subjects == ["P1", "P10"]
+
+
+def test_numbers_that_count_no_takes_are_never_dropped_without_a_word(tmp_path):
+    layout = find_layout(touch(tmp_path, crossed("P1/ P2/", "lift_4 lift_8 turn_45 turn_90 sit_3 sit_4")))
+    assert {identity.action for identity in layout.files.values()} == {"lift", "turn_45", "turn_90", "sit"}
+    assert layout.notes[0].startswith("turn_45, turn_90 are taken for different actions")
+    assert layout.questions[0].startswith("Do the numbers in lift_4, lift_8 count takes?")
+    write(tmp_path / FILE_NAME, "file,action\n*,as named\n")
+    assert find_layout(tmp_path).questions == []
+
+
+@pytest.mark.parametrize(
+    ("names", "actions"),
+    [
+        (["P1/walk_1", "P1/floor_1", "P2/walk_1", "P7/warehouse_1"], ["floor", "walk"]),
+        (["P1/gehen_1", "P2/gehen_1", "P2/sitzen_1", "P7/Halle_1"], ["gehen", "sitzen"]),
+        (["P1/walk_1", "P1/sit_1", "P7/run_1", "P7/run_2"], ["sit", "walk"]),
+        (["P1/turno_1", "P1/turno_2", "P2/turno_1"], []),
+        (["P1/run_1", "P1/run_2", "P2/run_1"], []),
+    ],
+)
+def test_a_name_that_stands_alone_is_asked_about(tmp_path, names, actions):
+    lab = load_lab(folder_of(tmp_path, [f"{name}.csv" for name in names]))
+    assert lab.actions == actions and names[-1].partition("/")[2][:3] in lab.questions[0]
+
+
+def test_an_unknown_word_does_not_label_a_long_recording(tmp_path):
+    for name, frames in (("Frühschicht_1", 3100), ("gehen_1", 600), ("walk_1", 3200)):
+        positions = np.resize(motion(), (frames, len(NAMES), 3))
+        (tmp_path / "P1").mkdir(exist_ok=True)
+        np.savez(tmp_path / "P1" / f"{name}.npz", positions=positions, joint_names=NAMES, rate=10)
+    lab = load_lab(tmp_path)
+    assert lab.actions == ["gehen", "walk"] and "'Frühschicht'" in lab.questions[0]
+
+
+def test_labels_from_outside_and_refused_ones_stop_names_too(tmp_path):
+    lab = load_lab(folder_of(tmp_path, SHIFTS))
+    first, *others = lab.recordings
+    answered = without_doubted_names(replace(lab, recordings=(first.with_answers([Interval(0, 1, "heben")]), *others)))
+    assert answered.actions == [] and len(answered.questions) == 1
+    write(tmp_path / "P1/Frühschicht_1.txt", "0\t4\theben\n0\t4\ttragen\n")
+    assert load_lab(tmp_path).actions == []
+
+
 @pytest.mark.parametrize("pattern", ["{person}/*", "{subject}/{subject}", "*"])
 def test_a_pattern_that_makes_no_sense_is_named(tmp_path, pattern):
     (problem,) = find_layout(touch(tmp_path, ["P1/walk_1.trc"]), pattern).problems
@@ -197,7 +296,10 @@ ENGLISH = ["P1/walk_1.csv", "P1/sit_1.csv", "P2/walk_1.csv", "P7/take_1.csv"]
         ([*SHIFTS, "P2/walk_1.csv"], 0, ["walk", "heben"], ["walk"]),
         (["P1/lifting_1.csv", "P2/lifting_1.csv"], 0, ["reach", "grasp"], []),
         (CLIPS, 3, ["gehen", "other"], ["gehen", "sitzen", "winken"]),
-        (CLIPS, 0, ["other"], ["gehen", "sitzen", "winken"]),
+        (SHIFTS, 0, ["other"], []),
+        ([*SHIFTS, "P2/walk_1.csv"], 0, ["walk"], ["walk"]),
+        ([*ENGLISH, "P1/floor_1.csv"], 0, ["other"], ["floor", "sit", "walk"]),
+        ([*ENGLISH, "P1/floor_1.csv"], 3, ["walk"], ["floor", "sit", "walk"]),
         (ENGLISH, 3, ["jump", "kneel"], ["sit", "walk"]),
         (ENGLISH, 0, ["stand"], ["sit", "walk"]),
     ],

@@ -28,7 +28,9 @@ Answer in the window, under File > People and actions, or in {FILE_NAME} in the 
   *,,{AS_NAMED},
   P7/*,,{UNLABELLED},
   north/anna/*,anna,,
-These rows confirm all names as actions, but for P7's, and give some files to anna. * stands for any text."""
+These rows confirm all names as actions, but for P7's, and give some files to anna. * stands for any text.
+"{AS_NAMED}" under subject confirms the people. For another layout, put a pattern in poseda-import.json:
+  {{"pattern": "{{session}}/{{subject}}/{{action}}_*"}}"""
 _FILE_FACTS = ("subject", "actions", "session", "group")
 
 

@@ -41,6 +41,7 @@ class Lab:
         problems: The files that were left out, each with its cause.
         notes: What was assumed or repaired.
         questions: What the user must answer before some files get labels.
+        doubt_about_people: The one of `questions` whose answer may show two of its people to be one, if there is one.
         finished: The people whose results the user has declared final.
         strays: The stored labels that fit no recording.
         root: The folder to which the recordings' names are relative; None if they came from no files.
@@ -60,6 +61,7 @@ class Lab:
     root: Path | None = None
     videos_without_poses: tuple[Path, ...] = ()
     orientations: Mapping[str, Any] = field(default_factory=dict)
+    doubt_about_people: str = ""
 
     @cached_property
     def subjects(self) -> list[str]:
@@ -77,6 +79,13 @@ class Lab:
         """The recordings of these people, as in `lab.of("P1", "P2")`."""
         wanted = set(map(self.subject_named, subjects))
         return [recording for recording in self.recordings if recording.subject in wanted]
+
+    def check_people(self) -> None:
+        """Raise ConfigError if one person may have been filed as several, and so could be on both sides of a split."""
+        if self.doubt_about_people:
+            raise ConfigError(
+                f"{self.doubt_about_people} Answer under File > People and actions, or see `poseda info` for how."
+            )
 
     def only_recording(self) -> Recording:
         if len(self.recordings) > 1:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from poseda.core.timeline import OTHER
 
@@ -36,12 +36,12 @@ def name_key(name: str) -> str:
     return _BETWEEN_WORDS.sub(" ", folded(name))
 
 
-def spellings(names: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:
-    """Map each name to its spelling among `known`, or else to its commonest."""
+def spellings(names: Iterable[str], known: Iterable[str] = (), key: Callable[[str], str] = name_key) -> dict[str, str]:
+    """Map each name to its spelling among `known`, or else to its commonest. Names with the same `key` are one."""
     counts = Counter(names)
-    preferred = {name_key(name): clean(name) for name, _ in reversed(counts.most_common())}
-    preferred |= {name_key(name): name for name in known}
-    return {name: preferred[name_key(name)] for name in counts}
+    preferred = {key(name): clean(name) for name, _ in reversed(counts.most_common())}
+    preferred |= {key(name): name for name in known}
+    return {name: preferred[key(name)] for name in counts}
 
 
 def action_spellings(actions: Iterable[str], known: Iterable[str] = ()) -> dict[str, str]:

@@ -14,7 +14,7 @@ from poseda.core.text import counted
 from poseda.core.timeline import OTHER, Interval, Origin, Timeline, named, painted
 from poseda.errors import DataError, PosedaError
 from poseda.io.lab.catalogue import ActionTables, Catalogue, Entry
-from poseda.io.lab.names import names_in_doubt, question_about_names
+from poseda.io.lab.doubts import doubted_by_answers, questions_with
 from poseda.io.lab.store import (
     ANSWER,
     FINISHED,
@@ -159,7 +159,7 @@ class LabelBook:
             "strays": strays,
             "problems": tuple(dict.fromkeys([*self._loaded.problems, *map(_describe, strays)])),
             "notes": tuple(dict.fromkeys([*self._loaded.notes, *unreviewed_notes(self._recordings.values())])),
-            "questions": self._questions(),
+            "questions": questions_with(self._loaded, self._recordings.values()),
         }
         if any(getattr(self.lab, name) != value for name, value in changes.items()):
             self.lab = replace(self._loaded, **changes)
@@ -169,17 +169,11 @@ class LabelBook:
         if not in_use:
             return set()
         proposals = {recording.name: self.spelled(recording.proposed_action) for recording in in_use}
-        actions = {name: {fact.action for fact in in_layer(self.facts(name), ANSWER)} for name in self._recordings}
-        return names_in_doubt(proposals, {name: map(self.spelled, actions[name]) for name in actions})
-
-    def _questions(self) -> tuple[str, ...]:
-        """Which names are asked about depends on the labels made in poseda."""
-        before = question_about_names(self._loaded.recordings)
-        now = question_about_names(self._recordings.values())
-        if now == before:
-            return self._loaded.questions
-        others = [question for question in self._loaded.questions if question != before]
-        return (*others, now) if now else tuple(others)
+        actions = {
+            name: {fact.action for fact in self.facts(name) if fact.layer in (ANSWER, Origin.CHECK)}
+            for name in self._recordings
+        }
+        return doubted_by_answers(proposals, {name: map(self.spelled, actions[name]) for name in actions})
 
     def _renamed(self, recording: Recording) -> Recording:
         """With every action under its current name, and in one spelling."""

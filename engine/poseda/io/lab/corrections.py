@@ -11,7 +11,7 @@ from poseda.io.lab.names import Identity
 from poseda.io.lab.tables import Comments, StoredTable
 
 FILE_NAME = "poseda-names.csv"
-# As an action: takes the name's action away, or confirms it.
+# UNLABELLED takes a name's action away. AS_NAMED confirms the action, or the person, that the path gives.
 UNLABELLED, AS_NAMED = "unlabelled", "as named"
 # As a session or group: takes the proposed one away.
 NONE = "none"
@@ -41,7 +41,8 @@ class Correction(NamedTuple):
 
     def applied_to(self, identity: Identity) -> Identity:
         if self.subject:
-            identity = identity._replace(subject=self.subject, rival="")
+            subject = identity.subject if folded(self.subject) == AS_NAMED else self.subject
+            identity = identity._replace(subject=subject, rival="")
         if self.session:
             identity = identity._replace(session="" if folded(self.session) == NONE else self.session)
         if self.group:
@@ -49,7 +50,7 @@ class Correction(NamedTuple):
         if self.action:
             meanings = {UNLABELLED: None, AS_NAMED: identity.action or identity.suggestion or None}
             action = meanings.get(self.action, self.action)
-            identity = identity._replace(action=action, is_confirmed=True, suggestion="")
+            identity = identity._replace(action=action, is_confirmed=True, suggestion="", numbered="")
         return identity
 
 

@@ -4,8 +4,8 @@ Each source stands over the one before: the files' names, a pattern, manifests, 
 """
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -17,7 +17,8 @@ from poseda.errors import DataError
 from poseda.io.lab.contents import Contents, contents_beside, contents_of, is_manifest, settings_at
 from poseda.io.lab.conventions import Trials, find_trials, known_identity, one_collection, take_name
 from poseda.io.lab.corrections import UNLABELLED, Correction, CorrectionTable
-from poseda.io.lab.names import Identity, Parts, is_person, people_in, read_path, read_pattern
+from poseda.io.lab.doubts import doubt_about_people, note_about_numbers, question_about_numbers, with_numbers_settled
+from poseda.io.lab.names import Identity, Parts, is_person, people_in, person_key, read_path, read_pattern
 from poseda.io.lab.tables import with_parents
 from poseda.io.labels import formats, workbooks
 from poseda.io.labels.entries import Entry, LabelFile
@@ -53,6 +54,8 @@ class Layout:
         claims: What manifests and label files say of each recording.
         videos: The video of each recording that has one of its name.
         other_videos: The rest, but for those that a pipeline keeps with its trials.
+        doubted_people: The files whose paths could name another person.
+        doubt_about_people: The one of `questions` that must be answered before people are split, if there is one.
         fault: Why no file can be trusted to have the right subject, if none can.
     """
 
@@ -66,6 +69,8 @@ class Layout:
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     questions: list[str] = field(default_factory=list)
+    doubted_people: list[Path] = field(default_factory=list)
+    doubt_about_people: str = ""
     fault: str = ""
 
     def name_of(self, file: Path) -> str:
@@ -81,6 +86,7 @@ def find_layout(path: Path, pattern: str = "") -> Layout:
         layout.left_out[file] = layout.files.pop(file)
         if cause:
             layout.problems.append(f"{layout.name_of(file)}: {cause}")
+    _mention_doubts(layout)
     return layout
 
 
@@ -91,7 +97,7 @@ def find_every_recording(path: str | Path) -> Layout:
     if not layout.files:
         causes = [f"Nothing could be read in {path}.", *layout.problems[:_CAUSES_SHOWN]]
         raise DataError(layout.fault or "\n".join(causes))
-    subjects = spellings(identity.subject for identity in layout.files.values())
+    subjects = spellings((identity.subject for identity in layout.files.values()), key=person_key)
     files = {
         file: Identity(subjects[identity.subject], session=identity.session, group=identity.group)
         for file, identity in layout.files.items()
@@ -121,7 +127,7 @@ def _survey(path: Path, pattern: str) -> tuple[Layout, dict[Path, str]]:
     if not pattern and not is_label_file and all(manifest.path.parent != root for manifest in manifests):
         chosen = one_collection(chosen, layout.notes)
 
-    layout.files = _read_names(root, trials, chosen)
+    layout.files = with_numbers_settled(_read_names(root, trials, chosen))
     misfits = _apply_patterns(layout, pattern)
     _read_corrections(layout, is_one_recording)
     _apply_corrections(layout)
@@ -135,7 +141,6 @@ def _survey(path: Path, pattern: str) -> tuple[Layout, dict[Path, str]]:
     if is_label_file:
         layout.files = {file: identity for file, identity in layout.files.items() if file in layout.claims}
     _name_the_nameless(layout)
-    _ask_about_people(layout, causes)
     _pair_videos(layout, contents, trials)
     _mention_unread(layout, contents)
     return layout, {file: cause for file, cause in causes.items() if file in layout.files}
@@ -354,6 +359,7 @@ def _identity_in(manifest: LabelFile, entries: list[Entry], named: Identity) -> 
         first.subject or named.subject,
         session=next((entry.session for entry in entries if entry.session), named.session),
         group=next((entry.group for entry in entries if entry.group), named.group),
+        rival="" if first.subject else named.rival,
     )
 
 
@@ -400,20 +406,17 @@ def _name_the_nameless(layout: Layout) -> None:
             layout.files[file] = identity._replace(subject=subject)
 
 
-def _ask_about_people(layout: Layout, left_out: Mapping[Path, str]) -> None:
-    """Where two folders of a path could be the person's, the outer is taken. "S1" under several people is no doubt."""
-    doubted = {file: identity for file, identity in layout.files.items() if identity.rival and file not in left_out}
-    people: dict[str, set[str]] = defaultdict(set)
-    for identity in doubted.values():
-        people[identity.rival].add(identity.subject)
-    if any(is_person(rival) and len(subjects) > 1 for rival, subjects in people.items()):
-        doubted = {file: identity for file, identity in doubted.items() if not is_person(identity.rival)}
-    if doubted:
-        file, identity = next(iter(doubted.items()))
-        layout.questions.append(
-            f"Who is the person in paths such as {layout.name_of(file)}: {identity.subject} or {identity.rival}? "
-            f"Until you say with a pattern, it is {identity.subject}, and {identity.rival} is a session."
-        )
+def _mention_doubts(layout: Layout) -> None:
+    files = {layout.name_of(file): file for file in layout.files}
+    if doubt := doubt_about_people({name: layout.files[file] for name, file in files.items()}):
+        (layout.notes if doubt.is_unlikely else layout.questions).append(doubt.text)
+        layout.doubted_people = [files[name] for name in doubt.names]
+        layout.doubt_about_people = doubt.text if doubt.may_split else ""
+    named = [identity for file, identity in layout.files.items() if file not in layout.claims]
+    if note := note_about_numbers(named):
+        layout.notes.append(note)
+    if question := question_about_numbers(named):
+        layout.questions.append(question)
 
 
 def _pair_videos(layout: Layout, contents: Contents, trials: Trials) -> None:

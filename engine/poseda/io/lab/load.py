@@ -18,8 +18,9 @@ from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import ActionTables
 from poseda.io.lab.conventions import H36M_NAME, h36m_identity
 from poseda.io.lab.corrections import YES, Correction
+from poseda.io.lab.doubts import doubted_by_the_data, question_about_names
 from poseda.io.lab.layout import Layout, OnlyVideos, find_layout
-from poseda.io.lab.names import Identity, question_about_names
+from poseda.io.lab.names import Identity, person_key
 from poseda.io.lab.tables import folder_of
 from poseda.io.labels.completeness import completeness_notes, with_assumed_review, with_stated_review
 from poseda.io.labels.segments import TierQuestion, bouts_of, choose_entries
@@ -114,6 +115,7 @@ def load_labelling(
         root=layout.root,
         videos_without_poses=videos,
         orientations=motions.proposals,
+        doubt_about_people=layout.doubt_about_people,
     )
     return lab, labelled
 
@@ -269,19 +271,26 @@ def _with_label_files(recording: Recording, video_offset: float | None, result: 
 
 
 def _label_by_names(result: Labelled, identities: Mapping[str, Identity]) -> None:
-    """Where the data has timed labels, names more often tell takes apart than label them, so they must be confirmed."""
-    has_timed_labels = any(
+    """Label the recordings that no label file does, unless their names are in doubt."""
+    claims = [claim for of_file in result.layout.claims.values() for claim in of_file]
+    # A coder's file counts even while its labels wait for an answer.
+    has_timed_labels = any(claim.labels.on_video_clock for claim in claims) or any(
         (first, last) != (0, len(recording)) for recording in result.recordings for first, last, _ in recording.segments
     )
-    for index, recording in enumerate(result.recordings):
-        identity = identities[recording.name]
-        if recording.name in result.sources:
-            continue
-        if identity.action and (identity.is_confirmed or not has_timed_labels):
-            recording = recording.with_segments([(0, len(recording), identity.action)])
-        if not identity.is_confirmed:
-            recording = replace(recording, proposed_action=identity.action or identity.suggestion)
-        result.recordings[index] = recording
+    recordings = [
+        recording if recording.name in result.sources else _with_name_as_label(recording, identities[recording.name])
+        for recording in result.recordings
+    ]
+    doubted = doubted_by_the_data(recordings, has_timed_labels)
+    result.recordings = [item.without_labels() if item.name in doubted else item for item in recordings]
+
+
+def _with_name_as_label(recording: Recording, identity: Identity) -> Recording:
+    if identity.action:
+        recording = recording.with_segments([(0, len(recording), identity.action)])
+    if identity.is_confirmed:
+        return recording
+    return replace(recording, proposed_action=identity.action or identity.suggestion)
 
 
 def _settle_completeness(result: Labelled) -> None:
@@ -299,7 +308,7 @@ def _settle_completeness(result: Labelled) -> None:
 def _respell(result: Labelled) -> None:
     """With one spelling for each person, session, group and action."""
     recordings = result.recordings
-    subjects = spellings(recording.subject for recording in recordings)
+    subjects = spellings((recording.subject for recording in recordings), key=person_key)
     sessions = spellings(recording.session for recording in recordings)
     groups = spellings(recording.group for recording in recordings)
     actions = action_spellings(bout.action for recording in recordings for bout in recording.labels.bouts)

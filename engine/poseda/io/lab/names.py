@@ -5,14 +5,11 @@ leaves open. What they give is a proposal: a pattern, a manifest or a correction
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from poseda.core.recording import Recording
-from poseda.core.spelling import clean, listed, name_key
-from poseda.core.text import counted
-from poseda.core.timeline import OTHER
+from poseda.core.spelling import clean, name_key
 from poseda.errors import DataError
 
 # The folders below the top of the lab, then the file's name without its suffix.
@@ -32,9 +29,10 @@ def _as_word(expression: str) -> re.Pattern[str]:
 # Before a number, these make a person, a session or a take.
 _PERSON_WORDS = _either(
     "s p pp pt id sub subj sbj subject person participant patient actor user worker athlete volunteer performer "
-    "vp proband probandin teilnehmer sujet sujeto soggetto participante paciente 被験者 受试者"
+    "vp proband probandin teilnehmer sujet personne sujeto persona soggetto participante paciente deelnemer "
+    "被験者 受试者 被试"
 )
-_SESSION_WORDS = _either("session sess ses visit day week month tag sitzung jour séance día sesión giorno dag")
+_SESSION_WORDS = _either("session sess ses visit day week month tag sitzung jour séance día dia sesión giorno dag")
 _TAKE_WORDS = _either("take trial rep attempt recording rec clip capture cam camera versuch aufnahme essai toma")
 _NAMED_SESSIONS = _either("pre post baseline followup retest monday tuesday wednesday thursday friday saturday sunday")
 _CLOCK = r"(?:[ _T-]+(?:at )?\d\d?[-_.:h]\d\d(?:[-_.:m]\d\d)?s?|[ _T-]\d{6}|T\d{4})?"
@@ -61,7 +59,11 @@ _VERSION = re.compile(
 )
 _BIDS_TASK = re.compile(r"(?:^|_)task-([^\W\d_][^\W_]*)(?:_|$)")
 # The number after these may be an action's or a take's.
-_NUMBERED_ACTION = re.compile(r"(exercise|ex|task|action|activity|gesture|movement)[ _-]?\d+", re.I)
+_ACTION_WORDS = _either(
+    "exercise ex task action activity gesture movement übung uebung aufgabe exercice tâche ejercicio tarea esercizio "
+    "exercício oefening"
+)
+_NUMBERED_ACTION = re.compile(rf"({_ACTION_WORDS})[ _-]?\d+", re.I)
 _CODE = re.compile(r"[a-z]\d+", re.I)
 # After an action, "run" counts its takes.
 _LAST_RUN = re.compile(r"[ _-]run$", re.I)
@@ -83,10 +85,14 @@ _COMMON_ACTION = re.compile(
 )
 # These begin an action, and are nobody's name either.
 _QUALIFIERS = frozenset(
-    "left right front back side fast slow high low single double arm leg treadmill outdoor with without".split()
+    "left right front back side forward backward fast slow normal high low deep single double with without "
+    "head neck shoulder arm elbow wrist hand trunk hip leg knee calf ankle foot heel toe "
+    "treadmill outdoor overhead floor wall chair box ball".split()
 )
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
 _SEPARATORS = " _-.,"
+_FIRST_OF_SEVERAL_WORDS = re.compile(r"[^\W_]+(?=[ _-]+\w)")
+_NUMBERED_WORD = re.compile(r"[^\W\d_]+\d+(?=_[^\W\d_])")
 # A pattern is the user's word on where the action stands, so few values are passed over.
 _NO_ACTION = re.compile(r"(take|trial|session|recording|rec|clip|unlabell?ed|unknown|untitled)?[\d _-]*", re.I)
 
@@ -100,7 +106,8 @@ class Identity(NamedTuple):
         is_confirmed: Whether the user or a public dataset's naming says so, and not only poseda's rules.
         suggestion: What the name may mean, where it is too doubtful to be used unasked.
         collection: The public dataset whose naming this is.
-        rival: Another folder of the path that could be the person's.
+        rival: Another part of the path that could name the person.
+        numbered: The action with the number that was taken for its take, if that may belong to it: "lift_5".
     """
 
     subject: str
@@ -111,6 +118,7 @@ class Identity(NamedTuple):
     suggestion: str = ""
     collection: str = ""
     rival: str = ""
+    numbered: str = ""
 
 
 def is_person(text: str) -> bool:
@@ -133,6 +141,12 @@ def person_number(text: str) -> int | None:
     return int(match[2]) if match else None
 
 
+def person_key(name: str) -> str:
+    """Equal for "P01" and "p_1"."""
+    match = _PERSON.fullmatch(name)
+    return f"{match[1].casefold()} {int(match[2])}" if match else name_key(name)
+
+
 def names_an_action(text: str) -> bool:
     """Whether it has a common English word for one."""
     return any(map(_COMMON_ACTION.fullmatch, _WORD.findall(text)))
@@ -148,7 +162,8 @@ def read_path(parts: Parts, subject: str = "") -> Identity:
     """
     *folders, stem = parts
     stem = _VERSION.sub("", stem)
-    if subject:
+    is_stated = bool(subject)
+    if is_stated:
         level = next((level for level, folder in enumerate(folders) if _without(folder, subject) != folder), -1)
     else:
         subject, level = _find_person(folders, stem)
@@ -167,14 +182,15 @@ def read_path(parts: Parts, subject: str = "") -> Identity:
     groups = [folder for folder in above if _GROUP.fullmatch(folder) or _is_plain(folder)]
     if phrase.is_sure and action_folder in groups:
         groups.remove(action_folder)
-    rivals = [folder for folder in below if folder != action_folder and _may_be_person(folder)]
+    inner = [folder for folder in below if folder != action_folder]
     return Identity(
         subject,
         phrase.words if phrase.is_sure else None,
         session="/".join(filter(None, sessions)),
         group="/".join(groups),
         suggestion="" if phrase.is_sure else phrase.words,
-        rival=rivals[0] if rivals and level >= 0 and not is_person(subject) else "",
+        rival=_find_rival(subject, above, inner, stem) if subject and not is_stated else "",
+        numbered=phrase.numbered,
     )
 
 
@@ -185,34 +201,32 @@ class _Name(NamedTuple):
     has_take: bool = False
     is_sure: bool = False  # whether `words` are an action beyond reasonable doubt
     is_number: bool = False  # whether it was a number and nothing else
+    numbered: str = ""  # with its take, if that is a bare last number
 
 
 def _find_person(folders: Sequence[str], stem: str) -> tuple[str, int]:
-    """The person, and the part of the path that names them; ("", -1) if none does.
+    """The person, and the level of the path that names them; ("", -1) if none does.
 
     It is an identifier such as "P3", or else the outermost folder that is nothing else, or else the first word of a
     name like "anna_walk_1". The outermost is the safer choice: if it is a group's, people are joined and none is split.
     """
     found = [(match, level) for level, part in enumerate([*folders, stem]) for match in people_in(part)]
-    named = next((level for level, folder in enumerate(folders) if _may_be_person(folder)), None)
     for match, level in found:
         # Further into a file's name, "p2" may be a phase.
         if not _is_weak(match) and (level < len(folders) or match.start() == 0 or len(found) == 1):
             return match[0], level
+    named = next((level for level, folder in enumerate(folders) if _may_be_person(folder)), None)
     if found:
         match, level = found[0]
-        # "S1" is also a session of the person whose folder it is in, unless the path is like "gehen/S1/2".
-        if named is not None and named < level:
-            is_action_folder = folders[named].islower() and _without(stem, match[0]).isdecimal()
-            if not is_action_folder:
-                return folders[named], named
-        return match[0], level
+        if named is None or named >= level or not _is_session_of(folders[named], match, stem):
+            return match[0], level
     if named is not None:
-        return folders[named], named
+        return _without_session(folders[named]), named
     first, _, rest = _SESSION.sub("", stem).strip(_SEPARATORS).partition("_")
     if any(map(names_an_action, folders)):
-        # Here a number alone is the take.
-        first = first.rstrip("0123456789 -")
+        if not rest:
+            # As in "walk/bob1".
+            first = first.rstrip("0123456789 -")
     elif not any(len(word) > 1 or not word.isascii() for word in _WORD.findall(rest)):
         return "", -1
     if first and _may_be_person(first) and first.casefold() not in _QUALIFIERS:
@@ -223,6 +237,36 @@ def _find_person(folders: Sequence[str], stem: str) -> tuple[str, int]:
 def _is_weak(identifier: re.Match[str]) -> bool:
     """Whether it is like "S1", which numbers sessions as well as subjects."""
     return identifier[1].casefold() == "s"
+
+
+def _is_session_of(folder: str, identifier: re.Match[str], stem: str) -> bool:
+    """Whether the path is like "Anna/S1/walk_1", and not like "gehen/S1/2" or "before/S01/walk_1"."""
+    is_action_folder = folder.islower() and _without(stem, identifier[0]).isdecimal()
+    is_one_of_many = identifier[2].startswith("0") and not any(map(str.isdecimal, folder))
+    return not is_action_folder and not is_one_of_many
+
+
+def _without_session(folder: str) -> str:
+    """The "anna" of "anna_day2" and of "2026-03-02_anna"."""
+    return next(filter(None, (piece.strip(_SEPARATORS) for piece in _SESSION.sub("/", folder).split("/"))), folder)
+
+
+def _find_rival(subject: str, above: Sequence[str], inner: Sequence[str], stem: str) -> str:
+    """Another part of the path that could name the person. `inner` has the folders below theirs, but the action's."""
+    if is_person(subject):
+        is_weak = any(map(_is_weak, people_in(subject)))
+        # A phase, as in "anna/walk_p2", is as short as an identifier gets.
+        may_be_phase = stem.endswith(subject) and stem != subject and subject.islower()
+        candidates = [*above, *inner] if is_weak or may_be_phase else []
+    else:
+        candidates = [*inner, *(match[0] for match in people_in(stem))]
+        if numbered_word := _NUMBERED_WORD.match(_without(stem, subject)):
+            # As in "Dzien1/Osoba1_chod_1".
+            candidates.append(numbered_word[0])
+        if first_word := _FIRST_OF_SEVERAL_WORDS.match(subject):
+            # As in "anna_exo".
+            candidates.append(first_word[0])
+    return next((text for text in candidates if _may_be_person(text) and not _TAKE.fullmatch(text)), "")
 
 
 def _find_action(name: _Name, below: Sequence[str], remainder: str, above: Sequence[str]) -> tuple[str, _Name]:
@@ -259,18 +303,20 @@ def _read_name(text: str, counts_takes: bool = True) -> _Name:
     is_number = text.isdecimal()
     if counts_takes and (_NUMBERED_ACTION.fullmatch(text) or _CODE.fullmatch(text)) and not _TAKE.fullmatch(text):
         return _Name(text)
-    takes = 0
-    if counts_takes:
-        for take in (_TAKE, _LAST_NUMBER, _FIRST_NUMBER):
-            text, takes = take.subn("", text)
-            if takes:
-                break
-    words = re.sub(r"([ _-])[ _-]+", r"\1", text).strip(_SEPARATORS)
-    if takes and names_an_action(before_run := _LAST_RUN.sub("", words)):
+    text = _tidied(text)
+    take = next((take for take in (_TAKE, _LAST_NUMBER, _FIRST_NUMBER) if counts_takes and take.search(text)), None)
+    words = _tidied(take.sub("", text)) if take else text
+    numbered = text if take is _LAST_NUMBER else ""
+    if take and names_an_action(before_run := _LAST_RUN.sub("", words)):
         words = before_run
     if _is_blank(words):
-        return _Name("", bool(takes), is_number=is_number)
-    return _Name(words, bool(takes), is_sure=bool(takes) or names_an_action(words))
+        return _Name("", bool(take), is_number=is_number)
+    return _Name(words, bool(take), is_sure=bool(take) or names_an_action(words), numbered=numbered)
+
+
+def _tidied(text: str) -> str:
+    """Without the separators that are left over where words were taken out."""
+    return re.sub(r"([ _-])[ _-]+", r"\1", text).strip(_SEPARATORS)
 
 
 def _without(text: str, subject: str) -> str:
@@ -316,7 +362,8 @@ def read_pattern(path: Path, pattern: str, proposed: Identity) -> Identity:
         raise DataError(f"its path does not fit the pattern {pattern!r}")
     fields = dict.fromkeys(PATTERN_FIELDS, "") | match.groupdict()
     action = None if _NO_ACTION.fullmatch(fields["action"]) else fields["action"]
-    return Identity(fields["subject"] or proposed.subject, action, fields["session"], fields["group"], True)
+    identity = Identity(fields["subject"], action, fields["session"], fields["group"], is_confirmed=True)
+    return identity if identity.subject else identity._replace(subject=proposed.subject, rival=proposed.rival)
 
 
 def compiled_pattern(pattern: str) -> re.Pattern[str]:
@@ -331,38 +378,3 @@ def compiled_pattern(pattern: str) -> re.Pattern[str]:
     meanings["*"] = "[^/]*"
     expression = "".join(meanings.get(piece, re.escape(piece)) for piece in pieces)
     return re.compile(f"(?:^|/){expression}$")
-
-
-def names_in_doubt(proposals: Mapping[str, str], answers: Mapping[str, Iterable[str]]) -> set[str]:
-    """The recordings whose unconfirmed names must stop being labels, because the user labels other things.
-
-    A name that the user's labels use stays. Any other is in doubt once a file with an unused name proves to hold
-    several actions, or most of the user's actions are no names. A common action word is doubted only if one of its
-    files holds several new actions, so correcting a few bouts in a lab of single-action files costs no sources.
-
-    Args:
-        proposals: By recording, the action that its unconfirmed name gives it.
-        answers: For every recording, the actions of the labels that were made in poseda.
-    """
-    held = {name: set(map(name_key, actions)) - {"", OTHER} for name, actions in answers.items()}
-    used = set().union(*held.values())
-    if not used:
-        return set()
-    keys = {name: name_key(action) for name, action in proposals.items()}
-    named = set(keys.values())
-    unused = [name for name, key in keys.items() if key not in used]
-    are_doubted = any(len(held[name]) > 1 for name in unused) or 2 * len(used & named) < len(used)
-    disproved = {keys[name] for name in unused if len(held[name] - named) > 1}
-    return {name for name in unused if keys[name] in disproved or (are_doubted and not names_an_action(keys[name]))}
-
-
-def question_about_names(recordings: Iterable[Recording]) -> str:
-    """Asks about the names that propose an action and are not in use. Empty if there are none."""
-    waiting = [item for item in recordings if item.proposed_action and not item.labels and not item.answers]
-    if not waiting:
-        return ""
-    examples: dict[str, str] = {}
-    for recording in waiting:
-        examples.setdefault(recording.proposed_action, recording.name)
-    shown = listed((f"{action!r} in {name}" for action, name in examples.items()), shown=5)
-    return f"Do these name actions: {shown}? Until you say, {counted(len(waiting), 'recording')} will have no label."
