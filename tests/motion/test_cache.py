@@ -11,7 +11,7 @@ from poseda.io.lab import load
 from poseda.io.lab.load import load_lab
 from poseda.io.motion import cache
 from poseda.io.motion.importing import import_files
-from poseda.io.motion.settings import ImportSettings, TypeSettings, save_settings
+from poseda.io.motion.settings import KEPT_FILE_NAME, ImportSettings, TypeSettings, keep_orientations, save_settings
 from tests.bodies import Y_UP, save, walker
 from tests.lab.test_folders import folder_of
 from tests.support import write
@@ -109,3 +109,19 @@ def test_all_that_is_known_of_the_poses_comes_back_from_the_cache(tmp_path):
                 Point.FILLED,
                 2160 - 63,
             ]
+
+
+def test_keeping_reads_nothing_again_but_changing_what_was_kept_does(tmp_path, monkeypatch):
+    for take in (1, 2):
+        save(tmp_path / f"walk_{take}.npz", walker(speed=take) @ Y_UP)
+    lab = load_lab(tmp_path)
+    kept = tmp_path / KEPT_FILE_NAME
+    assert len(lab.orientations) == 2 and not kept.exists()
+    keep_orientations(lab)
+    with monkeypatch.context() as patch:
+        patch.delattr(load, "import_files")
+        assert not load_lab(tmp_path).orientations
+    kept.write_text(kept.read_text().replace("+y", "-y"))
+    assert load_lab(tmp_path).recordings[0].reading.up == "-y"
+    kept.unlink()
+    assert load_lab(tmp_path).recordings[0].reading.up == "+y"

@@ -135,9 +135,12 @@ def nearest_axis(direction: np.ndarray) -> str:
     return ("+" if direction[index] > 0 else "-") + "xyz"[index]
 
 
+_TURNS = {axis: stand_up(np.eye(3), axis_vector(axis)) for axis in UP_AXES}
+
+
 def axes_matrix(up: str, mirrored: bool, metres_per_unit: float = 1.0) -> np.ndarray:
     """Takes row vectors to metres, Z up and right-handed."""
-    axes = stand_up(np.eye(3), axis_vector(up)) * metres_per_unit
+    axes = _TURNS[up] * metres_per_unit
     if mirrored:
         axes[:, 0] *= -1
     return axes.round(12)

@@ -173,4 +173,6 @@ def body_radius(poses: np.ndarray) -> float:
     """The typical distance of a joint from the middle of its pose: about 0.45 m in an adult."""
     if not len(poses):
         return np.nan
-    return float(np.nanmedian(np.linalg.norm(poses - np.nanmedian(poses, axis=1, keepdims=True), axis=2)))
+    # On small arrays, np.nanmedian takes many times as long.
+    median = np.nanmedian if np.isnan(poses).any() else np.median
+    return float(median(np.linalg.norm(poses - median(poses, axis=1, keepdims=True), axis=2)))

@@ -141,18 +141,21 @@ def likely_scale(file: FileCapture, sample: Sample) -> float | None:
     return next((scale for scale in scales if _is_within(size * scale, _HUMAN)), None)
 
 
+def adult_scale(samples: Sequence[Sample]) -> float:
+    """The metres per unit that give these bodies an adult's size."""
+    return _SHOULDER_HEIGHT / _size(samples)
+
+
 def propose_orientations(
-    files: Sequence[FileCapture], samples: Sequence[Sample], scale: float | None
+    files: Sequence[FileCapture], postures: Sequence["Posture"], scale: float
 ) -> list[Orientation]:
-    """For files of one type, system and settings, and of this `likely_scale`."""
+    """For files of one type, system and settings, whose unit is `scale` metres."""
     settings = files[0].settings
     stated_up = files[0].capture.up
     like = files[0].like
-    scale = scale or _SHOULDER_HEIGHT / _size(samples)
     if not any(reading.lying or reading.metres_per_unit == scale for reading in like):
         # Other units mean another system, whose bodies can speak for themselves if nobody lies down.
         like = ()
-    postures = [Posture(sample, scale) for sample in samples]
     if settings.up:
         ups = [settings.up] * len(files)
     else:

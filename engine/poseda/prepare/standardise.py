@@ -17,7 +17,7 @@ from poseda.core.text import counted
 from poseda.errors import DataError
 from poseda.prepare.capture import NO_MEMORY, FileCapture, Proposal
 from poseda.prepare.naming import name_joints
-from poseda.prepare.orient import Posture, Sample, likely_scale, propose_orientations, sample_of
+from poseda.prepare.orient import Posture, Sample, adult_scale, likely_scale, propose_orientations, sample_of
 from poseda.prepare.repair import Repaired, Skeletons, repair
 
 
@@ -29,12 +29,14 @@ class ImportResult:
         recordings: Those of each file. They have no subject yet, and no name unless their file holds many.
         problems: Why each of the other files could not be read.
         proposals: What was worked out for each recording and is not yet kept, by `FileCapture.key`.
+        kept: The same for the other recordings.
     """
 
     recordings: dict[Path, list[Recording]]
     problems: dict[Path, str]
     notes: list[str]
     proposals: dict[str, Proposal] = field(default_factory=dict)
+    kept: dict[str, Proposal] = field(default_factory=dict)
 
 
 def standardise(files: list[FileCapture], like: Sequence[Reading]) -> ImportResult:
@@ -78,7 +80,7 @@ def standardise(files: list[FileCapture], like: Sequence[Reading]) -> ImportResu
                 problems[file.path] = NO_MEMORY
         file.capture = replace(file.capture, positions=np.zeros((0, 0, 3)), confidence=None)
     whole = {path: found for path, found in recordings.items() if path not in problems}
-    return ImportResult(whole, problems, notes, proposals)
+    return ImportResult(whole, problems, notes, proposals, {file.key: file.kept for file in files if file.kept})
 
 
 def _is_proposed(file: FileCapture, reading: Reading) -> bool:
@@ -105,12 +107,15 @@ def _systems(samples: dict[FileCapture, Sample]) -> list[tuple[float | None, lis
 def _readings_of_system(
     files: list[FileCapture], samples: list[Sample], scale: float | None, repaired: dict[FileCapture, Repaired]
 ) -> list[Reading]:
-    proposed = propose_orientations(files, samples, scale)
-    longest_axis = nearest_axis(np.mean([np.ptp(sample.poses, axis=1).mean(axis=0) for sample in samples], axis=0))
+    scale = scale or adult_scale(samples)
+    postures = [Posture(sample, scale) for sample in samples]
+    longest_axis = nearest_axis(np.mean([posture.extent for posture in postures], axis=0))
+    proposed = propose_orientations(files, postures, scale)
     readings = []
-    for file, sample, proposal in zip(files, samples, proposed, strict=True):
+    for file, sample, posture, proposal in zip(files, samples, postures, proposed, strict=True):
         orientation = file.kept.orientation if file.kept else proposal
-        posture = Posture(sample, orientation.metres_per_unit)
+        if orientation.metres_per_unit != scale:
+            posture = Posture(sample, orientation.metres_per_unit)
         floor = round(posture.floor(orientation.up), 1) + 0.0
         reading = _reading(file, repaired[file], orientation)
         lying = not posture.is_upright(orientation.up)

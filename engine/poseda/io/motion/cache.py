@@ -6,8 +6,6 @@ import os
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 import msgspec
@@ -23,7 +21,7 @@ from poseda.errors import DataError, PosedaError
 from poseda.io.files import replacing, write_bytes
 from poseda.io.motion import keypoints
 from poseda.io.motion.importing import FileProgress, import_files
-from poseda.io.motion.settings import FILE_NAME, KEPT_FILE_NAME, add_kept
+from poseda.io.motion.settings import FILE_NAME, add_kept, load_kept
 from poseda.io.video.reader import is_video
 from poseda.prepare.capture import Proposal
 from poseda.prepare.standardise import ImportResult
@@ -66,6 +64,7 @@ class _Index(msgspec.Struct):
     problems: list[tuple[bytes, str]]
     notes: list[str]
     proposals: dict[str, Proposal]
+    kept: dict[str, Proposal]
 
 
 def entry_for(files: Sequence[Path], *context: object) -> Path:
@@ -73,9 +72,9 @@ def entry_for(files: Sequence[Path], *context: object) -> Path:
     folders = {folder for parent in {file.parent for file in files} for folder in (parent, *parent.parents)}
     stamps = [(str(file), _stamp(file)) for file in (*files, *_companions(files))]
     key = hashlib.sha256(ascii((stamps, context)).encode())
-    for folder, name in product(sorted(folders), (FILE_NAME, KEPT_FILE_NAME)):
+    for folder in sorted(folders):
         with suppress(OSError):
-            key.update((folder / name).read_bytes() + os.fsencode(folder))
+            key.update((folder / FILE_NAME).read_bytes() + os.fsencode(folder))
     package = Path(__file__).parents[2]
     for part in _PARTS_THAT_READ:
         for source in sorted((package / part).glob("*.py")):
@@ -104,6 +103,7 @@ def _stamp(file: Path) -> tuple[int, ...]:
 
 
 def fetch(entry: Path) -> ImportResult | None:
+    """What was stored, unless it is damaged or its files must now be turned another way."""
     try:
         index = msgspec.json.decode((entry / _INDEX).read_bytes(), type=_Index)
         unread = np.asarray(np.memmap(entry / _POSITIONS, np.uint8, "r"))
@@ -129,10 +129,16 @@ def fetch(entry: Path) -> ImportResult | None:
             recordings.setdefault(Path(os.fsdecode(item.file)), []).append(recording.with_segments(item.segments))
     except (OSError, ValueError, IndexError, DataError, msgspec.DecodeError):
         return None
+    kept = load_kept(recordings)
+    used = index.proposals | index.kept
+    proposals = {key: proposal for key, proposal in used.items() if key not in kept}
+    # Keeping what was proposed changes nothing, but deleting or replacing what was kept does.
+    if proposals.keys() & index.kept.keys() or any(kept[key] != used[key] for key in used if key in kept):
+        return None
     with suppress(OSError):
         os.utime(entry)
     problems = {Path(os.fsdecode(file)): cause for file, cause in index.problems}
-    return ImportResult(recordings, problems, index.notes, index.proposals)
+    return ImportResult(recordings, problems, index.notes, proposals, {key: kept[key] for key in used if key in kept})
 
 
 def store(entry: Path, imported: ImportResult) -> None:
@@ -160,7 +166,7 @@ def store(entry: Path, imported: ImportResult) -> None:
         for file, recording in filed
     ]
     problems = [(os.fsencode(file), cause) for file, cause in imported.problems.items()]
-    index = _Index(list(skeletons), list(readings), stored, problems, imported.notes, imported.proposals)
+    index = _Index(list(skeletons), list(readings), stored, problems, imported.notes, imported.proposals, imported.kept)
     all_poses = [recording.poses for _, recording in filed]
     with suppress(OSError, PosedaError, UnicodeError):
         with replacing(entry / _POSITIONS) as scratch, scratch.open("wb") as stream:
@@ -175,11 +181,13 @@ def store(entry: Path, imported: ImportResult) -> None:
 
 def keep_proposals(folder: Path, files: Sequence[Path], progress: FileProgress | None = None) -> None:
     """Store in `folder` how each of its files is read now, so that files which arrive later cannot change that."""
-    imported = fetch(entry_for(files, ())) or import_files(files, progress=progress)
+    entry = entry_for(files, ())
+    imported = fetch(entry)
+    if imported is None:
+        imported = import_files(files, progress=progress)
+        store(entry, imported)
     if imported.proposals:
         add_kept(folder, imported.proposals)
-        # Keeping renames the files' entry, and changes nothing in it.
-        store(entry_for(files, ()), replace(imported, proposals={}))
 
 
 def remembered_notes(entry: Path, context: object, find: Callable[[], list[str]]) -> list[str]:

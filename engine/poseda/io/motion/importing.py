@@ -37,7 +37,8 @@ def import_files(
         settings: Replace those saved at or above each file.
         like: A model's readings. A file that is alike to one of them is read as that was.
     """
-    saved_in, kept_in = cache(load_settings), cache(load_kept)
+    saved_in = cache(load_settings)
+    kept = load_kept(files)
 
     def settings_of(file: Path) -> TypeSettings:
         return (settings or saved_in(file.absolute().parent)).for_file(file)
@@ -53,17 +54,14 @@ def import_files(
     for done, (file, captures) in enumerate(zip(files, read_files(files, read), strict=True)):
         if progress:
             progress(done, len(files))
-        try:
-            if isinstance(captures, DataError):
-                raise captures
-            kept = kept_in(file.absolute().parent)
-            for capture in captures:
-                answers = settings_of(file)
-                key = key_of_capture(capture, answers)
-                capture = replace(capture, positions=spill.keep(capture.positions))
-                found.append(FileCapture(file, capture, answers, key, kept.get(key)))
-        except DataError as error:
-            problems[file] = str(error)
+        if isinstance(captures, DataError):
+            problems[file] = str(captures)
+            continue
+        answers = settings_of(file)
+        for capture in captures:
+            key = key_of_capture(capture, answers)
+            capture = replace(capture, positions=spill.keep(capture.positions))
+            found.append(FileCapture(file, capture, answers, key, kept.get(key)))
     imported = standardise(found, like)
     return replace(imported, problems=problems | imported.problems)
 

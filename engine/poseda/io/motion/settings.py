@@ -5,15 +5,17 @@ proposals for single files, once they have been kept.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
+from poseda.core.lab import Lab
 from poseda.core.reading import TypeSettings
-from poseda.errors import DataError
+from poseda.errors import DataError, PosedaError
 from poseda.io.files import write_text
 from poseda.prepare.capture import Proposal
 
@@ -67,13 +69,24 @@ def save_settings(folder: Path, settings: ImportSettings) -> None:
     _write(folder / FILE_NAME, _StoredSettings(FORMAT, settings.pattern, settings.types))
 
 
-def load_kept(folder: Path) -> dict[str, Proposal]:
-    """The proposals that were kept in a folder or above it, by `FileCapture.key`. The nearer stand over the further."""
+def load_kept(files: Iterable[Path]) -> dict[str, Proposal]:
+    """The proposals that were kept beside or above these files, by `FileCapture.key`. The nearer stand."""
+    folders = {folder for parent in {file.absolute().parent for file in files} for folder in (parent, *parent.parents)}
     kept: dict[str, Proposal] = {}
-    for place in reversed((folder, *folder.parents)):
-        if (place / KEPT_FILE_NAME).is_file():
-            kept |= _read(place / KEPT_FILE_NAME, _StoredProposals).files
+    for folder in sorted(folders):
+        if (folder / KEPT_FILE_NAME).is_file():
+            kept |= _read(folder / KEPT_FILE_NAME, _StoredProposals).files
     return kept
+
+
+def keep_orientations(lab: Lab) -> None:
+    """Once work rests on how a lab's files are read, no file that arrives later may turn them.
+
+    A folder that cannot be written keeps nothing. Nor does one recording, which was read without those beside it.
+    """
+    if lab.root and lab.orientations and len(lab.recordings) > 1:
+        with suppress(PosedaError):
+            add_kept(lab.root, lab.orientations)
 
 
 def add_kept(folder: Path, proposals: Mapping[str, Proposal]) -> None:

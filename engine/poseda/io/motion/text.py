@@ -1,4 +1,4 @@
-"""Large text files, parsed by pandas a block of rows at a time, so that only their numbers stay in memory."""
+"""Large text files, parsed a block of rows at a time, so that only their numbers stay in memory."""
 
 import io
 import re
@@ -14,7 +14,7 @@ from poseda.errors import DataError
 from poseda.io.table import NOT_UTF8, cells_of, number_in
 
 UNDECODED = "\ufffd"
-_BLOCK_CHARACTERS = 1 << 21
+_BLOCK_CHARACTERS = 1 << 20
 # What Python takes to hold a row, beside its characters.
 _ROW_OVERHEAD = 100
 _MAX_LINE_CHARACTERS = 1 << 20
@@ -94,25 +94,48 @@ def with_tabs(line: str) -> str:
 
 def table_blocks(path: Path, grid: Grid, numbers: list[int], texts: list[int]) -> Iterator[Block]:
     """These columns of a table. A time of day or a date counts as a number of seconds."""
-    return (_parse(rows, grid, numbers, texts) for rows in _batches(_rows(path, grid)))
+    for rows in _batches(_rows(path, grid)):
+        yield _parse_plain(rows, grid, numbers, texts) or _parse(rows, grid, numbers, texts)
 
 
 def number_blocks(path: Path, width: int, first_line: int = 1) -> Iterator[np.ndarray]:
     """(rows, width), of a file that has no header, and commas, semicolons or spaces between its numbers."""
-    first_row = next((line for line in islice(text_lines(path), first_line - 1, None) if line.strip()), None)
-    if first_row is None:
+    lines = enumerate(islice(text_lines(path), first_line - 1, None), first_line)
+    filled = ((number, line) for number, line in lines if line.strip(' \t,;"') and not line.startswith("# "))
+    is_empty = True
+    for rows in _batches(filled):
+        if is_empty:
+            separator = _separator_of(next(iter(rows.values())), width)
+        is_empty = False
+        try:
+            yield np.loadtxt(rows.values(), delimiter=separator, comments=None, ndmin=2).reshape(len(rows), width)
+        except ValueError:
+            has_points = any("." in row for row in rows.values())
+            yield np.array([_numbers_of(row, number, separator, width, has_points) for number, row in rows.items()])
+    if is_empty:
         raise DataError("it holds no frames")
-    header = [f"column {column}" for column in range(width)]
-    # Where spaces part the numbers, a comma is their decimal mark.
-    is_spaced = "," not in first_row or (len(first_row.split()) == width and not re.search(r", |\.", first_row))
-    if ";" in first_row:
-        grid = Grid(header, ";", first_line)
-    elif is_spaced:
-        grid = Grid(header, "\t", first_line, tidy=with_tabs)
-    else:
-        grid = Grid(header, ",", first_line)
-    for rows in _batches(_rows(path, grid, is_full=True)):
-        yield _parse(rows, grid, list(range(width)), []).numbers
+
+
+def _separator_of(row: str, width: int) -> str | None:
+    """None for spaces. Where they part the numbers, a comma is the decimal mark."""
+    if ";" in row:
+        return ";"
+    is_spaced = "," not in row or (len(row.split()) == width and not re.search(r", |\.", row))
+    return None if is_spaced else ","
+
+
+def _numbers_of(row: str, line: int, separator: str | None, width: int, has_points: bool) -> list[float]:
+    """For a row with decimal commas, quotation marks, a word for "missing", or a mistake."""
+    _check_is_text(row, line)
+    cells = cells_of(row.rstrip(separator + " \t"), separator) if separator else row.replace('"', "").split()
+    if len(cells) != width:
+        raise DataError(f"line {line} has {len(cells)} values, not {width}")
+    return [_value(cell, has_points, line) for cell in cells]
+
+
+def _check_is_text(row: str, line: int) -> None:
+    if "\0" in row:
+        raise DataError(NOT_UTF8 if line <= 2 else f"line {line} holds bytes that are no text")
 
 
 def number_rows(path: Path, width: int) -> np.ndarray:
@@ -122,11 +145,8 @@ def number_rows(path: Path, width: int) -> np.ndarray:
     return rows.array()
 
 
-def _rows(path: Path, grid: Grid, is_full: bool = False) -> Iterator[tuple[int, str]]:
-    """Each row with its line number, without blank rows, comments and repeats of the header.
-
-    With `is_full`, a row may not stop short of the last column.
-    """
+def _rows(path: Path, grid: Grid) -> Iterator[tuple[int, str]]:
+    """Each row with its line number, without blank rows, comments and repeats of the header."""
     separator = grid.separator
     width = len(grid.header)
     padding = separator + " \t"
@@ -150,10 +170,7 @@ def _rows(path: Path, grid: Grid, is_full: bool = False) -> Iterator[tuple[int, 
             count = len(cells)
         else:
             count = row.count(separator) + 1
-        if "\0" in row:
-            raise DataError(NOT_UTF8 if number <= 2 else f"line {number} holds bytes that are no text")
-        if is_full and count != width:
-            raise DataError(f"line {number} has {count} values, not {width}")
+        _check_is_text(row, number)
         if count > width:
             raise DataError(f"line {number} has {count} cells, but the header has {width}")
         yield number, row
@@ -170,6 +187,18 @@ def _batches(rows: Iterator[tuple[int, str]]) -> Iterator[dict[int, str]]:
             batch, size = {}, 0
     if batch:
         yield batch
+
+
+def _parse_plain(rows: dict[int, str], grid: Grid, numbers: list[int], texts: list[int]) -> Block | None:
+    """Most tables are plain numbers throughout, and do without pandas, which takes 50 MB and half a second to load."""
+    if any('"' in row for row in rows.values()):
+        return None
+    try:
+        values = np.loadtxt(rows.values(), delimiter=grid.separator, usecols=numbers, comments=None, ndmin=2)
+        words = [[row.split(grid.separator)[column].strip() for row in rows.values()] for column in texts]
+    except (ValueError, IndexError):
+        return None
+    return Block(list(rows), values, words)
 
 
 def _parse(rows: dict[int, str], grid: Grid, numbers: list[int], texts: list[int]) -> Block:
