@@ -18,7 +18,7 @@ from poseda.errors import DataError
 from poseda.figures.by_class import Side
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import Catalogue
-from poseda.io.lab.load import OnlyVideos
+from poseda.io.lab.layout import OnlyVideos
 from poseda.runs import store
 from poseda.runs.run import SOURCE_ONLY, Role, Run, Summary
 from poseda.runs.timelines import outdated_people

@@ -18,7 +18,7 @@ from poseda.core.spelling import name_key
 from poseda.core.timeline import Interval, Origin, erased, within
 from poseda.errors import DataError
 from poseda.io.lab.book import LabelBook
-from poseda.io.lab.catalogue import Catalogue, Entry, clean_name
+from poseda.io.lab.catalogue import ActionEntry, Catalogue, clean_name
 from poseda.io.lab.store import (
     ANSWER,
     DECIMALS,
@@ -52,8 +52,8 @@ class Edit:
         self._recatalogue = recatalogue
         self._removed: dict[Owner, list[Fact]] = {}
         self._added: dict[Owner, list[Fact]] = {}
-        self._entries_before: dict[str, Entry | None] = {}
-        self._entries_after: dict[str, Entry | None] = {}
+        self._entries_before: dict[str, ActionEntry | None] = {}
+        self._entries_after: dict[str, ActionEntry | None] = {}
 
     def do(self, book: LabelBook) -> bool:
         """Says whether anything changed."""
@@ -81,7 +81,7 @@ class Edit:
 
 
 def _save(
-    book: LabelBook, changes: Mapping[Owner, Change], entries: Mapping[str, Entry | None]
+    book: LabelBook, changes: Mapping[Owner, Change], entries: Mapping[str, ActionEntry | None]
 ) -> tuple[dict[Owner, list[Fact]], dict[Owner, list[Fact]]]:
     """Returns the facts that went, and those that came."""
     saved, removed, added = {}, {}, {}

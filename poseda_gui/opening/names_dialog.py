@@ -17,8 +17,9 @@ from poseda.core.text import counted
 from poseda.errors import PosedaError
 from poseda.io.lab.book import LabelBook
 from poseda.io.lab.corrections import FILE_NAME, NO, NONE, UNLABELLED, YES, Correction, save_corrections
+from poseda.io.lab.imported import Labelled
 from poseda.io.lab.layout import Layout, find_layout
-from poseda.io.lab.load import Labelled, load_labelling
+from poseda.io.lab.load import load_labelling
 from poseda.io.lab.names import Identity, compiled_pattern
 from poseda.io.labels.completeness import describe_completeness
 from poseda.io.motion.settings import load_settings, save_settings

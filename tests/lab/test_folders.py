@@ -5,7 +5,8 @@ import pytest
 
 from poseda.errors import DataError
 from poseda.io.lab import contents
-from poseda.io.lab.load import OnlyVideos, load_lab
+from poseda.io.lab.layout import OnlyVideos
+from poseda.io.lab.load import load_lab
 from poseda.io.motion.settings import FILE_NAME, ImportSettings, TypeSettings, save_settings
 from tests.support import NAMES, motion, wide_csv, write
 

@@ -334,7 +334,7 @@ def test_damage_gives_a_message_and_never_a_crash(lab, name):
         except DataError as error:
             assert str(lab / name) in str(error)
         else:
-            assert all(0 <= start < end <= 100 for own in found.values() for start, end, _ in own)
+            assert all(0 <= start < end <= 100 for bouts in found.values() for start, end, _ in bouts)
 
 
 @pytest.fixture
@@ -378,7 +378,8 @@ def test_an_exported_elan_file_plays_in_step_with_its_video(trimmed, tmp_path, o
     recording = replace(trimmed.recordings[0], video=video).with_segments(BOUTS)
     write_elan(path := tmp_path / "out.eaf", recording, recording.labels.bouts)
     assert given(path, replace(trimmed, recordings=(recording,))) == {"P1/take.csv": BOUTS}
-    linked = [(own["RELATIVE_MEDIA_URL"], int(own["TIME_ORIGIN"])) for own in pympi.Eaf(str(path)).get_linked_files()]
+    links = pympi.Eaf(str(path)).get_linked_files()
+    linked = [(link["RELATIVE_MEDIA_URL"], int(link["TIME_ORIGIN"])) for link in links]
     assert linked == ([("./lab/P1/my%20take.mp4", 1000 * offset)] if offset >= 0 else [])
 
 
@@ -393,8 +394,46 @@ def test_a_dependent_tier_has_its_parents_times(lab):
     assert labels(lab) == {"P1/take.csv": BOUTS}
 
 
-@pytest.mark.parametrize("missing", [None, float("nan"), np.float32("nan"), pd.NA, " "])
+@pytest.mark.parametrize("missing", [None, float("nan"), np.float32("nan"), pd.NA, " ", "nan"])
 def test_a_missing_label_in_python_is_no_action(missing):
     by_frame = ["walk"] * 10 + [missing] * 80 + [2.0] * 10
     assert poseda.recording(motion(), 25, NAMES, labels=by_frame).segments == ((0, 10, "walk"), (90, 100, "2"))
     assert poseda.recording(motion(), 25, NAMES, labels=[(0, 1, missing)]).segments == ()
+
+
+def test_labels_in_python_get_one_spelling():
+    recording = poseda.recording(motion(), 25, NAMES, labels=[(0, 1, "sit down"), (1, 2, "Sit_down"), (2, 3, "Other")])
+    assert recording.actions == ("other", "sit down")
+
+
+@pytest.mark.parametrize("missing", ["NA", "nan", "#N/A"])
+def test_a_missing_value_in_a_manifest_is_no_action(tmp_path, missing):
+    folder_of(tmp_path, ["a.csv", "b.csv"])
+    write(tmp_path / "manifest.csv", f"file,subject,action,start,end\na.csv,P1,sit,0,1\nb.csv,P2,{missing},NA,NA\n")
+    assert [recording.actions for recording in load_lab(tmp_path).recordings] == [("sit",), ()]
+
+
+def test_labels_that_all_end_before_a_late_trial_starts_are_reported(tmp_path):
+    np.savez(tmp_path / "take.npz", positions=motion(), joint_names=NAMES, rate=25, start=60.0)
+    write(tmp_path / "take.txt", "0.2\t1.2\twalk\n")
+    (problem,) = load_lab(tmp_path).problems
+    assert "60.0 s into its video" in problem and "'file' column" in problem
+
+
+def test_a_conflicting_copy_of_the_label_table_is_named_and_not_read(tmp_path):
+    copy = "poseda-labels (conflicted copy).csv"
+    write(folder_of(tmp_path, ["P1/take.csv"]) / copy, "file,action,start,end\nP1/take.csv,sit,0,1\n")
+    lab = poseda.load(tmp_path)
+    assert not lab.only_recording().standing_labels and copy in lab.notes[0]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [["P1/S2/take", "P2/S2/take", "P1/S1/take"], ["Anna/S1_take", "Anna/S2_take"], ["P1/S2_take", "P2/S2_take"]],
+    ids=lambda names: names[0],
+)
+def test_a_sessions_number_is_not_taken_for_a_person(tmp_path, names):
+    folder_of(tmp_path, [f"{name}.csv" for name in names])
+    write(tmp_path / f"{names[0]}.txt", "0.2\t1.2\twalk\n1.4\t2.2\tturn\n")
+    labelled = {recording.name: recording.segments for recording in load_lab(tmp_path).recordings if recording.labels}
+    assert labelled == {f"{names[0]}.csv": BOUTS}

@@ -72,9 +72,9 @@ def _reserved_as(path: Path, inputs: Iterable[Path | str]) -> str:
         if place.parent.suffix == ".unfinished":
             return "part of an unfinished run"
         if place.suffix.lower() in _RUN_SUFFIXES and (place.parent / "run.json").is_file():
-            return "part of a run, whose own models and records must stay as they are"
+            return "part of a run, whose models and records must stay as they are"
         if _RESERVED_NAMES.fullmatch(place.name):
-            return "a name that poseda keeps for a file of its own"
+            return "a name that poseda keeps for one of its files"
     return ""
 
 

@@ -19,8 +19,9 @@ from poseda.core.recording import Recording, fingerprint_of
 from poseda.core.spelling import folded, listed
 from poseda.core.timeline import Interval, Prediction, Timeline, joined, overlaid, painted
 from poseda.errors import DataError, MissingPlugin
+from poseda.io.lab.imported import Labelled
 from poseda.io.lab.layout import find_every_recording
-from poseda.io.lab.load import label_recordings, open_lab, renames_for, with_answers
+from poseda.io.lab.load import open_lab, renames_for, with_answers
 from poseda.io.motion.importing import import_files
 from poseda.io.paths import absolute
 from poseda.runs import store
@@ -379,7 +380,7 @@ def predict(path: Path, data: str | Path, progress: Callable[[float], None] = la
         motions = import_files(files, None, list(readings), partial(advance, finished, half))
         applied.left_out.extend(f"{layout.name_of(file)}: {cause}" for file, cause in motions.problems.items())
         applied.notes.extend(motions.notes)
-        if recordings := tuple(label_recordings(layout, motions.recordings).recordings):
+        if recordings := tuple(Labelled(layout, motions.recordings).recordings):
             readings.update(dict.fromkeys(recording.reading for recording in recordings if recording.reading))
             lab = Lab(layout.root.name, str(absolute(data)), recordings, root=layout.root)
             add(with_answers(lab), partial(advance, finished + half, half))

@@ -13,7 +13,7 @@ from poseda.core.spelling import clean, name_key
 from poseda.core.text import counted
 from poseda.core.timeline import OTHER, Interval, Origin, Timeline, named, painted
 from poseda.errors import DataError, PosedaError
-from poseda.io.lab.catalogue import ActionTables, Catalogue, Entry
+from poseda.io.lab.catalogue import ActionEntry, ActionTables, Catalogue
 from poseda.io.lab.doubts import doubted_by_answers, questions_with
 from poseda.io.lab.store import (
     ANSWER,
@@ -107,7 +107,7 @@ class LabelBook:
             self.refresh()
             yield
 
-    def save(self, facts: Mapping[Owner, Sequence[Fact]], entries: Mapping[str, Entry | None]) -> None:
+    def save(self, facts: Mapping[Owner, Sequence[Fact]], entries: Mapping[str, ActionEntry | None]) -> None:
         """Call it while `editing`."""
         try:
             if entries or self._actions.spare.rows:

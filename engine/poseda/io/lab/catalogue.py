@@ -15,13 +15,13 @@ from typing import Any, NamedTuple
 from poseda.core.spelling import clean, name_key
 from poseda.core.timeline import OTHER
 from poseda.errors import DataError, PosedaError
-from poseda.io.lab.identity import file_hash
+from poseda.io.lab.stamps import file_hash
 from poseda.io.lab.tables import Comments, StoredTable, spare_folder, with_parents
 
 _COLOUR = re.compile(r"(#[0-9a-f]{6})?")
 
 
-class Entry(NamedTuple):
+class ActionEntry(NamedTuple):
     action: str
     colour: str = ""
     key: str = ""
@@ -46,12 +46,12 @@ class Renames(UserDict[str, str]):
 @dataclass(frozen=True)
 class Catalogue:
     # By the `name_key` of the action.
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, ActionEntry]
 
     @classmethod
-    def of(cls, entries: Iterable[Entry]) -> "Catalogue":
+    def of(cls, entries: Iterable[ActionEntry]) -> "Catalogue":
         """Later entries stand over earlier ones."""
-        by_key: dict[str, Entry] = {}
+        by_key: dict[str, ActionEntry] = {}
         for entry in entries:
             key = name_key(entry.action)
             if name_key(entry.renamed_to) == key:
@@ -82,13 +82,13 @@ class Catalogue:
     def lists(self, action: str) -> bool:
         return name_key(action) in self.entries
 
-    def entry(self, action: str) -> Entry:
-        return self.entries.get(name_key(action), Entry(action))
+    def entry(self, action: str) -> ActionEntry:
+        return self.entries.get(name_key(action), ActionEntry(action))
 
     def name_of(self, action: str) -> str:
         return self.renames.get(action, action)
 
-    def with_entry(self, entry: Entry) -> "Catalogue":
+    def with_entry(self, entry: ActionEntry) -> "Catalogue":
         """A key belongs to one action, so any other loses it."""
         others = [old._replace(key="") if old.key == entry.key else old for old in self.entries.values()]
         return Catalogue.of([*others, entry])
@@ -102,12 +102,13 @@ class Catalogue:
             raise DataError(f"{OTHER!r} stands for none of the actions, and keeps its name.")
         if name_key(self.name_of(new)) not in (name_key(old), name_key(new)):
             raise DataError(f"{new!r} was renamed to {self.name_of(new)!r}. Use that name, or a new one.")
-        source, target = self.entry(old), self.entry(new)
+        source = self.entry(old)
+        target = self.entry(new)
         if name_key(new) == OTHER:
             kept = target._replace(action=OTHER)
         else:
-            kept = Entry(new, target.colour or source.colour, target.key or source.key, comments=target.comments)
-        return Catalogue.of([*self.entries.values(), Entry(old, renamed_to=new, comments=source.comments), kept])
+            kept = ActionEntry(new, target.colour or source.colour, target.key or source.key, comments=target.comments)
+        return Catalogue.of([*self.entries.values(), ActionEntry(old, renamed_to=new, comments=source.comments), kept])
 
 
 def clean_name(text: str) -> str:
@@ -118,19 +119,20 @@ def clean_name(text: str) -> str:
     return OTHER if name_key(name) == OTHER else name
 
 
-class _ActionTable(StoredTable[Entry]):
+class _ActionTable(StoredTable[ActionEntry]):
     FILE_NAME = "poseda-actions.csv"
     COLUMNS = ("action", "colour", "key", "renamed_to")
     REQUIRED = ("action", "renamed_to")
 
-    def row_from(self, cells: dict[str, Any], comments: Comments) -> Entry:
+    def row_from(self, cells: dict[str, Any], comments: Comments) -> ActionEntry:
         if not cells["action"]:
             raise DataError("has no action")
-        if not _COLOUR.fullmatch(cells["colour"].lower()):
+        colour = cells["colour"].lower()
+        if not _COLOUR.fullmatch(colour):
             raise DataError(f"has the colour {cells['colour']!r}; write it like #2f6fe4")
-        return Entry(cells["action"], cells["colour"].lower(), cells["key"].upper(), cells["renamed_to"], comments)
+        return ActionEntry(cells["action"], colour, cells["key"].upper(), cells["renamed_to"], comments)
 
-    def cells_of(self, row: Entry) -> tuple[Sequence[object], Comments]:
+    def cells_of(self, row: ActionEntry) -> tuple[Sequence[object], Comments]:
         return (row.action, row.colour, row.key, row.renamed_to), row.comments
 
 
@@ -162,7 +164,7 @@ class ActionTables:
         waiting = [_without_owner(entry) for entry in self._waiting()]
         return Catalogue.of([*self._entries_beside(), *waiting])
 
-    def save(self, changed: Mapping[str, Entry | None]) -> None:
+    def save(self, changed: Mapping[str, ActionEntry | None]) -> None:
         """Store entries by their keys, and bring home any that wait in the spare table. None removes one."""
         waiting = self._waiting()
         wanted = {**Catalogue.of(map(_without_owner, waiting)).entries, **changed}
@@ -175,15 +177,15 @@ class ActionTables:
         spared = [entry for entry in self.spare.rows if entry not in waiting]
         for key, entry in wanted.items():
             if self.refusal and entry != stored.get(key):
-                entry = entry or Entry(stored[key].action)
+                entry = entry or ActionEntry(stored[key].action)
                 spared.append(entry._replace(comments=self._owner()))
         if spared != self.spare.rows:
             self.spare.write(spared)
 
-    def _entries_beside(self) -> list[Entry]:
+    def _entries_beside(self) -> list[ActionEntry]:
         return [entry for table in self.beside for entry in table.rows]
 
-    def _write_beside(self, wanted: Mapping[str, Entry | None]) -> None:
+    def _write_beside(self, wanted: Mapping[str, ActionEntry | None]) -> None:
         """An entry changes wherever it is listed, and keeps its comments there. New ones go in the opened folder."""
         listed = Catalogue.of(self._entries_beside()).entries
         for table in self.beside:
@@ -208,7 +210,7 @@ class ActionTables:
                 break
         return tuple(owner.items())
 
-    def _waiting(self) -> list[Entry]:
+    def _waiting(self) -> list[ActionEntry]:
         """This lab's rows of the spare table."""
         owners = {entry.comments for entry in self.spare.rows}
         here = {owner for owner in owners if self._is_here(dict(owner))}
@@ -225,7 +227,7 @@ class ActionTables:
         return has_moved and any(file_hash(table.folder / file) == mark for table in self.beside)
 
 
-def _without_owner(entry: Entry) -> Entry:
+def _without_owner(entry: ActionEntry) -> ActionEntry:
     return entry._replace(comments=())
 
 

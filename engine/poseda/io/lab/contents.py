@@ -11,7 +11,7 @@ from poseda.errors import DataError
 from poseda.io.lab.conventions import h36m_identity
 from poseda.io.labels import formats, workbooks
 from poseda.io.labels.columns import find_columns, is_label_header
-from poseda.io.labels.elan import is_own_elan
+from poseda.io.labels.elan import is_exported_elan
 from poseda.io.motion.keypoints import group_frame_files, series_of
 from poseda.io.motion.readers import is_recording
 from poseda.io.motion.settings import ImportSettings, load_settings
@@ -25,6 +25,7 @@ _NEVER_DATA = (".", "_all", "~$", "poseda-")
 # The official release keeps 2D, angle and per-camera features beside the world positions.
 _H36M_OTHER_FEATURES = re.compile(r"(D2|2D)_.*|.*_(mono|universal)|(D3|3D)_angles|RawAngles|MySegmentsMat", re.I)
 _SKIPPED_FOLDER = re.compile(r"[._].*|.*\.unfinished", re.S)
+_COPY_OF_LABEL_TABLE = re.compile(r"poseda-labels.+\.csv")
 _ROW_OF_NUMBERS = re.compile(r'[ "]*([-+.\deE]+[,; \t"]+){50}')
 _UNREAD_LABEL_SUFFIXES = (".textgrid", ".anvil", ".srt", ".vtt")
 _LIKE_LABELS = re.compile(r"label|annotat|manifest|event|boris|elan|segment", re.I)
@@ -37,9 +38,12 @@ class Contents:
     videos: list[Path] = field(default_factory=list)
     outputs: list[Path] = field(default_factory=list)  # the tables and ELAN files that poseda wrote
     others: list[Path] = field(default_factory=list)  # of a type that can hold labels
+    table_copies: list[Path] = field(default_factory=list)  # such as "poseda-labels (conflicted copy).csv"
 
     def add(self, file: Path, has_format: bool = False) -> None:
         """`has_format` if the import settings say how files of its type are read."""
+        if _COPY_OF_LABEL_TABLE.fullmatch(file.name):
+            self.table_copies.append(file)
         if file.name.lower().startswith(_NEVER_DATA):
             return
         if is_video(file):
@@ -94,10 +98,11 @@ def contents_beside(file: Path) -> Contents:
     """One recording, with its video and the label files that are named after it. A video stands for its poses."""
     if is_video(file) and not is_file(file.with_suffix(".npz")):
         return Contents(videos=[file])
-    # Any frame of a series stands for its first.
-    recording = (
-        file.with_suffix(".npz") if is_video(file) else min(series_of(file), key=lambda frame: natural_key(frame.name))
-    )
+    if is_video(file):
+        recording = file.with_suffix(".npz")
+    else:
+        # Any frame of a series stands for its first.
+        recording = min(series_of(file), key=lambda frame: natural_key(frame.name))
     beside = Contents()
     for suffix in (*formats.SUFFIXES, *_UNREAD_LABEL_SUFFIXES):
         for ending in ("", "_labels", "-labels", ".labels"):
@@ -132,7 +137,7 @@ def is_manifest(path: Path) -> bool:
 def _is_output(file: Path) -> bool:
     """An output is read only when asked for: by opening it, or by naming it "manifest"."""
     if file.suffix.lower() == ".eaf":
-        return is_own_elan(file)
+        return is_exported_elan(file)
     is_text = file.suffix.lower() in formats.TEXT_SUFFIXES
     return is_text and not formats.is_named_manifest(file) and is_output_table(file)
 

@@ -89,7 +89,7 @@ def one_collection(files: Sequence[Path], notes: list[str]) -> list[Path]:
     collection, suffix = chosen = max(counts, key=rank)
     members = {file for file in known if forms[file] == chosen}
     if collection == H36M_NAME:
-        # Its home is the folder above the subjects, where a lab may add its own people.
+        # Its home is the folder above the subjects, where a lab may add more people.
         homes = {
             next(folder for folder in file.parents if folder.name.upper() == known[file].subject).parent
             for file in members

@@ -22,7 +22,7 @@ from poseda.io.lab.names import Identity, Parts, is_person, people_in, person_ke
 from poseda.io.lab.tables import with_parents
 from poseda.io.labels import formats, workbooks
 from poseda.io.labels.entries import Entry, LabelFile
-from poseda.io.labels.matching import Matches, Recordings
+from poseda.io.labels.matching import Matches, RecordingIndex
 from poseda.io.labels.segments import Claim
 from poseda.io.motion.readers import FILE_TYPES
 from poseda.io.motion.settings import settings_file_for
@@ -50,7 +50,7 @@ class Layout:
     Attributes:
         root: The folder to which the recordings' names are relative.
         files: The recordings to read.
-        left_out: Other recordings, which are not to be trained on.
+        left_out: Other recordings, which are not to be trained on, each with its problem; none if a note covers it.
         claims: What manifests and label files say of each recording.
         videos: The video of each recording that has one of its name.
         other_videos: The rest, but for those that a pipeline keeps with its trials.
@@ -61,7 +61,7 @@ class Layout:
 
     root: Path
     files: dict[Path, Identity] = field(default_factory=dict)
-    left_out: dict[Path, Identity] = field(default_factory=dict)
+    left_out: dict[Path, str] = field(default_factory=dict)
     claims: dict[Path, list[Claim]] = field(default_factory=dict)
     corrections: dict[Path, Correction] = field(default_factory=dict)
     videos: dict[Path, Path] = field(default_factory=dict)
@@ -76,14 +76,17 @@ class Layout:
     def name_of(self, file: Path) -> str:
         return Path(os.path.relpath(file, self.root) if file.anchor == self.root.anchor else file).as_posix()
 
+    def correction_of(self, file: Path) -> Correction:
+        return self.corrections.get(file, Correction(""))
+
 
 def find_layout(path: Path, pattern: str = "") -> Layout:
-    """`pattern` is that of the import settings at `path`; subfolders may have their own."""
-    layout, causes = _survey(absolute(path), pattern)
+    """`pattern` is that of the import settings at `path`; a subfolder may have another."""
+    layout = _survey(absolute(path), pattern)
     if layout.fault:
         raise DataError(layout.fault)
-    for file, cause in causes.items():
-        layout.left_out[file] = layout.files.pop(file)
+    for file, cause in layout.left_out.items():
+        del layout.files[file]
         if cause:
             layout.problems.append(f"{layout.name_of(file)}: {cause}")
     _mention_doubts(layout)
@@ -93,7 +96,7 @@ def find_layout(path: Path, pattern: str = "") -> Layout:
 def find_every_recording(path: str | Path) -> Layout:
     """Every motion file with its person, and no labels. No fault of labels or names leaves a file out."""
     path = absolute(path)
-    layout, _ = _survey(path, settings_at(path).pattern)
+    layout = _survey(path, settings_at(path).pattern)
     if not layout.files:
         causes = [f"Nothing could be read in {path}.", *layout.problems[:_CAUSES_SHOWN]]
         raise DataError(layout.fault or "\n".join(causes))
@@ -106,8 +109,8 @@ def find_every_recording(path: str | Path) -> Layout:
     return Layout(layout.root, files, videos=layout.videos, problems=problems)
 
 
-def _survey(path: Path, pattern: str) -> tuple[Layout, dict[Path, str]]:
-    """A layout with every recording, and why some are to be left out: a problem, or nothing if a note covers it."""
+def _survey(path: Path, pattern: str) -> Layout:
+    """A layout whose `files` still include those in `left_out`."""
     if not path.exists():
         raise DataError(f"{path} does not exist.")
     is_label_file = formats.is_label_file(path)
@@ -130,20 +133,22 @@ def _survey(path: Path, pattern: str) -> tuple[Layout, dict[Path, str]]:
     layout.files = with_numbers_settled(_read_names(root, trials, chosen))
     misfits = _apply_patterns(layout, pattern)
     _read_corrections(layout, is_one_recording)
+    if not is_one_recording:
+        # A corrected subject makes up for a path that does not fit.
+        layout.left_out = {file: cause for file, cause in misfits.items() if not layout.correction_of(file).subject}
+    # Corrected subjects help manifests to find their files, and then stand over the manifests' subjects.
     _apply_corrections(layout)
-    # A corrected subject makes up for a path that does not fit.
-    corrected = {file for file, correction in layout.corrections.items() if correction.subject}
-    causes = {} if is_one_recording else {file: cause for file, cause in misfits.items() if file not in corrected}
-    _apply_manifests(layout, manifests, causes)
+    _apply_manifests(layout, manifests)
     _apply_corrections(layout)
     _attach_label_files(layout, label_files)
-    causes |= dict.fromkeys(trials.paths.keys() - set(chosen), "")
+    layout.left_out |= dict.fromkeys(trials.paths.keys() - set(chosen), "")
     if is_label_file:
         layout.files = {file: identity for file, identity in layout.files.items() if file in layout.claims}
+        layout.left_out = {file: cause for file, cause in layout.left_out.items() if file in layout.claims}
     _name_the_nameless(layout)
     _pair_videos(layout, contents, trials)
     _mention_unread(layout, contents)
-    return layout, {file: cause for file, cause in causes.items() if file in layout.files}
+    return layout
 
 
 def _at(path: Path) -> tuple[Path, Contents]:
@@ -300,25 +305,24 @@ def _apply_corrections(layout: Layout) -> None:
         layout.files[file] = correction.applied_to(layout.files[file])
 
 
-def _index(layout: Layout) -> Recordings:
-    return Recordings(layout.root, {file: identity.subject for file, identity in layout.files.items()})
+def _index(layout: Layout) -> RecordingIndex:
+    return RecordingIndex(layout.root, {file: identity.subject for file, identity in layout.files.items()})
 
 
-def _apply_manifests(layout: Layout, manifests: list[LabelFile], causes: dict[Path, str]) -> None:
+def _apply_manifests(layout: Layout, manifests: list[LabelFile]) -> None:
     """A manifest overrides names, and leaves out the files under its folder that no manifest lists."""
     if not manifests:
         return
     recordings = _index(layout)
     listed_by: dict[Path, str] = {}
-    # The manifest that rules each folder.
-    rulers: dict[Path, str] = {}
+    manifest_in: dict[Path, str] = {}
     for manifest in manifests:
         folder = manifest.path.parent
         source = layout.name_of(manifest.path)
         matches = recordings.match(manifest)
         _ask_which(layout, manifest, matches)
         if matches.found or formats.is_named_manifest(manifest.path) or not layout.files:
-            rulers.setdefault(folder, source)
+            manifest_in.setdefault(folder, source)
             layout.problems += [f"{name}: {_why_missing(joined(folder, name))}" for name in matches.missing]
         elif matches.missing:
             layout.problems.append(f"{source}: none of its files exists")
@@ -329,18 +333,18 @@ def _apply_manifests(layout: Layout, manifests: list[LabelFile], causes: dict[Pa
             except DataError as error:
                 if folder == layout.root:
                     layout.fault = f"{manifest.path}: {error}"
-                causes[file] = f"in {source}, {error}"
+                layout.left_out[file] = f"in {source}, {error}"
                 continue
-            causes.pop(file, None)
+            layout.left_out.pop(file, None)
             if earlier != source and name_key(identity.subject) != name_key(layout.files[file].subject):
-                causes[file] = f"{earlier} and {source} give it to different subjects; open the manifest to use"
+                layout.left_out[file] = f"{earlier} and {source} give it to different subjects; open one of the two"
             layout.files[file] = identity
             layout.claims.setdefault(file, []).append(Claim(manifest, entries))
     unlisted: Counter[str] = Counter()
     for file in layout.files.keys() - listed_by.keys():
-        if ruler := next((rulers[folder] for folder in file.parents if folder in rulers), None):
-            causes[file] = ""
-            unlisted[ruler] += 1
+        if manifest_name := next((manifest_in[folder] for folder in file.parents if folder in manifest_in), None):
+            layout.left_out[file] = ""
+            unlisted[manifest_name] += 1
     layout.notes += [f"{count} files are not in {name} and were left out." for name, count in sorted(unlisted.items())]
 
 
@@ -446,4 +450,9 @@ def _mention_unread(layout: Layout, contents: Contents) -> None:
     if contents.outputs:
         layout.notes.append(
             f"poseda's own outputs are not read as labels: {listed(map(layout.name_of, contents.outputs))}."
+        )
+    if contents.table_copies:
+        layout.notes.append(
+            f"No labels were read from {listed(map(layout.name_of, contents.table_copies))}. If a copy has labels that "
+            "poseda-labels.csv lacks, as after a conflict in a synced folder, paste its rows there."
         )

@@ -44,9 +44,10 @@ def preview(data: Path, pattern: str, file: Path, settings: ImportSettings) -> P
     motions = import_files([file, *companions], settings)
     if file in motions.problems:
         raise DataError(f"{file.name}: {motions.problems[file]}")
-    recording, proposal = motions.recordings[file][0], None
+    recording = motions.recordings[file][0]
+    proposal = None
     if not recording.skeleton.is_named:
-        proposal = fitting_preset(recording.positions[spread(len(recording), _POSES)])[0]
+        proposal, _ = fitting_preset(recording.positions[spread(len(recording), _POSES)])
     reading = recording.reading
     names = names_given(reading.named, reading.joints) if reading else recording.skeleton.names
     return Preview(recording, identities[file].subject, identities[file].action, motions.notes, names, proposal)

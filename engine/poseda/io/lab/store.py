@@ -16,7 +16,7 @@ from poseda.core.recording import Recording
 from poseda.core.spelling import folded
 from poseda.core.timeline import Origin, painted
 from poseda.errors import DataError, PosedaError
-from poseda.io.lab.identity import Identities, Stamp, file_hash
+from poseda.io.lab.stamps import Stamp, Stamps, file_hash
 from poseda.io.lab.tables import Comments, StoredTable, spare_folder, with_parents
 from poseda.io.paths import joined
 
@@ -113,7 +113,8 @@ class _LabelTable(StoredTable[_Row]):
         return _Row(cells["file"], cells["subject"], fact, stamp, written.startswith(_WITHDRAWN))
 
     def cells_of(self, row: _Row) -> tuple[Sequence[object], Comments]:
-        fact, stamp = row.fact, row.stamp
+        fact = row.fact
+        stamp = row.stamp
         origin = _WITHDRAWN + fact.origin if row.withdrawn else str(fact.origin)
         said = [row.file, row.subject, fact.action, fact.start, fact.end, origin]
         return [*said, stamp.rate or "", stamp.frames or "", stamp.mark], fact.comments
@@ -134,7 +135,7 @@ class LabelStore:
         self._recordings = recordings
         self._files = files
         self._folder = folder
-        self._identities = Identities(recordings, files)
+        self._stamps = Stamps(recordings, files)
         self._names = {file: name for name, file in files.items()}
         self._names_in_any_spelling = {folded(file.as_posix()): name for name, file in files.items()}
         folders = [file.parent for file in files.values()]
@@ -180,7 +181,7 @@ class LabelStore:
             if not self.facts(owner):
                 continue
             name = self._name_at(owner.path)
-            if name and owner.stamp.mark and not self._identities.still_fits(name, owner.stamp):
+            if name and owner.stamp.mark and not self._stamps.still_fits(name, owner.stamp):
                 causes[owner] = "the file has changed since they were made"
             elif name:
                 causes[owner] = "they lie beyond the recording's end"
@@ -254,7 +255,7 @@ class LabelStore:
         if isinstance(owner, Unmatched):
             path, subject, stamp = owner
         else:
-            path, subject, stamp = self._files[owner], self._recordings[owner].subject, self._identities.stamp(owner)
+            path, subject, stamp = self._files[owner], self._recordings[owner].subject, self._stamps.of(owner)
         if table is not self.spare and path.is_relative_to(table.folder):
             path = path.relative_to(table.folder)
         rounded = [fact._replace(start=round(fact.start, DECIMALS), end=round(fact.end, DECIMALS)) for fact in facts]
@@ -294,12 +295,12 @@ class LabelStore:
     def _recording_for(self, path: Path, stamp: Stamp, listed: set[tuple[Path, Stamp]]) -> str | None:
         """The open recording that rows with this path and stamp were made on. `listed` has those of the whole table."""
         named = self._name_at(path)
-        if not stamp.mark or (named and self._identities.still_fits(named, stamp)):
+        if not stamp.mark or (named and self._stamps.still_fits(named, stamp)):
             return named
         if named is None and (unopened := file_hash(path)) and stamp.mark.startswith(unopened):
             # The file is in its place, so anything like it is a copy.
             return None
-        alike = self._identities.alike(stamp)
+        alike = self._stamps.alike(stamp)
         if renamed := [name for name in alike if (self._files[name], stamp) not in listed]:
             return max(renamed, key=lambda name: self._closeness(name, path, stamp))
         # The stamp is another listed recording's: the user copied a row of it, and wrote this path.
@@ -308,7 +309,7 @@ class LabelStore:
     def _closeness(self, name: str, path: Path, stamp: Stamp) -> tuple[int, int]:
         """How alike a recording is, and then how many parts at the end of its path are the same."""
         parts = zip(reversed(self._files[name].parts), reversed(path.parts), strict=False)
-        return self._identities.likeness(name, stamp), len(list(takewhile(lambda pair: pair[0] == pair[1], parts)))
+        return self._stamps.likeness(name, stamp), len(list(takewhile(lambda pair: pair[0] == pair[1], parts)))
 
 
 def _rate_of(row: _Row, recording: Recording) -> float:

@@ -79,7 +79,8 @@ def _observed(name: str, observation: _Observation, behaviours: dict[str, _Behav
             entries.append(started.pop(state)._replace(end=event.end))
         else:
             started[state] = event
-    for event in started.values():
+    if started:
+        event = next(iter(started.values()))
         raise DataError(f"the observation {name!r} starts {event.action!r} at {event.start:g} s, which never stops")
     return entries
 
@@ -103,9 +104,9 @@ def is_export(header: Sequence[str], above: Sequence[str]) -> bool:
 
 
 def without_variables(table: Table) -> Table:
-    """An export has a column for each of the study's own variables, whatever they are called.
+    """An export has a column for each of the study's variables, whatever they are called.
 
-    They stand between the frame rate and BORIS's own Subject, and lose their headings here.
+    They stand between the frame rate and BORIS's Subject, and lose their headings here.
     """
     headings = [plain(heading) for heading in table.header]
     rates = [place for place, heading in enumerate(headings) if heading.startswith("fps")]

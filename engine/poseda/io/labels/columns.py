@@ -54,15 +54,42 @@ class TimeColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class Columns:
+    """The places of a table's columns.
+
+    Attributes:
+        texts: By meaning, such as "file" or "action".
+        times: By what they give: "start", "end", "duration" or "time".
+        unknown: Those that are neither understood nor remarks.
+        is_elan: It is an export of ELAN's, where each unknown column may be a tier.
+    """
+
     texts: dict[str, int]
     times: dict[str, TimeColumn]
     unknown: list[int]
-    # ELAN can give each tier a column of its own.
     is_elan: bool
 
     @property
     def has_spans(self) -> bool:
         return "start" in self.times or "end" in self.times
+
+    @property
+    def start(self) -> TimeColumn | None:
+        """When each row begins. In a list of files, a bare time may be when they were recorded, and is not used."""
+        is_list_of_files = "file" in self.texts and "status" not in self.texts
+        if "start" in self.times or is_list_of_files:
+            return self.times.get("start")
+        return self.times.get("time")
+
+    @property
+    def end(self) -> TimeColumn | None:
+        """When each row ends or, failing that, how long it lasts."""
+        if "end" in self.times or not self.start:
+            return self.times.get("end")
+        return self.times.get("duration")
+
+    @property
+    def has_both_edges(self) -> bool:
+        return "start" in self.times and self.end is not None
 
 
 def find_columns(header: list[str]) -> Columns:
@@ -102,21 +129,22 @@ def is_like_an_edge(heading: str) -> bool:
 
 
 def is_label_header(cells: list[str]) -> bool:
+    """Whether these head a list of files, of spans, or of moments with actions."""
     columns = find_columns(cells)
-    texts, times = columns.texts, columns.times
+    texts = columns.texts
     if not texts and not columns.has_spans:
         return False
     if has_coordinates(cells):
         return False
     if "file" in texts and ("subject" in texts or "action" in texts):
         return True
-    if "start" in times and ("end" in times or "duration" in times):
+    if columns.has_both_edges:
         return True
     if "action" not in texts:
         return False
     if columns.has_spans or "media" in texts or any(map(is_like_an_edge, cells)):
         return True
-    return "time" in times and ("status" in texts or len(cells) <= _MOST_COLUMNS_OF_MOMENTS)
+    return "time" in columns.times and ("status" in texts or len(cells) <= _MOST_COLUMNS_OF_MOMENTS)
 
 
 def has_coordinates(cells: list[str]) -> bool:

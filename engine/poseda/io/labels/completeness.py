@@ -16,7 +16,7 @@ _LEAST_REPEATS = 5
 # Time before the first label or after the last counts as a pause if it lasts no longer than either of these.
 _EDGE_PAUSES = 2.0
 _EDGE_SECONDS = 3.0
-# Less than this share of a recording is the slack between a coder's key presses, and no action of its own.
+# Less than this share of a recording is the slack between a coder's key presses, and not idle time.
 _LEAST_IDLE = 0.1
 
 

@@ -1,4 +1,4 @@
-"""ELAN's own files."""
+"""Reading and writing ELAN's .eaf files."""
 
 import os
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ _RECORDING_PROPERTY = "poseda.recording"
 _MS_PER_SECOND = 1000
 
 
-def is_own_elan(path: Path) -> bool:
+def is_exported_elan(path: Path) -> bool:
     return any(f'AUTHOR="{AUTHOR}"' in line for line in first_lines(path))
 
 
@@ -39,7 +39,8 @@ def read_elan(labels: LabelFile) -> None:
     recording = document.findtext(f"HEADER/PROPERTY[@NAME='{_RECORDING_PROPERTY}']", "")
     labels.on_video_clock = bool(media) or not recording
     for tier in document.iter("TIER"):
-        name, participant = clean(tier.get("TIER_ID", "")), clean(tier.get("PARTICIPANT", ""))
+        name = clean(tier.get("TIER_ID", ""))
+        participant = clean(tier.get("PARTICIPANT", ""))
         for annotation in tier.iterfind("ANNOTATION/*"):
             span = spans.get(annotation.get("ANNOTATION_ID"))
             if span is None:
@@ -82,7 +83,8 @@ def write_elan(path: Path, recording: Recording, bouts: Iterable[Interval]) -> N
     document.header.update(MEDIA_FILE="", TIME_UNITS="milliseconds")
     document.properties = [(_RECORDING_PROPERTY, recording.name)]
     if recording.video and recording.video.offset >= 0:
-        video, relative = recording.video.path.absolute(), None
+        video = recording.video.path.absolute()
+        relative = None
         # On Windows, no relative path leads to another drive.
         with suppress(ValueError):
             relative = "./" + quote(Path(os.path.relpath(video, path.absolute().parent)).as_posix())

@@ -10,7 +10,7 @@ class Medium(NamedTuple):
     """A video on which labels were made."""
 
     name: str
-    # The video's own time where the label file's clock reads zero.
+    # The video's time where the label file's clock reads zero.
     origin: float = 0.0
     # The part of the label file's clock during which it plays, if others play before or after it.
     start: float = -math.inf
@@ -22,7 +22,7 @@ class Entry(NamedTuple):
 
     line: int
     action: str
-    # NaN stands for the recording's own start or end.
+    # NaN stands for the recording's start or end.
     start: float = math.nan
     end: float = math.nan
     in_frames: bool = False
@@ -46,6 +46,7 @@ class LabelFile:
         is_manifest: It is a table of files and their subjects, and decides which files are read.
         is_exact: It was made for poseda, so overlaps and times beyond the end are mistakes, not a coder's habits.
         has_subjects: It has that column.
+        is_damaged: It could not be read, and stands here only to keep its recordings' names from labelling them.
         on_video_clock: Its times are a video's, and not counted from the recording's first frame.
     """
 
@@ -60,7 +61,7 @@ class LabelFile:
 
 
 def on_clock_of(medium: Medium, entries: list[Entry]) -> list[Entry]:
-    """The part of the entries during which a video plays, at that video's own times."""
+    """The part of the entries during which a video plays, at that video's times."""
     moved = []
     for entry in entries:
         if entry.in_frames:

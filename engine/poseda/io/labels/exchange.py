@@ -13,8 +13,8 @@ from poseda.io.files import keep
 from poseda.io.labels.elan import write_elan
 from poseda.io.labels.entries import LabelFile, on_clock_of
 from poseda.io.labels.formats import read_labels
-from poseda.io.labels.matching import Matches, Recordings, main_clock
-from poseda.io.labels.segments import Claim, bouts_of, choose_entries
+from poseda.io.labels.matching import Matches, RecordingIndex, main_clock
+from poseda.io.labels.segments import Claim, TierQuestion, bouts_of
 from poseda.io.paths import absolute, is_file, joined
 
 __all__ = ["manifest_rows", "read_label_file", "write_elan"]
@@ -33,7 +33,7 @@ def read_label_file(
     path = absolute(path)
     try:
         labels = read_labels(path)
-        found = _segments(labels, lab, tier)
+        found = _bouts_by_recording(labels, lab, tier)
     except DataError as error:
         raise DataError(f"{path}: {error}") from error
     for note in dict.fromkeys(labels.notes):
@@ -44,21 +44,22 @@ def read_label_file(
     return {name: Timeline(bouts).renamed(spelled).bouts for name, bouts in found.items()}
 
 
-def _segments(labels: LabelFile, lab: Lab, tier: str) -> dict[str, tuple[Interval, ...]]:
+def _bouts_by_recording(labels: LabelFile, lab: Lab, tier: str) -> dict[str, tuple[Interval, ...]]:
     root = lab.root or Path(lab.location).absolute()
     recordings = {joined(root, recording.name): recording for recording in lab.recordings}
-    matches = Recordings(root, {file: recording.subject for file, recording in recordings.items()}).match(labels)
+    matches = RecordingIndex(root, {file: recording.subject for file, recording in recordings.items()}).match(labels)
     names_a_file = any(entry.file or any(medium.name for medium in entry.media) for entry in labels.entries)
     if len(recordings) == 1 and not names_a_file and len({entry.observation for entry in labels.entries}) == 1:
         matches = Matches({next(iter(recordings)): on_clock_of(main_clock(labels.entries[0]), labels.entries)})
-    _check(matches, labels, root, {file: recording.name for file, recording in recordings.items()})
+    _check_matches(matches, labels, root, {file: recording.name for file, recording in recordings.items()})
     found = {}
     for file, entries in matches.found.items():
         recording = recordings[file]
-        chosen = choose_entries(Claim(labels, entries), recording.subject, tier, labels.notes)
         try:
-            if segments := bouts_of(Claim(labels, chosen), recording, labels.notes):
-                found[recording.name] = segments
+            if bouts := bouts_of(Claim(labels, entries), recording, tier, labels.notes):
+                found[recording.name] = bouts
+        except TierQuestion:
+            raise
         except DataError as error:
             raise DataError(f"for {recording.name}, {error}") from error
     if not found:
@@ -66,7 +67,8 @@ def _segments(labels: LabelFile, lab: Lab, tier: str) -> dict[str, tuple[Interva
     return found
 
 
-def _check(matches: Matches, labels: LabelFile, root: Path, names: dict[Path, str]) -> None:
+def _check_matches(matches: Matches, labels: LabelFile, root: Path, names: dict[Path, str]) -> None:
+    """Labels of recordings that are not open get a note. An ambiguous name, or a mistyped one, is an error."""
     for name, files in matches.ambiguous.items():
         fitting = listed([names[file] for file in files])
         raise DataError(f"{name} fits several recordings ({fitting}); give its subject, or its path in a 'file' column")

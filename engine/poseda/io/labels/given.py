@@ -13,41 +13,48 @@ def segments_from(labels: str | Iterable[Any], frames: int, rate: float) -> tupl
     """From one action, an action or None for each frame, or spans of (start, end, action) in seconds."""
     given = [labels] * frames if isinstance(labels, str) else list(labels)
     if all(isinstance(item, tuple | list) for item in given):
-        return _from_spans(given, frames, rate)
-    if len(given) != frames:
-        raise DataError(f"it has {frames} frames, but {len(given)} labels")
-    segments, start = [], 0
-    for action, run in groupby(action if _is_action(action) else None for action in given):
+        segments = _from_spans(given, frames, rate)
+    else:
+        segments = _from_frames(given, frames)
+    spelled = action_spellings(action for _, _, action in segments)
+    return tuple((start, end, spelled[action]) for start, end, action in segments)
+
+
+def _from_frames(labels: list[Any], frames: int) -> list[FrameSpan]:
+    if len(labels) != frames:
+        raise DataError(f"it has {frames} frames, but {len(labels)} labels")
+    segments = []
+    start = 0
+    for action, run in groupby(map(_action_in, labels)):
         end = start + len(list(run))
-        if action is not None:
-            segments.append((start, end, _spelled(action)))
+        if action:
+            segments.append((start, end, action))
         start = end
-    return tuple(segments)
+    return segments
 
 
-def _from_spans(spans: list[Any], frames: int, rate: float) -> tuple[FrameSpan, ...]:
+def _from_spans(spans: list[Any], frames: int, rate: float) -> list[FrameSpan]:
     segments = []
     for span in spans:
         if len(span) < 3 or not 0 <= span[0] * rate < min(span[1] * rate, frames) or span[1] * rate > frames + rate:
             raise DataError(f"the label {tuple(span)} is not (start, end, action) within its {frames / rate:.1f} s")
-        if _is_action(span[2]):
-            segments.append((round(span[0] * rate), min(round(span[1] * rate), frames), _spelled(span[2])))
+        if action := _action_in(span[2]):
+            segments.append((round(span[0] * rate), min(round(span[1] * rate), frames), action))
     for (_, end, earlier), (start, _, later) in pairwise(sorted(segments)):
         if start < end:
             raise DataError(f"its labels {earlier} and {later} overlap at {start / rate:.1f} s")
-    return tuple(sorted((start, end, action) for start, end, action in segments if start < end))
+    return sorted((start, end, action) for start, end, action in segments if start < end)
 
 
-def _is_action(label: object) -> bool:
-    """NumPy and pandas mark a missing value with NaN or NA."""
-    if label is None or isinstance(label, str):
-        return bool(label and label.strip())
+def _action_in(label: Any) -> str:
+    """Empty for a missing value: None, NaN, NA, or the "nan" that NumPy makes of NaN in an array of texts."""
+    if isinstance(label, str):
+        return "" if label == "nan" else str(label).strip()
+    if label is None:
+        return ""
     import pandas as pd
 
-    return not pd.isna(label)  # type: ignore[call-overload]
-
-
-def _spelled(action: object) -> str:
+    if pd.isna(label):
+        return ""
     # A column of class numbers holds floats as soon as one of them is missing.
-    name = str(int(action)) if isinstance(action, float) and action.is_integer() else str(action)
-    return action_spellings([name])[name]
+    return str(int(label)) if isinstance(label, float) and label.is_integer() else str(label)

@@ -81,28 +81,30 @@ def _audacity_entry(line: int, cells: list[str], among_points: bool) -> Entry | 
 
 
 def _elan_entry(line: int, cells: list[str]) -> Entry | None:
-    """Tier, [participant], begin, end, [duration], annotation, [file]."""
+    """From the cells tier, [participant], begin, end, [duration], annotation, [file]. None if they are not these.
+
+    Each time takes a cell for each of the forms that the user exported; only the first form is read.
+    """
     if not cells[0] or is_time(cells[0]):
         return None
     forms = [next((kind for kind, form in enumerate(_ELAN_FORMS) if form.fullmatch(cell)), None) for cell in cells]
-    first = next((index for index in (1, 2) if forms[index:] and forms[index] not in (None, _TIMECODE)), None)
-    if first is None or forms[first] not in forms[first + 1 :]:
+    begin_place = next((index for index in (1, 2) if forms[index:] and forms[index] not in (None, _TIMECODE)), None)
+    if begin_place is None or forms[begin_place] not in forms[begin_place + 1 :]:
         return None
-    width = forms.index(forms[first], first + 1) - first
-    if None in forms[first : first + 2 * width]:
+    cells_per_time = forms.index(forms[begin_place], begin_place + 1) - begin_place
+    if None in forms[begin_place : begin_place + 2 * cells_per_time]:
         return None
-    unit = 0.001 if forms[first] == _MILLISECONDS else 1
-    start, end = read_time(cells[first], unit), read_time(cells[first + width], unit)
-    value = first + 2 * width
-    is_like_duration = forms[value : value + 1] == [forms[first]]
-    if is_like_duration and abs(read_time(cells[value], unit) - (end - start)) < _ROUNDING:
-        value += width
-    if value >= len(cells) or end <= start or any(map(is_time, cells[value + 1 :])):
+    unit = 0.001 if forms[begin_place] == _MILLISECONDS else 1
+    start, end = read_time(cells[begin_place], unit), read_time(cells[begin_place + cells_per_time], unit)
+    annotation_place = begin_place + 2 * cells_per_time
+    is_like_duration = forms[annotation_place : annotation_place + 1] == [forms[begin_place]]
+    if is_like_duration and abs(read_time(cells[annotation_place], unit) - (end - start)) < _ROUNDING:
+        annotation_place += cells_per_time
+    if annotation_place >= len(cells) or end <= start or any(map(is_time, cells[annotation_place + 1 :])):
         return None
-    if is_time(cells[value]) and not cells[value].isdecimal():
+    if is_time(cells[annotation_place]) and not cells[annotation_place].isdecimal():
         return None
-    media = tuple(Medium(cell) for cell in cells[value + 1 :] if cell.lower().endswith(".eaf"))
-    participant = clean_cell(cells[1]) if first == 2 else ""
-    return Entry(
-        line, clean_cell(cells[value]), start, end, media=media, subject=participant, tier=clean_cell(cells[0])
-    )
+    media = tuple(Medium(cell) for cell in cells[annotation_place + 1 :] if cell.lower().endswith(".eaf"))
+    participant = clean_cell(cells[1]) if begin_place == 2 else ""
+    action = clean_cell(cells[annotation_place])
+    return Entry(line, action, start, end, media=media, subject=participant, tier=clean_cell(cells[0]))

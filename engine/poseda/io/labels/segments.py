@@ -41,8 +41,44 @@ class TierQuestion(DataError):
         self.tiers = tiers
 
 
-def choose_entries(claim: Claim, subject: str, tier: str, notes: list[str]) -> list[Entry]:
-    """The spans that give this subject's actions. `tier` is the user's choice, if any."""
+def bouts_of(claim: Claim, recording: Recording, tier: str, notes: list[str]) -> tuple[Interval, ...]:
+    """What a claim says of a recording, as a layer on its frames.
+
+    Args:
+        tier: The tier, category or subject that the user has chosen, if any.
+        notes: Gets the end of a sentence for whatever is moved or left out.
+
+    Raises:
+        TierQuestion: If the user must choose.
+        DataError: If the labels cannot be this recording's.
+    """
+    entries = _chosen_entries(claim, recording.subject, tier, notes)
+    delay = 0.0
+    if claim.labels.on_video_clock:
+        delay = recording.video.offset if recording.video else recording.poses.start
+    if delay:
+        notes.append(
+            "has a video's times, which are moved to each recording by the time at which it starts in its video"
+        )
+    spans = [(entry.line, _span_of(entry, recording, delay)) for entry in entries]
+    if claim.labels.is_exact:
+        return _exact_bouts(spans, recording)
+    if delay > 0 and spans and all(span.end <= 0 for _, span in spans):
+        raise DataError(
+            f"its labels all end before the recording starts, {delay:.1f} s into its video; if they count from the "
+            "recording's first frame, set the video's offset to 0, or list them in a table with a 'file' column"
+        )
+    # A trial may be a small part of its video. Elsewhere, so many late labels mean that the unit is wrong.
+    late = sum(span.start >= recording.seconds for _, span in spans)
+    if 2 * late > len(spans) and (late == len(spans) or not claim.labels.on_video_clock):
+        raise DataError(
+            f"most of its labels lie beyond the recording's {recording.seconds:.1f} s; times must be seconds"
+        )
+    return _coded_bouts(spans, recording, notes)
+
+
+def _chosen_entries(claim: Claim, subject: str, tier: str, notes: list[str]) -> list[Entry]:
+    """The spans that give this subject's actions."""
     entries = _with_tiers_as_actions(claim.entries)
     if any(not entry.action for entry in entries) and not claim.labels.is_exact:
         notes.append("has spans without a label, which are left out")
@@ -52,11 +88,11 @@ def choose_entries(claim: Claim, subject: str, tier: str, notes: list[str]) -> l
     entries = [entry for entry in entries if entry.start != entry.end]
     if claim.labels.is_exact:
         return entries
-    for field in ("subject", "tier"):
+    for field, choose in (("subject", _choose_people), ("tier", _choose_tiers)):
         groups: dict[str, list[Entry]] = defaultdict(list)
         for entry in entries:
             groups[getattr(entry, field)].append(entry)
-        kept = _choose_people(groups, subject, tier) if field == "subject" else _choose_tiers(groups, subject, tier)
+        kept = choose(groups, subject, tier)
         if unread := [name or f"no {field}" for name in groups if name not in kept]:
             notes.append(f"also labels {', '.join(unread)}, which is not read for {subject}")
         entries = [entry for name in kept for entry in groups[name]]
@@ -64,7 +100,7 @@ def choose_entries(claim: Claim, subject: str, tier: str, notes: list[str]) -> l
 
 
 def _with_tiers_as_actions(entries: list[Entry]) -> list[Entry]:
-    """Some coders give each action a tier of its own, and leave the annotations empty."""
+    """Some coders give each action a separate tier, and leave the annotations empty."""
     if any(entry.action for entry in entries):
         return entries
     return [entry._replace(action=entry.tier, tier="") for entry in entries]
@@ -96,6 +132,7 @@ def _choose_tiers(groups: dict[str, list[Entry]], subject: str, chosen: str) -> 
 
 
 def _are_concurrent(tiers: list[list[Entry]]) -> bool:
+    """Whether a span of one tier overlaps another tier's by more than a coder's slack."""
     spans = sorted((entry.start, entry.end, index) for index, tier in enumerate(tiers) for entry in tier)
     ends = [-math.inf] * len(tiers)
     for start, end, index in spans:
@@ -104,27 +141,6 @@ def _are_concurrent(tiers: list[list[Entry]]) -> bool:
             return True
         ends[index] = max(ends[index], end)
     return False
-
-
-def bouts_of(claim: Claim, recording: Recording, notes: list[str]) -> tuple[Interval, ...]:
-    """The chosen entries of a claim as a layer on the recording's frames. `notes` gets what was moved or left out."""
-    delay = recording.video.offset if recording.video else recording.poses.start
-    if delay and claim.labels.on_video_clock:
-        notes.append(
-            "has a video's times, which are moved to each recording by the time at which it starts in its video"
-        )
-    else:
-        delay = 0.0
-    spans = [(entry.line, _span_of(entry, recording, delay)) for entry in claim.entries]
-    if claim.labels.is_exact:
-        return _exact_bouts(spans, recording)
-    # A trial may be a small part of its video. Elsewhere, so many late labels mean that the unit is wrong.
-    late = sum(span.start >= recording.seconds for _, span in spans)
-    if 2 * late > len(spans) and (late == len(spans) or not claim.labels.on_video_clock):
-        raise DataError(
-            f"most of its labels lie beyond the recording's {recording.seconds:.1f} s; times must be seconds"
-        )
-    return _coded_bouts(spans, recording, notes)
 
 
 def _span_of(entry: Entry, recording: Recording, delay: float) -> Interval:

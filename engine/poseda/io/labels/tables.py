@@ -7,12 +7,14 @@ from itertools import groupby, pairwise
 from poseda.core.spelling import clean_cell, folded, name_key
 from poseda.errors import DataError
 from poseda.io.labels import boris
-from poseda.io.labels.columns import FRAMES, Columns, find_columns, is_label_header, is_like_an_edge
+from poseda.io.labels.columns import FRAMES, Columns, TimeColumn, find_columns, is_label_header, is_like_an_edge
 from poseda.io.labels.entries import Entry, LabelFile, Medium
 from poseda.io.labels.times import check_milliseconds, has_decimal_points, is_time, read_frame, read_time
 from poseda.io.table import Table, find_table, plain
 
 _NO_MEDIA = ("", "na", "not found")
+# What R, pandas and spreadsheets write for an empty cell.
+_NO_ACTION = ("NA", "<NA>", "nan", "NaN", "#N/A")
 _HOW_TO_NAME_TIMES = "use start and end, or start_frame and end_frame"
 
 
@@ -31,26 +33,28 @@ def read_table(lines: list[str], labels: LabelFile, sheet: str = "") -> None:
         labels.is_exact = True
         labels.has_subjects |= "subject" in texts
     labels.on_video_clock |= is_boris or columns.is_elan or ("media" in texts and not labels.is_exact)
-    starts, ends, in_frames = _read_times(table, columns)
+    spans = _read_spans(table, columns)
+    in_frames = any(column.unit == FRAMES for column in (columns.start, columns.end) if column)
     entries = []
-    for index, line in enumerate(table.line_numbers):
+    for index, (line, (start, end)) in enumerate(zip(table.line_numbers, spans, strict=True)):
         cells = defaultdict(str, {meaning: column[index] for meaning, column in texts.items()})
+        if labels.is_exact and not cells["file"]:
+            raise DataError(f"line {line} has no file")
+        is_missing = cells["action"] in _NO_ACTION and not is_boris and not columns.is_elan
         entry = Entry(
             line,
-            cells["action"],
-            starts[index],
-            ends[index],
+            "" if is_missing else cells["action"],
+            start,
+            end,
             in_frames,
-            cells["file"],
-            () if folded(cells["media"]) in _NO_MEDIA else (Medium(cells["media"]),),
-            cells["observation"] or sheet,
-            cells["subject"],
-            cells["tier"],
-            cells["session"],
-            cells["group"],
+            file=cells["file"],
+            media=() if folded(cells["media"]) in _NO_MEDIA else (Medium(cells["media"]),),
+            observation=cells["observation"] or sheet,
+            subject=cells["subject"],
+            tier=cells["tier"],
+            session=cells["session"],
+            group=cells["group"],
         )
-        if labels.is_exact and not entry.file:
-            raise DataError(f"line {line} has no file")
         entries.append(entry)
     if is_boris:
         entries = boris.with_observations(entries, table, above)
@@ -58,7 +62,7 @@ def read_table(lines: list[str], labels: LabelFile, sheet: str = "") -> None:
         entries = _from_tier_columns(table, columns, entries)
     elif _lists_events(texts, columns):
         entries = _paired(entries, texts["status"])
-    elif "end" not in columns.times and "duration" not in columns.times and _moment_column(columns):
+    elif columns.start and not columns.end:
         entries = _until_the_next(entries)
         labels.notes.append("has no column of ends, so each label lasts until the next begins")
     elif columns.has_spans:
@@ -72,9 +76,7 @@ def _check_columns(table: Table, columns: Columns, labels: LabelFile) -> None:
     for index in (*columns.texts.values(), *(column.place for column in columns.times.values())):
         if headings.count(headings[index]) > 1:
             raise DataError(f"it has two {table.header[index]!r} columns")
-    times = columns.times
-    is_complete = "start" in times and ("end" in times or "duration" in times)
-    if not is_complete:
+    if not columns.has_both_edges:
         for index in columns.unknown:
             if is_like_an_edge(table.header[index]):
                 raise DataError(f"the units of {table.header[index]!r} are unclear; {_HOW_TO_NAME_TIMES}")
@@ -84,54 +86,42 @@ def _check_columns(table: Table, columns: Columns, labels: LabelFile) -> None:
     unused = [table.header[index] for index in columns.unknown]
     if columns.has_spans and not has_actions and unused:
         raise DataError(f"it has times but no column of actions; if one of {unused[:8]} holds them, name it 'action'")
-    if not columns.has_spans and not _moment_column(columns):
-        unused += [table.header[column.place] for column in times.values()]
+    if not columns.has_spans and not columns.start:
+        unused += [table.header[column.place] for column in columns.times.values()]
         if unused:
             reading = "each action holds for its whole file" if has_actions else "it gives no labels"
             labels.notes.append(f"has columns that are not used ({', '.join(unused[:8])}): {reading}")
 
 
-def _moment_column(columns: Columns) -> str | None:
-    """The column that says when each row begins. Beside a file's name, a bare time may be when it was recorded."""
-    if "start" in columns.times:
-        return "start"
-    is_list_of_files = "file" in columns.texts and "status" not in columns.texts
-    return "time" if "time" in columns.times and not is_list_of_files else None
+def _read_spans(table: Table, columns: Columns) -> list[tuple[float, float]]:
+    """Each row's start and end, both in seconds or both in frames. NaN for one that the table does not give."""
+    used = [column for column in (columns.start, columns.end) if column]
+    timed = [column for column in used if column.unit != FRAMES]
+    if timed and len(timed) < len(used):
+        raise DataError(f"the units of {table.header[timed[0].place]!r} are unclear; {_HOW_TO_NAME_TIMES}")
+    among_points = has_decimal_points(row[column.place] for column in used for row in table.rows)
+    check_milliseconds(row[column.place] for column in timed if column.unit < 1 for row in table.rows)
 
+    def value_in(row: list[str], column: TimeColumn | None) -> float:
+        if column is None:
+            return math.nan
+        if column.unit == FRAMES:
+            return read_frame(row[column.place])
+        return read_time(row[column.place], column.unit, among_points)
 
-def _read_times(table: Table, columns: Columns) -> tuple[list[float], list[float], bool]:
-    opening = _moment_column(columns)
-    closing = "end" if "end" in columns.times or not opening else "duration"
-    used = [columns.times.get(edge or "") for edge in (opening, closing)]
-    if not columns.has_spans and not opening:
-        used = [None, None]
-    kinds = {column.unit == FRAMES for column in used if column}
-    if len(kinds) > 1:
-        timed = next(column for column in used if column and column.unit != FRAMES)
-        raise DataError(f"the units of {table.header[timed.place]!r} are unclear; {_HOW_TO_NAME_TIMES}")
-    among_points = has_decimal_points(row[column.place] for column in used if column for row in table.rows)
-    check_milliseconds(row[column.place] for column in used if column and 0 < column.unit < 1 for row in table.rows)
-    starts, ends = [], []
+    spans = []
     for line, row in zip(table.line_numbers, table.rows, strict=True):
-        values = []
-        for column in used:
-            try:
-                if column is None:
-                    values.append(math.nan)
-                elif column.unit == FRAMES:
-                    values.append(read_frame(row[column.place]))
-                else:
-                    values.append(read_time(row[column.place], column.unit, among_points))
-            except DataError as error:
-                raise DataError(f"line {line}: {error}") from None
-        start, end = values
-        if closing == "duration" and not math.isnan(start):
+        try:
+            start, end = value_in(row, columns.start), value_in(row, columns.end)
+        except DataError as error:
+            raise DataError(f"line {line}: {error}") from None
+        if "end" not in columns.times and not math.isnan(start):
+            # It is a duration.
             end += start
-        elif used[1] and used[1].unit == FRAMES and "last" in plain(table.header[used[1].place]):
+        elif columns.end and columns.end.unit == FRAMES and "last" in plain(table.header[columns.end.place]):
             end += 1
-        starts.append(start)
-        ends.append(end)
-    return starts, ends, kinds == {True}
+        spans.append((start, end))
+    return spans
 
 
 def _with_both_edges(entries: list[Entry], statuses: list[str] | None, labels: LabelFile) -> list[Entry]:

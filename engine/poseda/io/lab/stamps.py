@@ -39,7 +39,7 @@ class Likeness(IntEnum):
     SAME_FILE = 2
 
 
-class Identities:
+class Stamps:
     """The stamps of a lab's recordings. Each is worked out when it is first needed."""
 
     def __init__(self, recordings: Mapping[str, Recording], files: Mapping[str, Path]) -> None:
@@ -50,7 +50,7 @@ class Identities:
         self._sketches: dict[str, str] = {}
         self._alike: dict[Stamp, list[str]] = {}
 
-    def stamp(self, name: str) -> Stamp:
+    def of(self, name: str) -> Stamp:
         recording = self._recordings[name]
         return Stamp(float(recording.rate), len(recording), f"{self._hash(name)}-{self._sketch(name)}")
 
