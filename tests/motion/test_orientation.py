@@ -266,3 +266,29 @@ def test_a_kept_preset_outlasts_files_that_it_does_not_fit(small, tmp_path):
     assert not import_files([first, *others]).recordings[first][0].skeleton.is_named
     keep_proposals(tmp_path, [first])
     assert import_files([first, *others]).recordings[first][0].skeleton == H36M_17
+
+
+def with_legs_stretched(positions):
+    seated = positions.copy()
+    for hip in (3, 9):
+        seated[:, hip + 1 : hip + 3] = seated[:, hip, None] + [[0.43, 0, -0.01], [0.85, 0, -0.03]]
+    return seated - [0, 0, seated[..., 2].min() - 0.3]
+
+
+@pytest.mark.parametrize("up", ["+z", "+y"])
+@pytest.mark.parametrize(
+    ("positions", "joints", "is_named"),
+    [
+        (lying(waver()), range(12), True),
+        (lying(waver()), [3, 4, 5, 9, 10, 11], True),
+        (lying(waver(), "x") + np.array([0, 0, 0.5]), range(12), True),
+        (with_legs_stretched(waver()), range(12), False),
+        (with_legs_stretched(waver()), [3, 4, 5, 9, 10, 11], True),
+        (waver(), [0, 1, 2, 3, 6, 7, 8, 9], False),
+    ],
+    ids=["lying", "lying legs", "on a bed", "unnamed rower", "rower's legs", "unnamed upper body"],
+)
+def test_one_file_of_somebody_who_is_not_upright_over_a_floor_at_zero(positions, joints, is_named, up):
+    placed = (positions + np.array([3, 3, 0]))[:, list(joints)] @ (Y_UP if up == "+y" else np.eye(3))
+    names = [LIMB_ROLES[joint] if is_named else f"M{joint}" for joint in joints]
+    assert from_array(placed, RATE, names).reading.up == up

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from poseda.core.presets import MEDIAPIPE
 from poseda.errors import DataError
 from poseda.io.motion.importing import from_array
 from poseda.io.motion.readers import read_captures
-from tests.bodies import RATE, person, save, stacked, with_markers
+from tests.bodies import LEFT, RATE, person, save, stacked, walker, with_markers
 from tests.motion.exports import cells, walk
 from tests.motion.test_c3d import write_c3d
 from tests.motion.test_exports import holds, read
@@ -54,7 +55,7 @@ def taking_turns(heading, lag=0.0):
 
 
 @pytest.mark.parametrize("lag", [0, 0.02])
-@pytest.mark.parametrize("heading", ["BodyID", "tracking_id", "person", "id"])
+@pytest.mark.parametrize("heading", ["BodyID", "tracking_id", "person", "id", "Skeleton", "actor_no"])
 def test_rows_that_take_turns_by_an_id(tmp_path, heading, lag):
     capture = read(tmp_path, taking_turns(heading, lag))
     assert holds(capture, walk()) and capture.rate == 25 and "9, who moves most" in capture.notes[0]
@@ -81,3 +82,60 @@ def test_ids_that_follow_each_other_are_one_person(tmp_path, ids):
     rows = [f"{frame / 25},{who},{cells(pose)}" for frame, (who, pose) in enumerate(zip(ids, walk(), strict=True))]
     capture = read(tmp_path, "\n".join([f"time,id,{COLUMNS}", *rows]))
     assert holds(capture, walk()) and capture.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("form", "first", "second"),
+    [
+        ("{who}{joint}", "P1", "P2"),
+        ("{who}/{joint}", "Ann", "Bob_Smith"),
+        ("{joint} ({who})", "Ann", "Bob"),
+        ("{joint}{who}", "", "2"),
+        ("{who}{joint}", "", "Bob"),
+        ("{joint}:{who}", "1", "2"),
+    ],
+)
+def test_people_under_any_prefix_or_suffix_or_none(tmp_path, form, first, second):
+    joints = [name.title().replace("_", "") for name in NAMES]
+    names = [form.format(who=who, joint=joint) for who in (first, second) for joint in joints]
+    capture = read(tmp_path, wide_csv(np.hstack([bystander(), walk()]), names))
+    assert holds(capture, walk()) and list(capture.names) == joints and f"{second}, who moves most" in capture.notes[0]
+
+
+@pytest.mark.parametrize("joints", [MEDIAPIPE.names, [f"kp{joint}" for joint in range(33)]], ids=["named", "numbered"])
+@pytest.mark.parametrize("kind", ["csv", "npz"])
+def test_two_people_with_mediapipes_landmarks(tmp_path, kind, joints):
+    moving = np.tile(walk(), (1, 3, 1))[:, :33]
+    both = np.hstack([np.tile(bystander(), (1, 3, 1))[:, :33], moving])
+    names = [f"{who}_{joint}" for who in ("p1", "p2") for joint in joints]
+    path = tmp_path / f"a.{kind}"
+    (capture,) = read_captures(write(path, wide_csv(both, names)) if kind == "csv" else save(path, both, names))
+    assert holds(capture, moving) and "p2, who moves most" in capture.notes[0]
+
+
+def test_the_two_ends_of_each_bone_are_one_person():
+    centres = person()
+    bones = {"arm": ("shoulder", "elbow"), "forearm": ("elbow", "wrist"), "thigh": ("hip", "knee")}
+    markers = {
+        f"{side}_{bone}_{end}": centres[f"{side}_{joint}"]
+        for side in ("left", "right")
+        for bone, joints in bones.items()
+        for end, joint in zip(("proximal", "distal"), joints, strict=True)
+    }
+    assert from_array(stacked(markers), RATE, list(markers)).skeleton.names == tuple(markers)
+
+
+def test_people_who_walk_arm_in_arm_are_two():
+    names = [f"{who}_{joint}" for who in ("Ann", "Bob") for joint in NAMES]
+    assert len(from_array(np.hstack([walker(), walker() + 0.4 * LEFT]), RATE, names).skeleton) == 12
+
+
+def test_the_column_that_tells_people_apart_is_found_among_others(tmp_path):
+    rows = [row.replace(",", ",P1,", 1) for row in taking_turns("id").split("\n")]
+    capture = read(tmp_path, "\n".join([rows[0].replace("P1", "participant"), *rows[1:]]))
+    assert holds(capture, walk())
+
+
+def test_three_who_take_turns_without_an_id_are_refused():
+    with pytest.raises(DataError, match="take turns"):
+        from_array(np.stack([bystander(), walk(), bystander() + 2], axis=1).reshape(36, 12, 3), 50, NAMES)

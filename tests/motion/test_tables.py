@@ -121,3 +121,16 @@ def test_a_marker_on_the_angle_of_a_bone_is_kept(tmp_path, writer):
 def test_a_marker_that_is_left_out_for_its_name_is_mentioned(tmp_path):
     capture = read(tmp_path, exports.vicon(walk(), [*NAMES[:10], "L_FOR", "LKneeAngles"]))
     assert holds(capture, walk()[:, :10]) and capture.notes[0].endswith("or the like: L_FOR")
+
+
+@pytest.mark.parametrize("summary", [np.sum, np.mean])
+def test_a_last_row_of_totals_or_averages_is_no_frame(tmp_path, summary):
+    header, *rows = headed("{joint}_{axis}").split("\n")
+    lines = [f"take,{header}", *(f"a,{row}" for row in rows), f"Gesamt,{cells(summary(walk(), axis=0))}"]
+    capture = read(tmp_path, "\n".join(lines))
+    assert holds(capture, walk()) and "totals or averages" in capture.notes[0]
+
+
+def test_the_last_row_of_a_still_pose_is_a_frame(tmp_path):
+    still = np.repeat(walk()[:1], 12, axis=0)
+    assert holds(read(tmp_path, wide_csv(still)), still)

@@ -22,7 +22,12 @@ class Place(StrEnum):
 _SIDES_OF_A_JOINT = "out/in outer/inner lat/med lateral/medial l/m"
 _ELBOW = "elbow elb humeralepicondyle"
 _WRIST = "wrist wrst wri wr"
-_SIDES_OF_A_WRIST = "radius/ulna radial/ulnar rad/uln rad/ul r/u thumb/pinky a/b 1/2"
+_SIDES_OF_A_WRIST = (
+    "radius/ulna radial/ulnar rad/uln rad/ul r/u thumb/pinky a/b 1/2 thumb/pinkie t/p ext/int ant/post front/back "
+    "marker1/marker2 lateralstyloid/medialstyloid"
+)
+_STYLOID = "styloid styloidprocess styl sty"
+_SIDES_OF_A_STYLOID = "radius/ulna radial/ulnar rad/uln r/u lateral/medial lat/med"
 _KNEE = "knee kne kn femoralepicondyle femoralcondyle"
 _ANKLE = "ankle ank an malleolus mal"
 
@@ -77,6 +82,7 @@ LIMB_NAMES = {
         (Place.CENTRE, f"wra wrb wri wrst {_outer(_WRIST)} wristin wristtop wristmed"),
         (Place.CENTRE, "faradius faulna rsp usp owr iwr lw rao radialstyloid ulnarstyloid"),
         (Place.CENTRE, f"{_pairs(_WRIST, _SIDES_OF_A_WRIST)} {_outer(_WRIST, _SIDES_OF_A_WRIST)} wristulna wr"),
+        (Place.CENTRE, f"{_pairs(_STYLOID, _SIDES_OF_A_STYLOID)} {_outer(_STYLOID, _SIDES_OF_A_STYLOID)}"),
         (Place.BONE, "hand"),
         # To a rig, these two start at the elbow; it has a hand.
         (Place.CENTRE, "radius+ulna fin handout"),

@@ -25,6 +25,7 @@ class Point(IntEnum):
     SEEN = 0
     FILLED = 1  # from the frames or markers around it: good enough to recognise an action, never to measure
     MISSING = 2  # a placeholder, which says nothing about the body
+    INVENTED = 3  # missing too, but with the guess of an estimator, which older models were trained on
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class Poses:
         """(frames, joints): whether each point is a mere placeholder."""
         if self.states is None:
             return np.broadcast_to(False, self.positions.shape[:2])
-        return self.states == Point.MISSING
+        return self.states >= Point.MISSING
 
     @cached_property
     def never_seen(self) -> np.ndarray:
@@ -79,7 +80,7 @@ class Poses:
             return np.zeros(self.positions.shape[1], bool)
         is_seen = np.zeros(self.states.shape[1], bool)
         for frames in chunks(len(self)):
-            is_seen |= (self.states[frames] != Point.MISSING).any(axis=0)
+            is_seen |= (self.states[frames] < Point.MISSING).any(axis=0)
             if is_seen.all():
                 break
         return ~is_seen

@@ -20,6 +20,10 @@ MAX_POINTS = 150_000_000  # frames x joints: eight hours of 52 joints at 100 Hz
 NO_MEMORY = "there is not enough memory to read it; close other programs, or split the file"
 # A body with a larger `body_radius` than this is not in metres, nor in shares of the picture.
 MIN_PIXEL_RADIUS = 8
+# Estimators place a point that they cannot see somewhere, with a confidence near zero.
+LEAST_CONFIDENCE = 0.2
+# MediaPipe's visibility is the probability that the joint is in view.
+LEAST_VISIBILITY = 0.5
 # OpenPose's confidences can pass 1, AlphaPose's reach 3, and COCO marks a visible joint with 2.
 _MAX_CONFIDENCE = 3
 _FULL_PRECISION_BYTES = 32 << 20
@@ -42,7 +46,7 @@ class Capture:
         start: The time of the first frame, in seconds from the beginning of the trial or video.
         frames_before: The trial's frames before the first, where a file counts frames and gives no time.
         frame_step: 2 if it holds every second frame of the trial, and so on.
-        confidence: (frames, joints), for points in a picture. Those of low confidence count as not seen.
+        confidence: (frames, joints). A point under `least_confidence` was not seen, wherever the file places it.
         video: The video that the points were estimated from, absolute or relative to the file's folder.
         source_id: Identifies that video's content.
     """
@@ -59,6 +63,7 @@ class Capture:
     frames_before: float = 0
     frame_step: int = 1
     confidence: np.ndarray | None = None
+    least_confidence: float = LEAST_CONFIDENCE
     video: Path | None = None
     source_id: str = ""
 
@@ -72,6 +77,13 @@ class Capture:
         if isinstance(self.joints, Skeleton):
             return self.joints.names
         return self.joints or numbered_names(self.positions.shape[1])
+
+    def with_joints(self, indices: list[int], joints: Skeleton | tuple[str, ...]) -> "Capture":
+        """With only the points at these indices, which are called `joints`."""
+        if indices == list(range(self.positions.shape[1])):
+            return replace(self, joints=joints)
+        confidence = None if self.confidence is None else self.confidence[:, indices]
+        return replace(self, positions=self.positions[:, indices], joints=joints, confidence=confidence)
 
     def with_notes(self, *notes: str) -> "Capture":
         return replace(self, notes=(*self.notes, *notes))
@@ -144,7 +156,7 @@ def with_dimensions(capture: Capture, dimensions: int | None = None) -> Capture:
         return capture
     # A flat body of a human size in metres is on a plane in the room, where Y points up.
     up = "+y" if capture.units == "m" and not is_in_pixels else None
-    confidence = capture.positions[..., 2] if could_be_confidence else None
+    confidence = capture.positions[..., 2] if could_be_confidence else capture.confidence
     return replace(capture, positions=capture.positions[..., :2], units=None, up=up, confidence=confidence)
 
 

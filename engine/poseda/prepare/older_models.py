@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from poseda.core.frames import mask_of, runs_of, transformed
-from poseda.core.poses import Space
+from poseda.core.poses import Point, Space
 from poseda.core.reading import alike, axes_matrix, level_matrix
 from poseda.core.recording import Recording
 from poseda.core.roles import LIMB_ROLES, OTHER_SIDE, SIDES, Anatomy, Key, Landmark, words_of
@@ -68,9 +68,11 @@ class Format2Body(Body):
         return super()._transfer(recording)
 
     def _without_mask(self, recording: Recording) -> Recording:
-        poses = recording.poses.without_unseen_joints()
-        if poses.states is None:
+        states = recording.poses.states
+        if states is None:
             return recording
+        states = np.where(states == Point.INVENTED, np.uint8(Point.FILLED), states)
+        poses = replace(recording.poses, states=states).without_unseen_joints()
         limbs = poses.skeleton.limb_joints
         is_missing = poses.missing[:, limbs] if limbs else poses.missing
         counts = is_missing.sum(axis=1, dtype=np.int16)

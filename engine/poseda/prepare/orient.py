@@ -66,6 +66,15 @@ _SITTING_OVER_ZERO = (-0.06, 0.7)
 # A seated person's height, as a share of their length with the legs stretched out.
 _SEATED_HEIGHT = 0.6
 _LAB_AXES = ("+z", "+y")
+_VERTICAL_AXES = (*_LAB_AXES, "-z", "-y")
+# In metres: the greatest height of half a body, and that of an upper body's lowest point over the floor.
+_HALF_BODY_METRES = 1.0
+_TRUNK_OVER_ZERO = (0.0, 1.3)
+_CAMERA_METRES = 1.2
+# In metres: the height of somebody who lies, and that of their lowest joint over the floor.
+_LYING_HEIGHT = 0.5
+_LYING_ON_ZERO = (0.0, 0.2)
+_RECLINING_OVER_ZERO = (0.0, 0.7)
 _UPWARD_WHEN_SEATED = (("hip", "shoulder"), ("pelvis", "shoulder"), ("hip", "neck"), ("ankle", "knee"))
 # The cosine within which a seated person's trunk or shins are upright.
 _RECLINING = 0.75
@@ -259,22 +268,49 @@ class Posture:
 
     @cached_property
     def axis_over_zero(self) -> str | None:
-        """+Z or +Y, if the floor is at its zero and the body's length misleads: it is seated, or half marked."""
+        """The axis that has the floor at its zero, if the body's length misleads: it is seated, or half marked."""
         axis = self._long_axis
         stands_on_zero = axis in _LAB_AXES and _is_within(self._lowest_point(axis), _STANDING_ON_ZERO)
         if stands_on_zero or self.is_centred or self.walks:
             return None
-        if not self.is_known:
-            resting = [up for up in _LAB_AXES if _is_within(self._lowest_point(up), _STANDING_ON_ZERO)]
-            # A standing body is thin, and its back may be at zero by chance.
-            tall = [up for up in resting if self.extent @ axis_vector(up) > _SEATED_HEIGHT * self.extent.max()]
-            return next((up for up in tall if not self._hangs_from_zero(up)), None)
+        return self._named_over_zero() if self.is_known else self._unnamed_over_zero()
+
+    def _named_over_zero(self) -> str | None:
         trunk = next((self._lines[parts] for parts in _UPWARD_WHEN_SEATED if parts in self._lines), None)
         if trunk is None:
             # Only arms or thighs are named, and they point anywhere. No lab has the whole body under its floor.
-            return "+z" if axis == "-z" and self._lowest_point("+z") > 0 else None
-        resting = [up for up in _LAB_AXES if _is_within(self._lowest_point(up), _SITTING_OVER_ZERO)]
-        return next((up for up in resting if _unit_rows(trunk) @ axis_vector(up) > _RECLINING), None)
+            return "+z" if self._long_axis == "-z" and self._lowest_point("+z") > 0 else None
+        upright = [up for up in _VERTICAL_AXES if _unit_rows(trunk) @ axis_vector(up) > _RECLINING]
+        return next((up for up in upright if _is_within(self._lowest_point(up), _SITTING_OVER_ZERO)), None)
+
+    def _unnamed_over_zero(self) -> str | None:
+        for up in _LAB_AXES:
+            # A standing body is thin, and its back may be at zero by chance.
+            is_tall = self.extent @ axis_vector(up) > _SEATED_HEIGHT * self.extent.max()
+            if is_tall and _is_within(self._lowest_point(up), _STANDING_ON_ZERO) and not self._hangs_from_zero(up):
+                return up
+        # An upper body has no end with more joints or less motion, but it is where a trunk is over the floor.
+        up = "+" + self._long_axis[1]
+        lowest, height = self._lowest_point(up), self.extent.max()
+        # Along Y, shares of a picture count down to 1, and so do the legs under a camera.
+        is_camera = up == "+y" and lowest + height < _CAMERA_METRES
+        return up if height < _HALF_BODY_METRES and _is_within(lowest, _TRUNK_OVER_ZERO) and not is_camera else None
+
+    @cached_property
+    def axis_lying_on_zero(self) -> str | None:
+        """+Z or +Y, if the body lies or reclines over its zero, and would have no floor at zero if it were upright."""
+        has_feet = bool(_part_joints(self.skeleton, "ankle"))
+        if _is_within(self._lowest_point(self.axis), _SITTING_OVER_ZERO if has_feet else _TRUNK_OVER_ZERO):
+            return None
+        if self.axis[1] == "x":
+            # Hardly any system has X up, so a bed or a boat is likelier.
+            found = [up for up in _LAB_AXES if _is_within(self._lowest_point(up), _RECLINING_OVER_ZERO)]
+        elif self.is_known:
+            flat = [up for up in _LAB_AXES if up[1] != self.axis[1] and self.extent @ axis_vector(up) < _LYING_HEIGHT]
+            found = [up for up in flat if _is_within(self._lowest_point(up), _LYING_ON_ZERO)]
+        else:
+            return None
+        return found[0] if found and not (self.is_centred or self.walks) else None
 
     def _lowest_point(self, up: str) -> float:
         return float(np.median((self.poses @ axis_vector(up)).min(axis=1)))
@@ -397,7 +433,7 @@ def _choose_up(
 def _usual(postures: Sequence[Posture]) -> str:
     if walking := [posture.axis for posture in postures if posture.walks]:
         return mode(walking)
-    over_zero = [posture.axis_over_zero for posture in postures if posture.axis_over_zero]
+    over_zero = [axis for posture in postures if (axis := posture.axis_over_zero or posture.axis_lying_on_zero)]
     if len(over_zero) > len(postures) / 2:
         return mode(over_zero)
     axis = nearest_axis(np.mean([posture.line for posture in postures], axis=0))

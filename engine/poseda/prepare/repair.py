@@ -1,7 +1,7 @@
 """Find where tracking was lost or frozen, and fill in what can be. Positions stay in the file's units and axes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,8 +17,12 @@ from poseda.prepare.naming import checked_anatomy
 
 ASSUMED_RATE = 30.0
 LONGEST_BRIDGE_SECONDS = 0.5
-# Estimators place a point that they cannot see somewhere, with a confidence near zero.
-LEAST_CONFIDENCE = 0.2
+# Kinects grade a joint with 0 if it is lost, 1 if it is inferred, and 2 or 3 if it is seen.
+_SEEN_GRADE = 2
+_SMPL_ROTATIONS = (21, 22, 23, 24, 52, 55)
+# By this share, the distance from a joint to its nearest neighbour varies in no body, however badly it is tracked.
+_LOOSE = 0.2
+_MOST_TAKING_TURNS = 6
 _FEWEST_JOINTS = 3
 # With a smaller share of their limb joints in view, a person is away.
 _LEAST_IN_VIEW = 0.25
@@ -52,6 +56,8 @@ class Repaired:
     notes: tuple[str, ...]
     # The joints that were at the origin in every frame, and so count as never seen.
     at_zero: tuple[str, ...]
+    # (frames, joints): the 3D points that their estimator doubts, for `with_doubts`. None if there are none.
+    doubted: np.ndarray | None = None
 
 
 def repair(capture: Capture, settings: TypeSettings, skeletons: Skeletons) -> Repaired:
@@ -74,14 +80,18 @@ def repair(capture: Capture, settings: TypeSettings, skeletons: Skeletons) -> Re
     is_seen = np.asarray(~lost.all(axis=0))
     if is_seen.sum() < _FEWEST_JOINTS:
         raise DataError(f"only {is_seen.sum()} of its joints were tracked, and a body needs at least {_FEWEST_JOINTS}")
+    doubted = _doubted(capture)
     if stray := _stray_markers(joints, is_seen):
         notes.append(f"never tracked, and left out: {', '.join(names[joint] for joint in stray)}")
         joints = tuple(name for joint, name in enumerate(names) if joint not in stray)
         positions, lost = np.delete(positions, stray, axis=1), np.delete(lost, stray, axis=1)
+        doubted = None if doubted is None else np.delete(doubted, stray, axis=1)
     frames = _sample_frames(lost, _SAMPLE_FRAMES)
     sample = np.where(lost[frames, :, None], np.nan, positions[frames])
     _check_shape(sample, capture.space)
     _check_one_person(positions)
+    if capture.space == Space.METRES and not (capture.joints or capture.units or settings.joints or settings.units):
+        _check_not_rotations(sample)
     skeleton, doubts = _skeleton(joints, sample, settings.roles, capture.space, skeletons)
     never_seen = np.flatnonzero(lost.all(axis=0))
     for limb, parts in (("an arm", ("shoulder", "elbow", "wrist")), ("a leg", ("hip", "knee", "ankle"))):
@@ -96,7 +106,35 @@ def repair(capture: Capture, settings: TypeSettings, skeletons: Skeletons) -> Re
         raise DataError("most joints are missing or frozen in every frame")
     start = float(capture.start + capture.frames_before / rate)
     poses = Poses(positions, rate, skeleton, tuple(runs_of(is_gap)), start, capture.space, states)
-    return Repaired(poses, (*notes, *doubts), at_zero)
+    if doubted is not None:
+        notes.append("joints that the file itself marks as not seen are never measured, and count as missing")
+    return Repaired(poses, (*notes, *doubts), at_zero, doubted)
+
+
+def _doubted(capture: Capture) -> np.ndarray | None:
+    """In 3D. Values that are no confidences, or that would leave nothing, as a column of zeros does, are ignored."""
+    confidence = capture.confidence
+    if confidence is None or capture.space == Space.PIXELS:
+        return None
+    known = confidence[np.isfinite(confidence)]
+    if not len(known) or known.min() < 0:
+        return None
+    is_graded = known.max() >= _SEEN_GRADE and not (known % 1).any()
+    doubted = confidence < (_SEEN_GRADE if is_graded else capture.least_confidence)
+    return doubted if doubted.any() and (~doubted).sum(axis=1).max() >= _FEWEST_JOINTS else None
+
+
+def with_doubts(poses: Poses, doubted: np.ndarray) -> Poses:
+    """With these points counted as filled in or, if doubted for long, as invented. Their positions stay."""
+    states = doubted * np.uint8(Point.FILLED)
+    for joint in np.flatnonzero(doubted.any(axis=0)).tolist():
+        for start, end in long_runs(doubted[:, joint], LONGEST_BRIDGE_SECONDS * poses.rate):
+            states[start:end, joint] = Point.INVENTED
+    states[:, doubted.all(axis=0)] = Point.INVENTED
+    if poses.states is not None:
+        states = np.where(poses.states == Point.SEEN, states, poses.states)
+    is_gap = ~poses.tracked | _find_away(doubted, poses.rate, poses.skeleton.limb_joints)
+    return replace(poses, states=states, gaps=tuple(runs_of(is_gap)) if (~is_gap).sum() > 1 else poses.gaps)
 
 
 def _assumed_rate(settings: TypeSettings, capture: Capture) -> float:
@@ -116,7 +154,7 @@ def _with_three_axes(capture: Capture) -> np.ndarray:
     is_zero = ~given.any(axis=2)
     positions[(is_zero & ~is_zero.all(axis=0)) | (given == -1).all(axis=2)] = np.nan
     if capture.confidence is not None:
-        positions[capture.confidence < LEAST_CONFIDENCE] = np.nan
+        positions[capture.confidence < capture.least_confidence] = np.nan
     return positions
 
 
@@ -194,15 +232,38 @@ def _check_shape(sample: np.ndarray, space: Space) -> None:
 
 
 def _check_one_person(positions: np.ndarray) -> None:
-    """Where two people's rows take turns, each frame is far from the next and near the one after."""
+    """Where several people's rows take turns, each frame is far from the next and near a later one."""
     first = max(0, len(positions) // 2 - _SAMPLE_FRAMES)
     poses = sample_poses(positions[first : first + 2 * _SAMPLE_FRAMES - 1])
-    if len(poses) < _STEPS_AFTER:
+    steps = range(1, min(_MOST_TAKING_TURNS, len(poses) // 2) + 1)
+    if len(steps) < 2:
         return
     middles = np.nanmean(poses, axis=1)
-    to_next, to_second = (np.median(np.linalg.norm(middles[step:] - middles[:-step], axis=1)) for step in (1, 2))
-    if to_next > _JUMP_FACTOR * to_second and to_next > body_radius(poses):
-        raise DataError("its frames take turns between two people; add a 'person' column, or save a file for each")
+    to_next, *to_later = (np.median(np.linalg.norm(middles[step:] - middles[:-step], axis=1)) for step in steps)
+    if to_next > _JUMP_FACTOR * min(to_later) and to_next > body_radius(poses):
+        raise DataError(
+            "its frames take turns between two people or more; add a 'person' column, or save a file for each"
+        )
+
+
+def _check_not_rotations(sample: np.ndarray) -> None:
+    """SMPL's rotations have the shape of positions, but lie about zero and have no bones to keep them apart."""
+    if sample.shape[1] not in _SMPL_ROTATIONS or not np.abs(sample).max() < 2 * np.pi:
+        return
+    # The fingers and face that follow the body are often constant.
+    body = sample[:, : min(_SMPL_ROTATIONS)]
+    if not _is_centred(body):
+        return
+    stretches = []
+    for joint in range(body.shape[1]):
+        distance, stretch = distances_from(joint, body)
+        nearest = np.where(distance > 0, distance, np.inf).argmin()
+        stretches.append(stretch[nearest] / distance[nearest])
+    if np.median(stretches) > _LOOSE:
+        raise DataError(
+            "its points keep no distance from each other, so they seem to be a body model's rotations, such as "
+            "SMPL's; save the joints' positions or, if these are positions, give their units in the import settings"
+        )
 
 
 def _skeleton(

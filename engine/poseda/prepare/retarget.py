@@ -118,7 +118,7 @@ class Body:
         states = self._states(self._transfer(recording))
         if states is None:
             return np.broadcast_to(False, (len(recording), len(self.skeleton)))
-        return states == Point.MISSING
+        return states >= Point.MISSING
 
     def _states(self, transfer: Transfer) -> np.ndarray | None:
         poses = transfer.recording.poses

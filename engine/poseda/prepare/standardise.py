@@ -10,7 +10,7 @@ import numpy as np
 
 from poseda.core.frames import transformed
 from poseda.core.paging import Spill, paged
-from poseda.core.poses import Point, Poses, Space
+from poseda.core.poses import Point, Space
 from poseda.core.reading import METRES_PER_UNIT, Orientation, Reading, alike, axes_matrix, level_matrix, nearest_axis
 from poseda.core.recording import Recording, Video, digest_of
 from poseda.core.text import counted
@@ -18,7 +18,7 @@ from poseda.errors import DataError
 from poseda.prepare.capture import NO_MEMORY, FileCapture, Proposal
 from poseda.prepare.naming import name_joints
 from poseda.prepare.orient import Posture, Sample, adult_scale, likely_scale, propose_orientations, sample_of
-from poseda.prepare.repair import Repaired, Skeletons, repair
+from poseda.prepare.repair import Repaired, Skeletons, repair, with_doubts
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,11 +73,12 @@ def standardise(files: list[FileCapture], like: Sequence[Reading]) -> ImportResu
     spill = Spill()
     for file in files:
         # One at a time, so that a file's numbers are freed as soon as they are converted.
-        for poses in paged([repaired.pop(file).poses]):
-            try:
-                recordings[file.path].append(_recording(file, poses, readings[file], spill))
-            except MemoryError:
-                problems[file.path] = NO_MEMORY
+        motion = repaired.pop(file)
+        try:
+            recordings[file.path].append(_recording(file, motion, readings[file], spill))
+        except MemoryError:
+            problems[file.path] = NO_MEMORY
+        motion.poses.release()
         file.capture = replace(file.capture, positions=np.zeros((0, 0, 3)), confidence=None)
     whole = {path: found for path, found in recordings.items() if path not in problems}
     return ImportResult(whole, problems, notes, proposals, {file.key: file.kept for file in files if file.kept})
@@ -156,7 +157,8 @@ def _reading(file: FileCapture, motion: Repaired, orientation: Orientation) -> R
     )
 
 
-def _recording(file: FileCapture, poses: Poses, reading: Reading, spill: Spill) -> Recording:
+def _recording(file: FileCapture, motion: Repaired, reading: Reading, spill: Spill) -> Recording:
+    poses = motion.poses
     if poses.space == Space.PIXELS:
         axes = np.diag([-1.0 if reading.mirrored else 1.0, 1.0, -1.0 if reading.up == "+y" else 1.0])
     else:
@@ -170,6 +172,9 @@ def _recording(file: FileCapture, poses: Poses, reading: Reading, spill: Spill) 
     if capture.video:
         video = Video(Path(os.path.normpath(file.path.parent / capture.video)), poses.start)
     poses = replace(poses, positions=positions)
+    if motion.doubted is not None:
+        # Last, so that a file has the same digest and axes with and without its confidences.
+        poses = with_doubts(poses, motion.doubted)
     recording = Recording(capture.entry, "", poses, digest, video=video, reading=reading, source_id=capture.source_id)
     return recording.with_segments(capture.segments)
 

@@ -2,26 +2,31 @@
 
 import math
 import zipfile
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 
-from poseda.core.poses import Space
 from poseda.core.presets import MEDIAPIPE
 from poseda.core.reading import UP_AXES
 from poseda.errors import DataError
-from poseda.io.motion import datasets, markers, mediapipe
-from poseda.prepare.capture import MAX_FILE_BYTES, MAX_FILE_GB, Capture, check_size, precision_for
+from poseda.io.motion import datasets, markers, mediapipe, people
+from poseda.io.table import plain
+from poseda.prepare.capture import LEAST_VISIBILITY, MAX_FILE_BYTES, MAX_FILE_GB, Capture, check_size, precision_for
 
 EXPECTED_SHAPE = "expected numbers of shape (frames, joints, 3), or (frames, joints, 2) for a picture"
 _BLOCK_BYTES = 1 << 22
-# The arrays of an archive, best first. AMASS has "marker_data", "marker_labels" and "mocap_framerate".
-_POSITION_KEYS = ("positions", "marker_data", "markers", "keypoints", "joints")
-_NAME_KEYS = ("joint_names", "joints", "names", "marker_labels", "marker_names", "keypoint_names")
-_RATE_KEYS = ("rate", "fps", "frame_rate", "framerate", "mocap_framerate", "mocap_frame_rate", "frequency")
-_CONFIDENCE_KEYS = ("confidence", "confidences", "scores", "keypoint_scores", "visibility")
+# The arrays of an archive, best first, in any case and punctuation. AMASS has "marker_data", "marker_labels" and
+# "mocap_framerate", or in its SMPL-X release "markers", "labels" and "mocap_frame_rate".
+_POSITION_KEYS = "positions marker_data markers keypoints joints".split()
+_NAME_KEYS = (
+    "joint_names joints names marker_labels marker_names keypoint_names landmark_names body_names labels".split()
+)
+_RATE_KEYS = "rate fps frame_rate mocap_frame_rate frequency sampling_rate sample_rate".split()
+_CONFIDENCE_KEYS = "confidence confidences scores keypoint_scores".split()
 # Beside a body's shape or translation, a "pose" is a rotation for each joint.
 _BODY_MODEL_KEYS = {"betas", "trans", "transl", "translation", "global_orient", "root_orient"}
 _POSE_WORDS = {"pose", "poses", "fullpose", "theta", "thetas", "orient"}
@@ -48,11 +53,10 @@ class _Archive:
     def open(self, key: str) -> IO[bytes]:
         return self._archive.open(self._members[key])
 
-    def first(self, keys: tuple[str, ...], size: int, kinds: str) -> np.ndarray | None:
+    def first(self, keys: Sequence[str], size: int, kinds: str) -> np.ndarray | None:
         """The first of these arrays that has so many values, of one of these `dtype.kind`."""
-        for key in keys:
-            header = self.headers.get(key)
-            if header and math.prod(header.shape) == size and header.dtype.kind in kinds:
+        for wanted, (key, header) in product(keys, self.headers.items()):
+            if plain(key) == plain(wanted) and math.prod(header.shape) == size and header.dtype.kind in kinds:
                 with self.open(key) as stream:
                     return np.lib.format.read_array(stream)
         return None
@@ -71,7 +75,7 @@ def read_npy(path: Path) -> list[Capture]:
         header = _header(stream)
         if len(header.shape) == 2 and datasets.is_expmap(array := np.load(path, mmap_mode="r")):
             return [datasets.from_expmap(np.array(array))]
-        return [_capture(stream, header)]
+        return [_of_one_body(_capture(stream, header))]
 
 
 def read_npz(path: Path) -> list[Capture]:
@@ -90,7 +94,7 @@ def read_npz(path: Path) -> list[Capture]:
             capture = _capture(
                 stream,
                 _header(stream),
-                _names(archive, joints),
+                _names(archive, frames, joints),
                 rate=archive.number(*_RATE_KEYS),
                 units=markers.length_unit(archive.text("units")),
                 up=next((axis for axis in UP_AXES if axis in (up, "+" + up)), None),
@@ -98,10 +102,20 @@ def read_npz(path: Path) -> list[Capture]:
                 video=Path(archive.text("video")) if archive.text("video") else None,
                 source_id=archive.text("video_id"),
             )
-        if capture.space == Space.PIXELS and len(capture.names) == joints:
-            confidence = archive.first(_CONFIDENCE_KEYS, frames * joints, "fiub")
-            capture = replace(capture, confidence=None if confidence is None else confidence.reshape(frames, joints))
-    return [markers.of_one_person(capture) if markers.has_several_people(capture) else capture]
+        if len(capture.names) == joints:
+            if (confidence := archive.first(_CONFIDENCE_KEYS, frames * joints, "fiub")) is not None:
+                capture = replace(capture, confidence=confidence.reshape(frames, joints))
+            elif (visibility := archive.first(["visibility"], frames * joints, "fiub")) is not None:
+                capture = replace(
+                    capture, confidence=visibility.reshape(frames, joints), least_confidence=LEAST_VISIBILITY
+                )
+    return [_of_one_body(capture)]
+
+
+def _of_one_body(capture: Capture) -> Capture:
+    if capture.joints is None:
+        return mediapipe.in_metres(capture) if len(capture.names) == len(MEDIAPIPE) else capture
+    return mediapipe.as_body(people.of_one_person(capture))
 
 
 def _positions_key(headers: dict[str, _Header]) -> str:
@@ -126,10 +140,13 @@ def _positions_key(headers: dict[str, _Header]) -> str:
     raise DataError(f"it holds {sorted(headers)[:6]}; name the (frames, joints, 3) array 'positions'")
 
 
-def _names(archive: _Archive, joints: int) -> tuple[str, ...] | None:
-    names = archive.first(_NAME_KEYS, joints, "SU")
-    if names is not None:
-        return tuple(names.astype(str).ravel().tolist())
+def _names(archive: _Archive, frames: int, joints: int) -> tuple[str, ...] | None:
+    """They may be repeated for every frame. Labels that are not distinct are the frames' actions, and no names."""
+    for key, rows in product(_NAME_KEYS, (1, frames)):
+        if (found := archive.first([key], rows * joints, "SU")) is not None:
+            table = found.astype(str).reshape(rows, joints)
+            if (table == table[0]).all() and (key != "labels" or len(set(table[0])) == joints):
+                return tuple(table[0].tolist())
     if header := archive.headers.get("joint_names"):
         if header.dtype.hasobject:
             raise DataError("its joint_names are pickled; save them as an array of text")
@@ -158,41 +175,38 @@ def _frame_shape(header: _Header) -> tuple[int, ...]:
 def _capture(stream: IO[bytes], header: _Header, names: tuple[str, ...] | None = None, **stated: Any) -> Capture:
     """`stated` are the other fields of a `Capture`."""
     shape = _frame_shape(header)
-    body = mediapipe.body_among(names) if names else []
-    is_holistic = not body and shape[1] in mediapipe.HOLISTIC_COUNTS
+    bodies = mediapipe.bodies_among(names) if names else []
+    is_holistic = not bodies and shape[1] in mediapipe.HOLISTIC_COUNTS
     if is_holistic:
-        body = list(range(len(MEDIAPIPE)))
-    positions = _positions(stream, header, shape, body)
-    if is_holistic and not mediapipe.has_limbs(positions):
+        bodies, names = list(range(len(MEDIAPIPE))), MEDIAPIPE.names
+    elif names and bodies:
+        names = tuple(names[joint] for joint in bodies)
+    values = _points(stream, header, shape, bodies)
+    if is_holistic and not mediapipe.has_limbs(values[..., :3]):
         raise DataError(f"the first 33 of its {shape[1]} points are no body; save the body's landmarks alone")
-    capture = Capture(positions, names, **stated)
-    if is_holistic:
-        capture = replace(capture, joints=MEDIAPIPE)
-    elif names and body:
-        capture = replace(capture, joints=mediapipe.skeleton_called([names[joint] for joint in body]))
-    if body or (names is None and shape[1] == len(MEDIAPIPE)):
-        return mediapipe.in_metres(capture)
-    return capture
+    return mediapipe.with_visibility(Capture(values[..., :3], names, **stated), values)
 
 
-def _positions(stream: IO[bytes], header: _Header, shape: tuple[int, ...], joints: list[int]) -> np.ndarray:
-    """Read in blocks, so that only the positions are ever whole in memory. No `joints` means all."""
-    kept = joints or list(range(shape[1]))
-    check_size(shape[0], len(kept))
+def _points(stream: IO[bytes], header: _Header, shape: tuple[int, ...], joints: list[int]) -> np.ndarray:
+    """Read in blocks, so that only these joints are ever whole in memory. No `joints` means all."""
+    frames, file_joints, file_values = shape
+    kept = joints or list(range(file_joints))
+    check_size(frames, len(kept))
+    # Only MediaPipe's fourth value has a known meaning.
+    values = file_values if len(kept) == len(MEDIAPIPE) else min(3, file_values)
     precision = precision_for(math.prod(shape) * header.dtype.itemsize)
-    positions: np.ndarray = np.empty((shape[0], len(kept), min(3, shape[2])), precision)
+    points: np.ndarray = np.empty((frames, len(kept), values), precision)
     if header.is_fortran:
-        for axis in range(positions.shape[2]):
-            for joint in range(shape[1]):
-                values = _values(stream, header.dtype, (shape[0],))
-                if joint in kept:
-                    positions[:, kept.index(joint), axis] = values
-        return positions
-    frames = _BLOCK_BYTES // max(1, shape[1] * shape[2] * header.dtype.itemsize) + 1
-    for first in range(0, shape[0], frames):
-        block = positions[first : first + frames]
-        block[:] = _values(stream, header.dtype, (len(block), *shape[1:]))[:, joints or slice(None), :3]
-    return positions
+        for axis, joint in product(range(values), range(file_joints)):
+            track = _values(stream, header.dtype, (frames,))
+            if joint in kept:
+                points[:, kept.index(joint), axis] = track
+        return points
+    block_frames = _BLOCK_BYTES // max(1, file_joints * file_values * header.dtype.itemsize) + 1
+    for first in range(0, frames, block_frames):
+        block = points[first : first + block_frames]
+        block[:] = _values(stream, header.dtype, (len(block), *shape[1:]))[:, joints or slice(None), :values]
+    return points
 
 
 def _values(stream: IO[bytes], dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:

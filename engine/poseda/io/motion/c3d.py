@@ -13,7 +13,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from poseda.errors import DataError
-from poseda.io.motion import markers
+from poseda.io.motion import markers, people
 from poseda.prepare.capture import Capture, check_size
 
 _SECTOR_BYTES = 512
@@ -78,7 +78,7 @@ def read_c3d(path: Path) -> list[Capture]:
         notes = (*notes, f"the events {', '.join(events)} are moments and not bouts, so they do not become labels")
     rate = round(section.rate, 3) or None
     start = section.frames_before / rate if rate else 0.0
-    capture = markers.of_one_person(Capture(positions, tuple(chosen), rate, units, notes=notes, start=start))
+    capture = people.of_one_subject(Capture(positions, tuple(chosen), rate, units, notes=notes, start=start))
     # Y_SCREEN is the axis that viewers draw upwards. Many writers leave it at a default, so it is only a candidate.
     up = "".join(_strings(reader, "POINT:Y_SCREEN")[:1]).lower() or "+z"
     return [markers.with_checked_header(capture, up)]

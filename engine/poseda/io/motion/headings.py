@@ -25,7 +25,9 @@ _NUMBERED_AXIS = re.compile(r"(?P<axis>[xyz])\.?\d+", re.I)
 _ROTATION_AXIS = re.compile(r"[rq][xyzw]", re.I)
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?", re.I)
 _IN_THE_PICTURE = re.compile("2d|pixel|px|image|img|colou?r|depth|screen|box", re.I)
-_CONFIDENCE_WORDS = "confidence conf score likelihood visibility vis probability prob c p s v".split()
+_CONFIDENCE_WORDS = (
+    "confidence conf score likelihood visibility vis probability prob confidencelevel trackingstate state c p s v"
+).split()
 _MAX_HEADING = 200
 _MAX_ROWS_BELOW = 20
 
@@ -92,7 +94,10 @@ def flat_points(header: Sequence[str]) -> list[PointColumns]:
             raise DataError(f"it has two {header[repeated[0]]!r} columns")
         if missing := set(wanted) - set(columns):
             raise DataError(f"it has no {missing.pop()} column for {joint!r}")
-        confidence = _confidence_column(joint, headings) if wanted == "xy" else None
+        confidence = _confidence_column(joint, headings)
+        if confidence is None and len(joints) == 1:
+            # A long table may have "Landmark_X" beside a plain "Visibility".
+            confidence = _confidence_column("", headings)
         points.append(PointColumns(joint, tuple(columns[axis] for axis in wanted), axes[0].unit, confidence))
     return points
 
@@ -183,7 +188,7 @@ class Stack:
         for start in self.starts():
             name = f"{owners[start]}:{names[start]}" if owners else self.name_at(names, start)
             end = start + len(self.point_axes)
-            has_confidence = self.point_axes == "xy" and plain("".join(self.axes[end : end + 1])) in _CONFIDENCE_WORDS
+            has_confidence = plain("".join(self.axes[end : end + 1])) in _CONFIDENCE_WORDS
             points.append(
                 PointColumns(name, tuple(range(start, end)), self.unit(start), end if has_confidence else None)
             )

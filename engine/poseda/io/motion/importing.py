@@ -13,7 +13,7 @@ from poseda.core.poses import Space
 from poseda.core.reading import Reading, TypeSettings
 from poseda.core.recording import Recording
 from poseda.errors import DataError
-from poseda.io.motion import keypoints, markers
+from poseda.io.motion import keypoints, mediapipe, people
 from poseda.io.motion.arrays import EXPECTED_SHAPE
 from poseda.io.motion.readers import read_captures, read_files
 from poseda.io.motion.settings import ImportSettings, load_kept, load_settings
@@ -95,9 +95,9 @@ def from_array(
     try:
         names = None if joints is None or isinstance(joints, str) else _checked_names(joints)
         settings = TypeSettings(units, up, _checked_rate(rate), joints=joints if isinstance(joints, str) else None)
-        capture = with_dimensions(Capture(_checked_copy(positions, names), names))
-        if markers.has_several_people(capture):
-            capture = markers.of_one_person(capture)
+        values = _checked_copy(positions, names)
+        capture = mediapipe.with_visibility(Capture(values[..., :3], names), values)
+        capture = people.of_one_person(with_dimensions(capture))
         imported = standardise([FileCapture(_ARRAY, capture, settings)], like)
         if imported.problems:
             raise DataError(imported.problems[_ARRAY])
@@ -131,4 +131,4 @@ def _checked_copy(positions: ArrayLike, names: tuple[str, ...] | None) -> np.nda
         raise DataError(f"it has {array.shape[1]} joints, but {len(names)} joint names are given for it")
     # It is in memory already, so only the joints are limited.
     check_size(1, array.shape[1])
-    return np.ma.filled(array[..., :3].astype(np.float32, order="C"), np.nan)
+    return np.ma.filled(array.astype(np.float32, order="C"), np.nan)

@@ -9,7 +9,7 @@ import numpy as np
 from poseda.core.poses import Space
 from poseda.core.presets import MEDIAPIPE
 from poseda.core.skeleton import Skeleton
-from poseda.prepare.capture import MIN_PIXEL_RADIUS, Capture, body_radius, sample_poses
+from poseda.prepare.capture import LEAST_VISIBILITY, MIN_PIXEL_RADIUS, Capture, body_radius, sample_poses
 
 # The body comes first: then a face, or two hands and a face without or with irises.
 HOLISTIC_COUNTS = (501, 543, 553)
@@ -39,22 +39,32 @@ _MISFIT = 0.04
 NOTE = "landmarks are in image units, and were rescaled to human proportions (world landmarks are more accurate)"
 
 
-def body_among(names: Sequence[str]) -> list[int]:
-    """The 33 body landmarks in MediaPipe's order, under any one prefix; or none."""
+def bodies_among(names: Sequence[str]) -> list[int]:
+    """The 33 body landmarks in MediaPipe's order, under each prefix that has them all, one body after another."""
     spelled = [re.sub(r"[\s.-]", "_", name.casefold()) for name in names]
     if len(MEDIAPIPE) < len(spelled) < len(MEDIAPIPE) + _MIN_HAND_AND_FACE_POINTS:
         return []
-    for prefix in (name.removesuffix("nose") for name in spelled if name.endswith("nose")):
-        if all(prefix + name in spelled for name in MEDIAPIPE.names):
-            return [spelled.index(prefix + name) for name in MEDIAPIPE.names]
-    return []
+    prefixes = dict.fromkeys(name.removesuffix("nose") for name in spelled if name.endswith("nose"))
+    bodies = [[prefix + name for name in MEDIAPIPE.names] for prefix in prefixes]
+    return [spelled.index(name) for body in bodies if set(body).issubset(spelled) for name in body]
 
 
-def skeleton_called(names: Sequence[str]) -> Skeleton:
-    """MediaPipe's body under a file's names, by which a trained model knows its joints."""
-    if tuple(name.casefold() for name in names) == MEDIAPIPE.names:
-        return MEDIAPIPE
-    return Skeleton(tuple(names), MEDIAPIPE.parents)
+def as_body(capture: Capture) -> Capture:
+    """With MediaPipe's skeleton and in metres, if the capture has its landmarks' names."""
+    body = bodies_among(capture.names)[: len(MEDIAPIPE)]
+    if not body:
+        return capture
+    # The file's names stay, as a trained model knows its joints by them.
+    names = tuple(capture.names[joint] for joint in body)
+    is_as_spelled = tuple(name.casefold() for name in names) == MEDIAPIPE.names
+    return in_metres(capture.with_joints(body, MEDIAPIPE if is_as_spelled else Skeleton(names, MEDIAPIPE.parents)))
+
+
+def with_visibility(capture: Capture, values: np.ndarray) -> Capture:
+    """If the capture's array of `values` has x, y, z and a visibility for each of MediaPipe's landmarks."""
+    if values.shape[1:] != (len(MEDIAPIPE), 4):
+        return capture
+    return replace(capture, confidence=values[..., 3], least_confidence=LEAST_VISIBILITY)
 
 
 def has_limbs(positions: np.ndarray) -> bool:

@@ -12,29 +12,34 @@ from poseda.core.presets import MEDIAPIPE
 from poseda.core.recording import FrameSpan
 from poseda.core.spelling import natural_key
 from poseda.errors import DataError
-from poseda.io.motion import markers, mediapipe
+from poseda.io.motion import markers, mediapipe, people
 from poseda.io.motion.text import UNDECODED, Grid, Growing, table_blocks
 from poseda.io.motion.timing import ONE_PERSON, Clock, check_stamps, is_time_heading, on_even_clock, with_start
 from poseda.io.table import NOT_UTF8, Table, plain
-from poseda.prepare.capture import Capture, check_size, precision_for
+from poseda.prepare.capture import LEAST_CONFIDENCE, LEAST_VISIBILITY, Capture, check_size, precision_for
 
 _FRAME = "frame frameid frameindex frameidx framenumber framenum frameno framenr framecount fnum field".split()
 _ACTION = (
     "action label activity behavior behaviour class actionlabel activitylabel classlabel actionname classname".split()
 )
-_PERSON = (
-    "bodyid bodyindex body personid personindex person trackingid trackid track individual individuals skeletonid "
-    "userid playerid instanceid subjectid subject participant id"
-).split()
+_WHO = "body person tracking tracker track individual skeleton user player actor human animal instance pose object"
+# Best first: a subject or an id may be the same in all rows, or count them.
+_PERSON = [
+    who + number
+    for who in (*_WHO.split(), "subject", "participant")
+    for number in ("id", "index", "idx", "number", "num", "no", "nr", "", "s")
+] + ["pid", "tid", "id"]
 # A column with more values than this counts rows, and not people.
 _MAX_PEOPLE = 1000
 # Some systems write one huge number, such as 9999999, on all three axes of a lost marker.
 _MIN_LOST_VALUE = 9999
+# A row of sums or means is this much nearer to them than to the row above it.
+_SUMMARY_FACTOR = 100
 
 
 @dataclass(frozen=True)
 class PointColumns:
-    """Where a point's x, y and perhaps z stand, and in 2D perhaps its confidence."""
+    """Where a point's x, y and perhaps z stand, and perhaps its confidence."""
 
     name: str
     columns: tuple[int, ...]
@@ -75,14 +80,14 @@ class _Words:
 
 @dataclass(frozen=True, eq=False)
 class _Rows:
-    # (rows, points, values): x, y, and z or a confidence if there is one.
+    # (rows, points, values): x, y, then z and a confidence as far as the table has them.
     values: np.ndarray
     lines: np.ndarray
     # "frames" and "times", and "actions", "joints" and "people", as far as the table has them.
     clocks: dict[str, Clock]
     texts: dict[str, _Words]
 
-    def __getitem__(self, rows: np.ndarray) -> "_Rows":
+    def __getitem__(self, rows: np.ndarray | slice) -> "_Rows":
         clocks = {kind: Clock(clock.heading, clock.stamps[rows]) for kind, clock in self.clocks.items()}
         texts = {kind: _Words(column.words, column.codes[rows]) for kind, column in self.texts.items()}
         return _Rows(self.values[rows], self.lines[rows], clocks, texts)
@@ -94,7 +99,8 @@ def read_sheet(path: Path, sheet: Sheet) -> Capture:
     if sheet.joint_column is None:
         chosen, notes = choose([point.name for point in points])
         points = [points[index] for index in chosen.values()]
-    rows, others = _of_one_person(_read_rows(path, sheet, points))
+    rows, summary_notes = _without_summary(_read_rows(path, sheet, points))
+    rows, people_notes = _of_one_person(rows)
     if sheet.joint_column is not None:
         if not any(rows.texts["joints"].words):
             raise DataError(f"its {sheet.grid.header[sheet.joint_column]!r} column is empty")
@@ -108,10 +114,13 @@ def read_sheet(path: Path, sheet: Sheet) -> Capture:
         timed.rate,
         _unit(points),
         segments=_segments(rows.texts["actions"], timed.rows) if "actions" in rows.texts else (),
-        notes=(*notes, *timed.notes, *others),
-        confidence=timed.positions[..., 2] if timed.positions.shape[2] > dimensions else None,
+        notes=(*notes, *summary_notes, *timed.notes, *people_notes),
     )
-    capture = markers.of_one_person(with_start(capture, timed, sheet.first_frame_number))
+    if timed.positions.shape[2] > dimensions:
+        is_visibility = "vis" in sheet.grid.header[points[0].confidence or 0].casefold()
+        least = LEAST_VISIBILITY if is_visibility else LEAST_CONFIDENCE
+        capture = replace(capture, confidence=timed.positions[..., dimensions], least_confidence=least)
+    capture = people.of_one_subject(with_start(capture, timed, sheet.first_frame_number))
     if sheet.may_be_landmarks:
         capture = _as_landmarks(capture)
     return markers.with_checked_header(capture, sheet.usual_up)
@@ -119,19 +128,17 @@ def read_sheet(path: Path, sheet: Sheet) -> Capture:
 
 def _as_landmarks(capture: Capture) -> Capture:
     names = capture.names
-    if _are_numbered(names) and len(names) != len(MEDIAPIPE):
-        return replace(capture, joints=None)
-    if _are_numbered(names):
+    if not _are_numbered(names):
+        return mediapipe.as_body(capture)
+    if len(names) == len(MEDIAPIPE):
         return mediapipe.in_metres(replace(capture, joints=MEDIAPIPE))
-    if mediapipe.body_among(names) == list(range(len(names))):
-        return mediapipe.in_metres(replace(capture, joints=mediapipe.skeleton_called(names)))
-    return capture
+    return replace(capture, joints=None)
 
 
 def _choose_landmarks(names: Sequence[str]) -> tuple[dict[str, int], tuple[str, ...]]:
     """The points to read, in order, with their index in `names`; and notes."""
-    if body := mediapipe.body_among(names):
-        return {names[index]: index for index in body}, ()
+    if bodies := mediapipe.bodies_among(names):
+        return {names[index]: index for index in bodies}, ()
     if not _are_numbered(names) or len(set(names)) < len(names) or names[0].startswith(("*", "Unlabel")):
         return markers.body_points(names)
     if markers.is_other_quantity(names[0]):
@@ -163,8 +170,8 @@ def _clock_columns(header: Table) -> dict[str, int]:
 
 def _text_columns(header: Table, joint_column: int | None) -> dict[str, int]:
     headings = {plain(heading): column for column, heading in enumerate(header.header) if column != joint_column}
-    people = next((headings[heading] for heading in _PERSON if heading in headings), None)
-    columns = {"actions": header.find(*_ACTION), "joints": joint_column, "people": people}
+    columns = {"actions": header.find(*_ACTION), "joints": joint_column}
+    columns |= {heading: headings[heading] for heading in _PERSON if heading in headings}
     return {kind: column for kind, column in columns.items() if column is not None}
 
 
@@ -173,24 +180,27 @@ def _read_rows(path: Path, sheet: Sheet, points: Sequence[PointColumns]) -> _Row
     clock_columns = _clock_columns(header)
     text_columns = _text_columns(header, sheet.joint_column)
     columns = [list(point.columns) for point in points]
-    if all(point.confidence is not None for point in points):
-        columns = [[*point.columns, point.confidence or 0] for point in points]
+    dimensions = len(points[0].columns)
+    graded = [point.confidence for point in points if point.confidence is not None]
+    if len(graded) == len(points):
+        columns = [[*point.columns, column] for point, column in zip(points, graded, strict=True)]
+    grid = replace(sheet.grid, graded=frozenset(graded))
     values = Growing(precision_for(path.stat().st_size), *np.shape(columns))
     stamps = Growing(float, len(clock_columns))
     lines = Growing(np.int32)
     words: dict[str, dict[str, int]] = {kind: {} for kind in text_columns}
     codes = {kind: Growing(np.int32) for kind in text_columns}
     numbers = [*clock_columns.values(), *np.ravel(columns).tolist()]
-    for block in table_blocks(path, sheet.grid, numbers, list(text_columns.values())):
+    for block in table_blocks(path, grid, numbers, list(text_columns.values())):
         check_size(len(values) + len(block.numbers), len(points))
         found = block.numbers[:, len(clock_columns) :].reshape(-1, *np.shape(columns))
         x = found[..., 0]
-        found[(x == found[..., 1]) & (x == found[..., -1]) & (np.abs(x) >= _MIN_LOST_VALUE)] = np.nan
+        found[(x == found[..., 1]) & (x == found[..., dimensions - 1]) & (np.abs(x) >= _MIN_LOST_VALUE)] = np.nan
         values.add(found)
         stamps.add(block.numbers[:, : len(clock_columns)])
         lines.add(block.line_numbers)
         for kind, cells in zip(text_columns, block.texts, strict=True):
-            if kind != "people" or len(words[kind]) <= _MAX_PEOPLE:
+            if kind not in _PERSON or len(words[kind]) <= _MAX_PEOPLE:
                 codes[kind].add([words[kind].setdefault(cell, len(words[kind])) for cell in cells])
     if not len(lines):
         raise DataError("it has a header but no rows")
@@ -201,8 +211,9 @@ def _read_rows(path: Path, sheet: Sheet, points: Sequence[PointColumns]) -> _Row
         if not np.isnan(column_stamps).all()
     }
     texts = {kind: _Words(list(words[kind]), codes[kind].array()) for kind in text_columns}
-    if "people" in texts and len(texts["people"].words) > _MAX_PEOPLE:
-        del texts["people"]
+    ids = [texts.pop(kind) for kind in text_columns if kind in _PERSON]
+    if telling := [column for column in ids if 1 < len(column.words) <= _MAX_PEOPLE]:
+        texts["people"] = telling[0]
     if "joints" in texts:
         texts["joints"] = _whole_numbers(texts["joints"])
     return _Rows(values.array(), lines.array(), clocks, texts)
@@ -215,17 +226,29 @@ def _whole_numbers(joints: _Words) -> _Words:
     return _Words(list(index_of), np.array(recoded, np.int32)[joints.codes])
 
 
+def _without_summary(rows: _Rows) -> tuple[_Rows, tuple[str, ...]]:
+    """A spreadsheet's row of totals or averages is known by its numbers, whatever it is called."""
+    values = np.nan_to_num(rows.values[:, :3, :2].astype(float))
+    if len(values) > 2:
+        total = values[:-1].sum(axis=0)
+        mean = total / np.maximum(1, np.isfinite(rows.values[:-1, :3, :2]).sum(axis=0))
+        error = min(np.abs(values[-1] - summary).max() for summary in (total, mean))
+        if values[-1].any() and _SUMMARY_FACTOR * error < np.abs(values[-1] - values[-2]).max():
+            return rows[:-1], ("the last row holds the totals or averages of the others, and is left out",)
+    return rows, ()
+
+
 def _of_one_person(rows: _Rows) -> tuple[_Rows, tuple[str, ...]]:
     """The rows of whoever moves most, and a note if others were there.
 
     A tracker that loses somebody gives them a new id, so ids that are never in view together count as one person.
     """
-    people = rows.texts.get("people")
-    if people is None or len(people.words) < 2:
+    ids = rows.texts.get("people")
+    if ids is None:
         return rows, ()
     joints = rows.texts["joints"].codes if "joints" in rows.texts else np.zeros(len(rows.lines), int)
     moments = next((clock.stamps for clock in rows.clocks.values()), rows.lines)
-    rows_of = [np.flatnonzero(people.codes == person) for person in range(len(people.words))]
+    rows_of = [np.flatnonzero(ids.codes == person) for person in range(len(ids.words))]
     if "joints" in rows.texts and all(len(set(joints[found])) == 1 for found in rows_of):
         # The column numbers the joints.
         return rows, ()
@@ -237,13 +260,13 @@ def _of_one_person(rows: _Rows) -> tuple[_Rows, tuple[str, ...]]:
             spans[person] = first, last
     if len(spans) == len(ranked):
         return rows, ()
-    return rows[np.isin(people.codes, list(spans))], (markers.several_people(people.words[ranked[0]]),)
+    return rows[np.isin(ids.codes, list(spans))], (people.several_people(ids.words[ranked[0]]),)
 
 
 def _movement(values: np.ndarray, joints: np.ndarray, rows: np.ndarray) -> float:
     """How far the points of these rows travel, all told."""
     rows = rows[np.argsort(joints[rows], kind="stable")]
-    points = np.where(values[rows].any(axis=2, keepdims=True), values[rows], np.nan)
+    points = np.where(values[rows].any(axis=2, keepdims=True), values[rows], np.nan)[..., :3]
     return float(np.nansum(np.linalg.norm(np.diff(points, axis=0), axis=2)[np.diff(joints[rows]) == 0]))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from poseda.errors import DataError
-from poseda.io.table import NOT_UTF8, cells_of, number_in
+from poseda.io.table import NOT_UTF8, cells_of, number_in, plain
 
 UNDECODED = "\ufffd"
 _BLOCK_CHARACTERS = 1 << 20
@@ -21,6 +21,9 @@ _MAX_LINE_CHARACTERS = 1 << 20
 _MAX_LINES_IN_A_CELL = 50
 _HEAD_CHARACTERS = 1 << 18
 _BLANKS = ("", "nan", "NaN", "NULL")
+# How Kinects and scripts say in words whether a joint was seen, on the Kinect's scale.
+_GRADES = {"inferred": 1, "low": 1} | dict.fromkeys(("tracked", "medium", "high", "true"), 2)
+_GRADES |= dict.fromkeys(("nottracked", "none", "false"), 0)
 _TIME_OF_DAY = re.compile(r"(?:(?P<hours>\d+):)?(?P<minutes>\d+):(?P<seconds>\d+(?:[.,]\d*)?)")
 
 
@@ -34,6 +37,8 @@ class Grid:
     last_line: int | None = None
     # Mends a row before it is split.
     tidy: Callable[[str], str] | None = None
+    # The columns of confidences, in which a word is no mistake.
+    graded: frozenset[int] = frozenset()
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,10 +233,20 @@ def _parse(rows: dict[int, str], grid: Grid, numbers: list[int], texts: list[int
         has_points = any("." in cell for cell in cells.to_numpy().ravel())
         has_points |= not has_decimal_commas and bool((table.select_dtypes(float) % 1 > 0).any(axis=None))
         for name in unread:
-            table[name] = [_value(cell, has_points, line) for cell, line in zip(cells[name], line_numbers, strict=True)]
+            if int(str(name)) in grid.graded:
+                table[name] = [_grade(cell) for cell in cells[name]]
+            else:
+                table[name] = [_value(cell, has_points, line) for cell, line in zip(cells[name], rows, strict=True)]
     words = [[cell.strip() for cell in table.pop(str(column)).fillna("").tolist()] for column in texts]
     order = table.columns.get_indexer(pd.Index([str(column) for column in numbers]))
     return Block(line_numbers, table.to_numpy(float)[:, order], words)
+
+
+def _grade(cell: str) -> float:
+    try:
+        return number_in(cell, table_has_points=False)
+    except DataError:
+        return _GRADES.get(plain(cell), np.nan)
 
 
 def _value(cell: str, table_has_points: bool, line: int) -> float:
