@@ -26,8 +26,7 @@ from poseda.core.text import counted
 from poseda.errors import DataError, PosedaError
 from poseda.io.video.following import Sighting, follow_main_person
 from poseda.io.video.reader import VideoReader, video_beside
-from poseda.prepare.capture import Capture, check_size
-from poseda.prepare.repair import LEAST_CONFIDENCE
+from poseda.prepare.capture import LEAST_CONFIDENCE, Capture, check_size
 
 if TYPE_CHECKING:
     import h5py
