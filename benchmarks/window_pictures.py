@@ -1,6 +1,6 @@
 """Draw the pictures of docs/window.md and the README from the synthetic demo. It needs a display, such as Xvfb.
 
-python -m benchmarks.window_pictures [--target S9] [--run FOLDER]
+python -m benchmarks.window_pictures [--target S1] [--run FOLDER]
 
 The run has the default settings. With --run it is kept there, and used again.
 """
@@ -33,7 +33,7 @@ def save(window: MainWindow, part: QWidget, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--target", default="S9")
+    parser.add_argument("--target", default="S1")
     parser.add_argument("--run", type=Path)
     options = parser.parse_args()
     application = QApplication([])

@@ -58,6 +58,7 @@ class Watcher:
         started = time.monotonic()
         if not self.is_wanted or started < self._due:
             return
+        cpu = time.thread_time()
         modes = {module: module.training for module in model.modules()}
         embeddings = []
         actions = []
@@ -77,7 +78,7 @@ class Watcher:
             module.training = was_training
         if actions:
             self.latest = Glimpse(np.concatenate(embeddings), actions, np.array(is_source))
-        self._due = started + max((time.monotonic() - started) / _SHARE, _LEAST_PAUSE_SECONDS)
+        self._due = started + max((time.thread_time() - cpu) / _SHARE, _LEAST_PAUSE_SECONDS)
 
 
 def _some(recordings: list[Recording]) -> list[Recording]:

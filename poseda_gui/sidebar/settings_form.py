@@ -175,8 +175,9 @@ class SettingsForm(QWidget):
             self._extra_rows.removeRow(0)
 
     def _edited(self) -> None:
-        method, protocol = (self._value(COMMON_SETTINGS[name]) for name in ("method", "protocol"))
-        self.help.setText(f"{METHODS[method].summary} {PROTOCOLS[protocol]}" if method in METHODS else "")
+        method = self._value(COMMON_SETTINGS["method"])
+        self.help.setText(METHODS[method].summary if method in METHODS else "")
+        self.fields["protocol"].setToolTip(tip(PROTOCOLS[self._value(COMMON_SETTINGS["protocol"])]))
         self.changed.emit()
 
     def _unfold(self, shown: bool) -> None:

@@ -44,7 +44,7 @@ class Sidebar(QWidget):
         self.checkpoint: Path | None = None
         self._planned: object = None
         self.form.main.insertRow(0, "Start from", self.start_from)
-        self.verdict = label(kind="muted", wrap=True)
+        self.verdict = label(kind="note", wrap=True)
         self.problem = label(kind="problem", wrap=True)
         self.train = button(
             "Train", self._submit, "Learn from the sources, and adapt to the target (Ctrl+T)", primary=True

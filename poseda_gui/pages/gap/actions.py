@@ -153,6 +153,8 @@ def _draw_change(
     painter: QPainter, cell: QRectF, pair: Pair, top: float, better: int, in_words: Callable[[float], str]
 ) -> None:
     """The track runs from 0 to `top`. `better` is the sign of a gain."""
+    if pair.first is None and pair.second is None:
+        return
     colours = theme.colours
     y = cell.center().y()
     change = pair.change or 0

@@ -32,6 +32,8 @@ class LiveEmbedding(LassoView):
         self._scatter: Scatter | None = None
         self._order = np.zeros(0, int)
         self._start = self._end = np.zeros((0, 2))
+        # Whether t-SNE has taken over from the first layout.
+        self._is_refined = False
         self._glide = QVariantAnimation(self, duration=_GLIDE_MILLISECONDS, startValue=0, endValue=_GLIDE_FRAMES)
         self._glide.valueChanged.connect(self._move)
         self.legend.most_lines = 5
@@ -73,7 +75,9 @@ class LiveEmbedding(LassoView):
         watcher.is_wanted = self.isVisible()
         glimpse = watcher.latest
         earlier = self._end if self._scatter else None
-        if glimpse and glimpse is not self.glimpse and not jobs.is_running(_JOB):
+        is_due = glimpse is not self.glimpse or not self._is_refined
+        if glimpse and is_due and not jobs.is_running(_JOB):
+            self._is_refined = earlier is not None
             jobs.start(_JOB, lambda job: _lay_out(glimpse, earlier, job), lambda points: self._show(glimpse, points))
 
     def _show(self, glimpse: Glimpse, points: np.ndarray) -> None:

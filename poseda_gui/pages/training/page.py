@@ -69,8 +69,8 @@ class TrainingPage(QWidget):
                 method += " on a saved model"
             elif settings["backbone"] != AUTO:
                 method += f" on {BACKBONES.title(settings['backbone'])}"
-            whom = f"target {settings['target']}" if settings["target"] else "everyone"
-            self.title.setText(f"{method}: {data}, {whom}, {settings['protocol']}")
+            whom = f"target {settings['target']}, {settings['protocol']}" if settings["target"] else "everyone"
+            self.title.setText(f"{method}: {data}, {whom}")
             facts = [progress.stage.capitalize()]
             if progress.total > 1:
                 facts.append(f"step {progress.done:,} of {progress.total:,}")
