@@ -30,6 +30,7 @@ from poseda_gui.views.timeline import LABELS, NAME_WIDTH
 
 # An edge that is this near the truth is left alone.
 TOLERANCE_SECONDS = 0.25
+_REFOCUS_MILLISECONDS = 500
 _LEFT = Qt.MouseButton.LeftButton
 
 
@@ -69,7 +70,10 @@ class Labeller:
             self.press(key)
         else:
             self.press("Ctrl+L")
+            assert QApplication.activeModalWidget(), "the name was not asked for"
             self.press("Return", action)
+            # Without a window manager, the keys come back to the window only some time after a dialog has closed.
+            QTest.qWait(_REFOCUS_MILLISECONDS if QApplication.platformName() == "xcb" else 0)
 
     def _at(self, seconds: float) -> QPoint:
         return QPoint(round(self.timeline.x_of(seconds)), round(self.timeline.lane_box(LABELS).center().y()))

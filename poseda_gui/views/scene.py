@@ -75,9 +75,11 @@ class Actor:
 
     def focus(self, seconds: float) -> np.ndarray:
         """The point that the camera looks at."""
-        centre = np.mean([self.pose(time)[self._usual_joints] for time in seconds + _SWAY_SECONDS], axis=(0, 1))
+        poses = np.array([self.pose(time)[self._usual_joints] for time in seconds + _SWAY_SECONDS])
+        centre = poses.mean(axis=(0, 1))
         if self.stands_on_floor:
-            centre[2] = self.floor + 0.9
+            # Feet that dip under the usual floor stay in view.
+            centre[2] = min(self.floor, poses[..., 2].min(axis=1).mean()) + 0.8
         return centre
 
     def yaw_for(self, camera: Camera) -> float:

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QWidget
 
 from poseda.core.spelling import name_key
 from poseda.core.timeline import Interval, Prediction, interval_at
-from poseda.runs.run import Role
+from poseda.runs.run import Role, Run
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Bar, Bars
 from poseda_gui.widgets import ElidedLabel, column, label, tip, when_shown
@@ -75,14 +75,20 @@ class Verdict(QWidget):
         before = earlier.bout_at(seconds) if earlier else None
         self.before.setText(f"{session.before_name}: {before.action}" if before else "")
         self._show_chances(timeline)
-        playing = session.row_at_playhead()
-        self.use.setText("Not part of the run." if playing is None else _USE[Role(session.run.windows.role[playing])])
+        self.use.setText(_use_of(session.run, session.row_at_playhead()))
 
     def _show_chances(self, timeline: Prediction) -> None:
         row = timeline.probabilities[timeline.nearest(self.session.clock.moment)].tolist()
         chances = sorted(zip(timeline.classes, row, strict=True), key=lambda pair: -pair[1])[:_LIKELIEST]
         colour = self.session.styles.colour
         self.bars.show_bars([Bar(action, 0, chance, colour(action), f"{chance:.0%}") for action, chance in chances])
+
+
+def _use_of(run: Run, row: int | None) -> str:
+    if row is None:
+        return "Not part of the run."
+    role = Role(run.windows.role[row])
+    return "Not scored: there is no label." if role == Role.SCORED and run.windows.label[row] < 0 else _USE[role]
 
 
 def _judged(predicted: Interval | None, true: Interval | None, is_answer: bool) -> str:
