@@ -85,8 +85,11 @@ def _are_unlikely_people(identities: Sequence[Identity], people: set[str]) -> bo
 
 
 def _is_numbering(identity: Identity) -> bool:
-    names = (identity.subject, identity.rival)
-    return any(map(is_person, names)) or all(map(str.isdecimal, names)) or _ending(identity).isdecimal()
+    """Whether it is like "Anna/S1", "anna/2", "S1/barefoot" or "ctrl_1". "Messung1/S1" could be either way round."""
+    if is_person(identity.subject) or _ending(identity).isdecimal():
+        return True
+    is_numbered_word = re.search(r"[^\W\d]\W?\d", identity.subject) is not None
+    return not is_numbered_word and (is_person(identity.rival) or identity.rival.isdecimal())
 
 
 def with_numbers_settled(identities: Mapping[File, Identity]) -> dict[File, Identity]:
@@ -109,6 +112,23 @@ def with_numbers_settled(identities: Mapping[File, Identity]) -> dict[File, Iden
         elif action in rounded and identity.numbered:
             identity = identity._replace(action=identity.numbered)
         settled[file] = identity
+    return _without_counted_sessions(settled)
+
+
+def _without_counted_sessions(identities: Mapping[File, Identity]) -> dict[File, Identity]:
+    """After a common action, a number before the take that runs 1, 2 and so on, as in "walk_2_1", counts too."""
+    matches = {}
+    numbers: dict[str, set[int]] = defaultdict(set)
+    for file, identity in identities.items():
+        match = re.fullmatch(r"(\D+)[ _-](\d+)", identity.action or "")
+        if match and names_an_action(match[1]):
+            matches[file] = match
+            numbers[name_key(match[1])].add(int(match[2]))
+    settled = dict(identities)
+    for file, match in matches.items():
+        counted_numbers = numbers[name_key(match[1])]
+        if counted_numbers == {1} or counted_numbers >= {1, 2}:
+            settled[file] = settled[file]._replace(action=match[1], numbered=match[0])
     return settled
 
 
