@@ -283,6 +283,12 @@ def test_the_cost_counts_a_shared_source_model_once(lab, tmp_path, a_second_a_st
     assert cost.estimate_run(lab, tiny(steps=168_000, method="grl")).describe() == "About 6 days on this computer."
 
 
+def test_the_cost_names_a_row_that_needs_the_sources_that_it_is_denied(lab, tmp_path, a_second_a_step):
+    study = design_study(lab, grid({"method": ["adabn", "grl"]}, source_free=True), "S9", "0", TINY)
+    (problem,) = cost.estimate_study(study, lab, tmp_path).problems
+    assert problem.startswith("grl needs the source data")
+
+
 def test_timing_a_run_changes_no_result_and_can_be_cancelled(small, trained, tmp_path):
     def cancel():
         raise Cancelled

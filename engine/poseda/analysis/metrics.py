@@ -22,7 +22,8 @@ def confusion_matrix(true: np.ndarray, predicted: np.ndarray, classes: int) -> n
 
 def class_scores(confusion: np.ndarray) -> ClassScores:
     with np.errstate(invalid="ignore"):
-        hits, support = confusion.diagonal(), confusion.sum(axis=1)
+        hits = confusion.diagonal()
+        support = confusion.sum(axis=1)
         return ClassScores(hits / confusion.sum(axis=0), hits / support, support)
 
 

@@ -29,7 +29,8 @@ class TimelineScores(NamedTuple):
 
 def score_tracks(tracks: Sequence[Tracks], other: int) -> TimelineScores:
     """Of one person's recordings. Frames count by their duration; bouts of `other` are not counted."""
-    true, predicted = (np.concatenate([track[side] for track in tracks]).astype(int) for side in (0, 1))
+    true = np.concatenate([track.true for track in tracks]).astype(int)
+    predicted = np.concatenate([track.predicted for track in tracks]).astype(int)
     seconds = np.concatenate([np.full(len(track.true), 1 / track.rate) for track in tracks])
     size = max(true.max(), predicted.max()) + 1
     true_time = np.bincount(true, seconds, size)
@@ -59,9 +60,9 @@ def _matches(wanted: np.ndarray, found: np.ndarray) -> int:
     matched: set[int] = set()
     for start, end, action in found.tolist():
         for index in range(np.searchsorted(wanted[:, 1], start, "right"), np.searchsorted(wanted[:, 0], end)):
-            low, high, own = wanted[index].tolist()
+            low, high, true_action = wanted[index].tolist()
             overlap = (min(end, high) - max(start, low)) / (max(end, high) - min(start, low))
-            if own == action and overlap >= _LEAST_OVERLAP and index not in matched:
+            if true_action == action and overlap >= _LEAST_OVERLAP and index not in matched:
                 matched.add(index)
                 break
     return len(matched)

@@ -14,7 +14,7 @@ from poseda.learn.events import Monitor, Progress
 from poseda.learn.fit import fit
 from poseda.learn.recogniser import Recogniser
 from poseda.learn.spec import ModelSpec
-from poseda.runs.plan import Plan, make_plan
+from poseda.runs.plan import Plan, check_source_free, make_plan
 from poseda.runs.run import SOURCE_ONLY
 from poseda.runs.study.design import Study, as_scored
 from poseda.runs.study.runner import available_cores, pending_groups
@@ -89,6 +89,8 @@ def estimate_study(study: Study, lab: Lab, folder: Path, check: Callable[[], Non
             check()
             if cell.row not in costs:
                 try:
+                    if study.rows[cell.row].source_free:
+                        check_source_free(study.config(cell))
                     costs[cell.row] = estimate_run(as_scored(lab, cell.target), study.config(cell), check=check)
                 except PosedaError as error:
                     problems.append(str(error))

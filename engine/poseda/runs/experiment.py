@@ -34,8 +34,6 @@ from poseda.learn.events import Monitor, Progress
 from poseda.learn.fit import fit
 from poseda.learn.hardware import advising_on_memory, choose_device
 from poseda.learn.recogniser import Recogniser
-from poseda.learn.sources import design_model, with_all_labels
-from poseda.learn.spec import ModelSpec
 from poseda.learn.targets import as_target, is_new
 from poseda.runs import store, timelines
 from poseda.runs.plan import Earlier, Plan, covers, make_plan, with_file_labels
@@ -101,7 +99,7 @@ def update(
 
     Args:
         lab: By default the run's data, where it was.
-        labels: A file that holds all the labels so far of the people whom it names; by default the run's own.
+        labels: A file that holds all the labels so far of the people whom it names; by default the run's last.
     """
     with advising_on_memory():
         job = _Job.going_on("update", run, out, monitor, lab, labels)
@@ -169,22 +167,17 @@ def _update_plan(job: "_Job", earlier: Run, people: Sequence[str]) -> Plan | Non
     start = job.models[SOURCE_ONLY]
     lab = job.answered_lab
     sources, cause = _learned_before(earlier, lab, job.config, start)
-    updated = replace(lab, recordings=tuple(lab.of(*people)))
-    held_out = earlier.shared.held_out if ADAPTED in job.models else None
-    is_source_free = _saved_model_of(earlier) is not None
-    plan = make_plan(
-        updated, job.config, start.spec if is_source_free else None, Earlier(start.spec, sources, held_out)
-    )
-    if not cause and earlier.shared.learned and _is_outgrown(start.spec, plan):
-        cause = "the labels now call for another network"
     if cause:
         job.notes.append(f"Trained again from the start, as {cause}.")
         if job.kept:
             job.notes.append("The others' results are still those of the earlier models. Retrain to renew them too.")
         return job.fresh_plan(None)
-    if not sources and not is_source_free:
+    is_source_free = _saved_model_of(earlier) is not None
+    if not (sources or is_source_free):
         job.adapted_from = str(earlier.folder)
-    return plan
+    kept = Earlier(start.spec, sources, earlier.shared.held_out if ADAPTED in job.models else None)
+    updated = replace(lab, recordings=tuple(lab.of(*people)))
+    return make_plan(updated, job.config, start.spec if is_source_free else None, kept)
 
 
 def _learned_before(run: Run, lab: Lab, config: RunConfig, start: Recogniser) -> tuple[list[Recording], str]:
@@ -210,21 +203,6 @@ def _learned_before(run: Run, lab: Lab, config: RunConfig, start: Recogniser) ->
         if not is_new(source, start):
             sources.append(source.hiding(mask_of(learned.unseen, len(source)) & source.tracked))
     return sources, ""
-
-
-def _is_outgrown(spec: ModelSpec, plan: Plan) -> bool:
-    """Whether a fresh run would choose another kind of network, now that it has the new answers too."""
-    answered = [recording for recording in plan.adaptation if recording.answers]
-    if not plan.sources or (plan.config.evaluation.target and plan.people != [plan.sources[0].subject]):
-        # A target's answers never choose the network, unless they are all the labels that there are.
-        return False
-    others = [source for source in plan.sources if source.subject not in plan.people]
-    fresh = design_model(with_all_labels([*others, *answered], plan.config.fit), plan.config.fit)
-
-    def kind(model: ModelSpec) -> tuple[object, ...]:
-        return model.backbone, model.window.per_frame, model.window.whole_clips
-
-    return kind(fresh) != kind(spec)
 
 
 @dataclass(eq=False)
@@ -513,7 +491,7 @@ class _Training:
     def _person(self, place: int, person: str, shared: SharedModels, scorer: Scorer) -> Run:
         job, plan = self.job, self.personal_plans[person]
         models, files, history = dict(job.models), dict(shared.files), shared.history
-        # The person's own labels are all among their answers.
+        # This person's labels are all among their answers.
         others = [source for source in plan.sources if source.subject != person]
         for result, steps in self.personal_steps[person].items():
             if self.relay.stopped:

@@ -118,7 +118,7 @@ class Plan:
 
     @cached_property
     def people_to_correct(self) -> list[str]:
-        """Those with answers that the shared models do not learn, and who so get a model of their own."""
+        """Those with answers that the shared models do not learn, and who so get a personal model."""
         learned = {source.digest: source for source in self.sources}
         people = set()
         for recording in self.adaptation:
@@ -173,9 +173,11 @@ def with_file_labels(lab: Lab, labels: Mapping[str, Sequence[Interval]]) -> Lab:
     return replace(lab, recordings=tuple(map(answered, lab.recordings))) if labels else lab
 
 
-def needs_sources(config: RunConfig) -> bool:
+def check_source_free(config: RunConfig) -> None:
+    """Raises ConfigError if the method cannot adapt without the source data."""
     method = config.fit.model.method
-    return method != "none" and not METHODS[method].load().source_free
+    if method != "none" and not METHODS[method].load().source_free:
+        raise ConfigError(f"{method} needs the source data. Without it, choose selftrain or adabn.")
 
 
 def make_plan(lab: Lab, config: RunConfig, start: ModelSpec | None = None, earlier: Earlier | None = None) -> Plan:
@@ -207,7 +209,8 @@ def make_plan(lab: Lab, config: RunConfig, start: ModelSpec | None = None, earli
     if earlier:
         spec = earlier.spec
     elif start:
-        _check_new_people(start, targets, config)
+        check_source_free(config)
+        _check_new_people(start, targets)
         spec = start
     else:
         if not others.sources:
@@ -256,8 +259,7 @@ def _check_choices(lab: Lab, config: RunConfig) -> None:
 
 def _takes_helpers(config: RunConfig) -> bool:
     """The paper's methods know one target domain, which more people would blur."""
-    method = config.fit.model.method
-    return getattr(METHODS[method].load(), "treats_people_apart", method == "selftrain")
+    return METHODS[config.fit.model.method].load().treats_people_apart
 
 
 class _OtherPeople(NamedTuple):
@@ -332,10 +334,8 @@ def _design(labelled: Sequence[Recording], config: RunConfig) -> ModelSpec:
     return sources.design_model(labelled, config.fit)
 
 
-def _check_new_people(start: ModelSpec, targets: Sequence[Recording], config: RunConfig) -> None:
+def _check_new_people(start: ModelSpec, targets: Sequence[Recording]) -> None:
     """Adapting a model to someone whose labels it has learned would flatter its scores."""
-    if needs_sources(config):
-        raise ConfigError(f"{config.fit.model.method} needs the source data. Without it, choose selftrain or adabn.")
     unanswered = [replace(recording, answers=Timeline()) for recording in targets]
     masks = map(
         np.logical_or, protocols.trained_frames(start, targets), protocols.answered_frames(start, unanswered, [])

@@ -96,12 +96,12 @@ def outputs_of(
 ) -> Outputs:
     """`answers` stand in the timeline."""
     shape = model.spec.window
-    opinion = inference.look(model, recording, embeddings=True, between=between)
-    if not np.isfinite(opinion.log_probabilities).all():
+    looked = inference.look(model, recording, embeddings=True, between=between)
+    if not np.isfinite(looked.log_probabilities).all():
         raise TrainingError("The model's outputs became NaN. Lower the learning rate and train again.")
-    prediction = inference.timeline_of(model, recording, opinion, list(answers))
-    assert opinion.embeddings is not None
-    embeddings = opinion.embeddings[table_rows(opinion.windows, recording, shape)]
+    prediction = inference.timeline_of(model, recording, looked, list(answers))
+    assert looked.embeddings is not None
+    embeddings = looked.embeddings[table_rows(looked.windows, recording, shape)]
     if len(split.test_starts):
         tests = split.test_windows(recording, shape)
         features = inference.features(model, tests, inference.rows_of(model, recording), between)
@@ -181,17 +181,17 @@ class Sample:
     ) -> None:
         self.recordings = recordings
         self.actions = actions_of(recordings)
-        self._all = tile(recordings, shape)
-        masks = masks or [np.True_] * len(recordings)  # type: ignore[list-item]
+        masks = masks or [recording.tracked for recording in recordings]
         by_frame = [
             np.where(recording.tracked & mask, recording.frame_classes(recording.labels.bouts, self.actions), -1)
             for recording, mask in zip(recordings, masks, strict=True)
         ]
-        labels = at_centres(self._all, by_frame)
+        windows = tile(recordings, shape)
+        labels = at_centres(windows, by_frame)
         rows = np.flatnonzero(labels >= 0)
-        self._rows = rows[self._all[rows].thinned(count)]
-        self._labels = labels[self._rows].astype(int)
-        self.windows = self._all[self._rows]
+        rows = rows[windows[rows].thinned(count)]
+        self._labels = labels[rows].astype(int)
+        self.windows = windows[rows]
         extents = [shown_extent(self.windows[part], recordings[at], shape) for at, part in self.windows.by_recording()]
         self.start, self.end = np.concatenate([np.zeros((2, 0)), *extents], axis=1)
 
@@ -211,11 +211,7 @@ class Sample:
         def rows(recordings: np.ndarray, times: np.ndarray) -> torch.Tensor:
             return torch.cat([rows_of(at)(recordings, times[recordings == at]) for at in np.unique(recordings)])
 
-        if model.spec.window.per_frame and len(self._all) < len(self.windows) * self.windows.frames:
-            # One pass over everything is less work than each window's context on its own.
-            features = inference.features(model, self._all, rows, between)[self._rows]
-        else:
-            features = inference.features(model, self.windows, rows, between)
+        features = inference.features(model, self.windows, rows, between)
         return np.exp(inference.log_probabilities(model, features)), inference.stored_form(features)
 
 

@@ -1,4 +1,4 @@
-"""A run beside today's data: which recordings are its own, who has new answers, and the timeline of each recording.
+"""A run beside today's data: which recordings it knows, who has new answers, and the timeline of each recording.
 
 The window, `predict`, exports and measures all take their timelines from `Predictor`. Nothing here imports torch
 until a model is needed.
@@ -140,7 +140,7 @@ class Predictor:
     """The timeline of any recording, with the user's answers standing in it and actions under today's names.
 
     A run gives its stored timeline while a recording's motion and answers are what they were. Otherwise the
-    recording's person is labelled by their own model, and a stranger by the one that everyone shares.
+    recording's person is labelled by their personal model, and a stranger by the one that everyone shares.
 
     Args:
         source: A run, or a model, which is never changed.
@@ -176,10 +176,10 @@ class Predictor:
         with advising_on_memory():
             if last is None or last[0] != look:
                 last = self._last_look = look, inference.look(model, recording, between=between)
-            _, opinion = last
+            _, looked = last
             known_as = {self.renames.get(action, action): action for action in reversed(model.classes)}
             answers = Timeline(self.answers(recording)).renamed(known_as).bouts
-            return self.renamed(inference.timeline_of(model, recording, opinion, list(answers)))
+            return self.renamed(inference.timeline_of(model, recording, looked, list(answers)))
 
     def stored(self, recording: Recording, exactly: bool = True) -> Prediction | None:
         """The run's timeline, at once, if it still holds.
@@ -286,7 +286,7 @@ def apply_model(
 
     Args:
         left_out: Gets the name and cause of each recording that the model cannot take.
-        renames: A lab brings its own; with some of its recordings, pass `renames_for(lab.location)`.
+        renames: By default the lab's; with some of its recordings, pass `renames_for(lab.location)`.
     """
     recordings = data.recordings if isinstance(data, Lab) else data
     if renames is None and isinstance(data, Lab):
@@ -344,10 +344,10 @@ class Applied:
 def predict(path: Path, data: str | Path, progress: Callable[[float], None] = lambda share: None) -> Applied:
     """Label every motion file at `data`, whether or not a manifest there lists it.
 
-    Files are read as the model's own were, a batch at a time, so that memory does not grow with the folder.
+    Files are read as the model's were, a batch at a time, so that memory does not grow with the folder.
 
     Args:
-        path: A run, whose people each get their own result, or a checkpoint.
+        path: A run, whose people each get their result, or a checkpoint.
         data: A file, a folder, a manifest or "demo".
         progress: Gets the share that is done.
     """
