@@ -107,7 +107,12 @@ SUITES = {
     "two-minutes": _h36m(rebuild=_of_scored(untidy.two_minutes)),
     "unknown": _h36m(rebuild=lambda lab, scored, seed: untidy.unknown_actions(lab, scored[0], seed)),
 }
-opened = cache(load_lab)
+
+
+@cache
+def opened(folder: Path) -> Lab:
+    """With no orientations to keep, so that no run writes beside the data."""
+    return replace(load_lab(folder), orientations={})
 
 
 @dataclass(frozen=True, eq=False)

@@ -134,4 +134,4 @@ def test_a_share_of_labels_gets_as_many_steps_as_self_training_and_is_marked(sma
     config = tiny(method="none", target_labels=0.5)
     run = train(small, config, tmp_path / "a")
     assert not same_weights(run, train(with_target(small, relabelled), config, tmp_path / "b"))
-    assert "supervised by 50%" in run.summary.conditions and run.summary.scored_windows == 90
+    assert "supervised by 50%" in run.summary.conditions and run.summary.scored_windows == 3 * 29

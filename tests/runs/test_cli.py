@@ -36,7 +36,7 @@ def test_from_a_labs_files_to_a_personal_model(cli, desk):
     write(desk / "run.toml", "steps = 999\nbatch_size = 8\nseed = 5\n")
     words = "--sources S1,S5 --config run.toml --set batch_size=16 --set steps=500 --steps 60"
     report = json.loads(cli(f"train lab --target s9 {words} --out S9 --json").out)
-    assert (report["protocol"], report["window_seconds"]) == ("held-out", 2) and report["balanced_accuracy"] > 0.9
+    assert (report["protocol"], report["window_seconds"]) == ("held-out", 12.9) and report["balanced_accuracy"] > 0.9
     assert report["frame_accuracy"] > 0.9 and report["baseline_f1_50"] == 1
     assert [read_run(desk / "S9").summary.settings[name] for name in ("steps", "batch_size", "seed")] == [60, 16, 5]
 

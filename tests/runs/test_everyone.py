@@ -245,3 +245,12 @@ def test_a_lab_from_its_first_labels_to_everyones_timelines(cli, tmp_path, monke
     for table in ("predictions", "segments"):
         cli(f"export everyone --table {table} --out {table}.csv")
         assert {row["subject"] for row in rows_of((tmp_path / f"{table}.csv").read_text())} == {"P1", "P2", "S1"}
+
+
+def test_a_run_keeps_its_labs_orientations_and_waits_while_its_people_are_in_doubt(tmp_path):
+    lab = load_lab(write_lab(tmp_path / "lab", ("S1", "S9"), frames=100))
+    with pytest.raises(ConfigError, match="Who is the person"):
+        make_plan(replace(lab, doubt_about_people="Who is the person?"), tiny(**CONFIG))
+    assert lab.orientations
+    train(lab, tiny(**CONFIG, method="none"), tmp_path / "run")
+    assert not load_lab(tmp_path / "lab").orientations

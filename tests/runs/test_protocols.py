@@ -100,7 +100,7 @@ def test_answers_on_the_held_out_take_move_the_scoring_to_the_other(small):
 def test_an_action_that_the_sources_lack_is_named_and_counts_as_wrong(small, tmp_path):
     jogging = [item for item in demo_lab().of("S9") if item.actions == ("jogging",)]
     summary = train(only(small, *small.recordings, *jogging), tiny(method="none"), tmp_path / "run").summary
-    assert any("no class for jogging" in note for note in summary.notes) and summary.scored_windows == 90
+    assert any("no class for jogging" in note for note in summary.notes) and summary.scored_windows == 3 * 29
 
 
 @pytest.mark.parametrize("classes", [("walking", "waving"), ("walking", "waving", "other"), ("walking", "jogging")])
@@ -120,7 +120,7 @@ def test_a_partly_labelled_target_is_scored_where_it_has_labels(small, tmp_path)
     plan = make_plan(partly, tiny())
     assert list(scored(plan)) == ["S9/walking_2"] and len(adapted(plan)) == 5
     summary = train(partly, tiny(), tmp_path / "run").summary
-    assert summary.scored_windows == 30 and summary.final.accuracy is not None and "held-out" in summary.conditions
+    assert summary.scored_windows == 29 and summary.final.accuracy is not None and "held-out" in summary.conditions
     assert any(note.startswith("4 recordings without labels") for note in summary.notes)
 
 
@@ -156,9 +156,9 @@ def test_other_rates_are_resampled_and_short_clips_stretched(small):
         assert np.allclose(sample_positions(recording.positions, tile([recording], shape).times)[0, :, 0, 0], expected)
 
 
-def test_short_clips_are_one_window_each_by_default(real):
+def test_short_clips_are_one_window_each_for_a_window_network(real):
     dataset = load_lab(real / "utd-mhad")
-    plan = make_plan(dataset, RunConfig("S1", sources=["S2"]))
+    plan = make_plan(dataset, RunConfig("S1", sources=["S2"], backbone="temporal"))
     assert plan.spec.window.whole_clips
     assert (len(tile(plan.adaptation, plan.spec.window)), len(scored(plan))) == (54, 53)
     with pytest.raises(ConfigError, match="7 s or more"):

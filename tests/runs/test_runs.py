@@ -9,7 +9,7 @@ import pytest
 
 from poseda import load_model
 from poseda.errors import PosedaError, RunError, TrainingError
-from poseda.learn.methods.base import Method
+from poseda.learn.methods.selftrain import SourceTraining
 from poseda.runs import store
 from poseda.runs.experiment import train
 from tests.support import same_weights, tiny, write
@@ -88,7 +88,7 @@ def test_a_full_disk_leaves_no_half_run_and_training_can_go_on(few, tmp_path, mo
     ids=["memory", "nan"],
 )
 def test_trouble_ends_the_run_with_advice(few, tmp_path, monkeypatch, trouble, advice):
-    monkeypatch.setattr(Method, "losses", lambda self, step, random: {"classification": trouble(self.model)})
+    monkeypatch.setattr(SourceTraining, "losses", lambda self, step, random: {"classification": trouble(self.model)})
     with pytest.raises(TrainingError, match=advice):
         train(few, tiny(), tmp_path / "run")
     assert not list(tmp_path.iterdir())

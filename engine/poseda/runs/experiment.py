@@ -28,6 +28,7 @@ from poseda.errors import Cancelled, ConfigError, TrainingError
 from poseda.io.files import checksum, write_bytes
 from poseda.io.lab.load import open_lab, renames_for
 from poseda.io.labels.exchange import read_label_file
+from poseda.io.motion.settings import keep_orientations
 from poseda.learn.checkpoint import read_model, save_model
 from poseda.learn.curves import TARGET_WATCHED, Point
 from poseda.learn.events import Monitor, Progress
@@ -341,6 +342,8 @@ class _Job:
         summary = self._summary(made, everyone)
         if len(everyone) == 1:
             everyone = [replace(run, summary=summary) for run in everyone]
+        # Files that arrive later must not turn those that the models have learned.
+        keep_orientations(self.lab)
         return store.publish(workspace, out, summary, everyone, shared)
 
     def _kept_runs(self) -> Iterator[Run]:

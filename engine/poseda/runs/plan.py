@@ -21,6 +21,7 @@ from poseda.core.spelling import listed, name_key, natural_key
 from poseda.core.text import counted
 from poseda.core.timeline import OTHER, Interval, Timeline, interval_at
 from poseda.errors import ConfigError
+from poseda.io.lab.doubts import without_doubted_names
 from poseda.learn import fit, sources
 from poseda.learn.spec import ModelSpec
 from poseda.learn.targets import as_target
@@ -170,7 +171,7 @@ def with_file_labels(lab: Lab, labels: Mapping[str, Sequence[Interval]]) -> Lab:
             return recording
         return recording.with_answers([*labels[recording.name], *recording.answers.bouts, *recording.checks])
 
-    return replace(lab, recordings=tuple(map(answered, lab.recordings))) if labels else lab
+    return without_doubted_names(replace(lab, recordings=tuple(map(answered, lab.recordings)))) if labels else lab
 
 
 def check_source_free(config: RunConfig) -> None:
@@ -187,6 +188,7 @@ def make_plan(lab: Lab, config: RunConfig, start: ModelSpec | None = None, earli
         start: A model to adapt without any source.
         earlier: What an update goes on from. `lab` then needs only the people who are updated.
     """
+    lab.check_people()
     target = config.evaluation.target
     people = lab.of(target) if target else lab.recordings
     originals = sorted(people, key=lambda recording: (recording.digest, recording.name))

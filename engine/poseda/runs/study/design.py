@@ -137,6 +137,7 @@ def labelled_subjects(lab: Lab) -> list[str]:
 
 def design_study(lab: Lab, rows: tuple[Row, ...], targets: str, seeds: str, settings: dict[str, Any]) -> Study:
     """`targets` and `seeds` are comma-separated; no targets means every labelled subject. This imports torch."""
+    lab.check_people()
     settings = dict(settings)
     named = COMMON_SETTINGS["sources"].checked(settings.pop("sources", ()))
     sources = set(map(lab.subject_named, named))
