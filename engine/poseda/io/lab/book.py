@@ -55,7 +55,7 @@ class LabelBook:
         # The facts that each of `_recordings` was made with, and those whose names do not label them for now.
         self._attached: dict[str, tuple[Fact, ...]] = {}
         self._doubted: set[str] = set()
-        self._unkept = lab.orientations
+        self._orientations_to_store = lab.orientations
         self.refresh()
 
     @property
@@ -120,11 +120,11 @@ class LabelBook:
 
     def _keep_orientations(self) -> None:
         """Once a lab is labelled, no file that arrives later may turn the present ones."""
-        if self._unkept and self._folder and not self.refusal:
+        if self._orientations_to_store and self._folder and not self.refusal:
             # The labels are safe without it.
             with suppress(PosedaError):
-                add_kept(self._folder, self._unkept)
-            self._unkept = {}
+                add_kept(self._folder, self._orientations_to_store)
+            self._orientations_to_store = {}
 
     def _all_tables(self) -> list[StoredTable[Any]]:
         return [*self._store.tables, *self._actions.tables]
@@ -203,7 +203,7 @@ class LabelBook:
     def _strays(self) -> tuple[StrayLabels, ...]:
         is_one_file = len(self.files) == 1 and Path(self._loaded.location).is_file()
         strays = []
-        for owner, cause in self._store.lost(only_open_files=is_one_file).items():
+        for owner, cause in self._store.stray_causes(only_open_files=is_one_file).items():
             facts = self.facts(owner)
             if any(fact.layer not in (VIDEO, FINISHED) for fact in facts):
                 labels = _intervals([*in_layer(facts, ANSWER), *in_layer(facts, Origin.CHECK)])

@@ -5,7 +5,7 @@ Each source stands over the one before: the files' names, a pattern, manifests, 
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
@@ -41,6 +41,10 @@ class OnlyVideos(DataError):
         what = "is a video" if path.is_file() else "holds videos"
         super().__init__(f'{path} {what}, but no poses yet. Estimate them with: poseda pose "{path}"')
         self.videos = tuple(videos)
+
+
+def nothing_read(path: Path, causes: Sequence[str]) -> DataError:
+    return DataError("\n".join([f"Nothing could be read in {path}.", *causes[:_CAUSES_SHOWN]]))
 
 
 @dataclass
@@ -98,8 +102,7 @@ def find_every_recording(path: str | Path) -> Layout:
     path = absolute(path)
     layout = _survey(path, settings_at(path).pattern)
     if not layout.files:
-        causes = [f"Nothing could be read in {path}.", *layout.problems[:_CAUSES_SHOWN]]
-        raise DataError(layout.fault or "\n".join(causes))
+        raise DataError(layout.fault) if layout.fault else nothing_read(path, layout.problems)
     subjects = spellings((identity.subject for identity in layout.files.values()), key=person_key)
     files = {
         file: Identity(subjects[identity.subject], session=identity.session, group=identity.group)

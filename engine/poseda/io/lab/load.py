@@ -14,7 +14,7 @@ from poseda.io.lab.book import LabelBook
 from poseda.io.lab.catalogue import ActionTables
 from poseda.io.lab.doubts import question_about_names
 from poseda.io.lab.imported import Labelled
-from poseda.io.lab.layout import find_layout
+from poseda.io.lab.layout import find_layout, nothing_read
 from poseda.io.lab.tables import folder_of
 from poseda.io.motion import cache
 from poseda.io.motion.importing import FileProgress, import_files
@@ -23,7 +23,6 @@ from poseda.io.paths import absolute
 from poseda.prepare.copies import copy_notes
 from poseda.prepare.standardise import ImportResult
 
-_CAUSES_SHOWN = 10
 # A lab this large is swapped for the cache's mapped copy at once, so that it is not held twice.
 MAPPED_FROM_BYTES = 16_000_000
 
@@ -66,8 +65,7 @@ def load_labelling(
     linked = {recording.video.path for recording in recordings if recording.video}
     videos = tuple(video for video in layout.other_videos if video not in linked)
     if not recordings:
-        causes = [*problems, *layout.questions][:_CAUSES_SHOWN]
-        raise DataError("\n".join([f"Nothing could be read in {layout.root}.", *causes]))
+        raise nothing_read(layout.root, [*problems, *layout.questions])
     notes = [*layout.notes, *labelled.notes, *motions.notes, *_copy_notes(entry, recordings)]
     if videos:
         names = listed(map(layout.name_of, videos))

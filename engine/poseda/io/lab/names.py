@@ -1,7 +1,8 @@
 """What a file's path says of its person, session, group and action.
 
 Each path is read alone, by its shape, so the rules hold in any language. A few common words only settle what the shape
-leaves open. What they give is a proposal: a pattern, a manifest or a correction stands over it.
+leaves open. What they give is a proposal: a pattern, a manifest or a correction stands over it, and `doubts` checks it
+against the rest of the lab.
 """
 
 import re
@@ -176,13 +177,13 @@ def read_path(parts: Parts, subject: str = "") -> Identity:
     action_folder, phrase = _find_action(name, below, remainder, above)
     if not parts[-1]:
         phrase = name
+    inner = [folder for folder in below if folder != action_folder]
     sessions = [session for text in (*above, remainder) for session in _sessions_in(text, subject)]
-    sessions += [_without(folder, subject) for folder in below if folder != action_folder and not _is_blank(folder)]
+    sessions += [_without(folder, subject) for folder in inner if not _is_blank(folder)]
     sessions = sessions or _sessions_in(stem, subject)
     groups = [folder for folder in above if _GROUP.fullmatch(folder) or _is_plain(folder)]
     if phrase.is_sure and action_folder in groups:
         groups.remove(action_folder)
-    inner = [folder for folder in below if folder != action_folder]
     return Identity(
         subject,
         phrase.words if phrase.is_sure else None,

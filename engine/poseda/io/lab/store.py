@@ -55,7 +55,7 @@ class Fact(NamedTuple):
         return _LAYERS[self.origin]
 
     @property
-    def bare(self) -> "Fact":
+    def without_comments(self) -> "Fact":
         return self._replace(comments=())
 
 
@@ -145,7 +145,7 @@ class LabelStore:
         self._rows: dict[_LabelTable, dict[Owner, list[_Row]]] = {self.spare: {}}
         self._facts: dict[Owner, tuple[Fact, ...]] = {}
         # The table in which each unmatched owner's rows were found.
-        self._found_in: dict[Unmatched, _LabelTable] = {}
+        self._table_of_unmatched: dict[Unmatched, _LabelTable] = {}
 
     @property
     def tables(self) -> list[_LabelTable]:
@@ -160,7 +160,7 @@ class LabelStore:
         """Read the tables that have changed, and say whether any had."""
         changed = [table for table in self.tables if table.refresh()]
         for table in changed:
-            self._sort_rows(table)
+            self._assign_rows(table)
         return bool(changed)
 
     def facts(self, owner: Owner) -> tuple[Fact, ...]:
@@ -168,16 +168,16 @@ class LabelStore:
         if owner not in self._facts:
             facts = self._facts_beside(owner)
             if waiting := self._rows[self.spare].get(owner):
-                withdrawn = {self._fact_of(row, owner).bare for row in waiting if row.withdrawn}
+                withdrawn = {self._fact_of(row, owner).without_comments for row in waiting if row.withdrawn}
                 added = [self._fact_of(row, owner) for row in waiting if not row.withdrawn]
-                facts = settled([*(fact for fact in facts if fact.bare not in withdrawn), *added])
+                facts = settled([*(fact for fact in facts if fact.without_comments not in withdrawn), *added])
             self._facts[owner] = facts
         return self._facts[owner]
 
-    def lost(self, only_open_files: bool) -> dict[Unmatched, str]:
+    def stray_causes(self, only_open_files: bool) -> dict[Unmatched, str]:
         """The owners of rows that are meant for this data and fit none of it, each with the cause."""
         causes = {}
-        for owner, table in self._found_in.items():
+        for owner, table in self._table_of_unmatched.items():
             if not self.facts(owner):
                 continue
             name = self._name_at(owner.path)
@@ -192,7 +192,7 @@ class LabelStore:
     def home_of(self, owner: Owner) -> _LabelTable:
         """The nearest table above a recording that belongs to this data; else a new one in the opened folder."""
         if isinstance(owner, Unmatched):
-            return self._found_in[owner]
+            return self._table_of_unmatched[owner]
         above = [table for table in reversed(self.beside) if table.folder in self._files[owner].parents]
         for table in above:
             if table.exists and (self._is_inside(table.path) or table.path in self.in_use):
@@ -212,7 +212,7 @@ class LabelStore:
         for home, owners in by_home.items():
             try:
                 self._write(home, {owner: self._rows_for(home, owner, wanted[owner]) for owner in owners})
-                for table in self._holding(owners):
+                for table in self._tables_with(owners):
                     if table is not home:
                         self._write(table, {owner: [] for owner in owners})
                 spared |= {owner: [] for owner in owners}
@@ -224,20 +224,20 @@ class LabelStore:
     def _is_inside(self, *paths: Path) -> bool:
         return self._folder is not None and any(path.is_relative_to(self._folder) for path in paths)
 
-    def _holding(self, owners: Sequence[Owner]) -> list[_LabelTable]:
+    def _tables_with(self, owners: Sequence[Owner]) -> list[_LabelTable]:
         """The tables beside the data that have rows of these owners, outermost first."""
         tables = [table for table, rows in self._rows.items() if not rows.keys().isdisjoint(owners)]
         return sorted((table for table in tables if table is not self.spare), key=lambda table: len(table.path.parts))
 
     def _facts_beside(self, owner: Owner) -> tuple[Fact, ...]:
-        rows = [row for table in self._holding([owner]) for row in self._rows[table][owner]]
+        rows = [row for table in self._tables_with([owner]) for row in self._rows[table][owner]]
         return settled([self._fact_of(row, owner) for row in rows if not row.withdrawn])
 
     def _difference(self, owner: Owner, wanted: Sequence[Fact]) -> list[_Row]:
         """Only what the folder's tables lack, so that edits made there meanwhile still count."""
-        stored = {fact.bare for fact in self._facts_beside(owner)}
-        withdrawn = self._rows_for(self.spare, owner, stored - {fact.bare for fact in wanted})
-        added = self._rows_for(self.spare, owner, [fact for fact in wanted if fact.bare not in stored])
+        stored = {fact.without_comments for fact in self._facts_beside(owner)}
+        withdrawn = self._rows_for(self.spare, owner, stored - {fact.without_comments for fact in wanted})
+        added = self._rows_for(self.spare, owner, [fact for fact in wanted if fact.without_comments not in stored])
         return [*(row._replace(withdrawn=True) for row in withdrawn), *added]
 
     def _fact_of(self, row: _Row, owner: Owner) -> Fact:
@@ -266,9 +266,9 @@ class LabelStore:
         if any(rows != old.get(owner, []) for owner, rows in changed.items()):
             new = [row for rows in {**old, **changed}.values() for row in rows]
             table.write(sorted(new, key=lambda row: row.file))
-            self._sort_rows(table)
+            self._assign_rows(table)
 
-    def _sort_rows(self, table: _LabelTable) -> None:
+    def _assign_rows(self, table: _LabelTable) -> None:
         """Give each of a table's rows to its owner."""
         paths = {file: joined(table.folder, file) for file in {row.file for row in table.rows}}
         listed = {(paths[row.file], row.stamp) for row in table.rows}
@@ -281,8 +281,8 @@ class LabelStore:
                 continue
             unmatched = Unmatched(paths[row.file], row.subject, row.stamp)
             by_owner.setdefault(unmatched, []).append(row)
-            if table is not self.spare or unmatched not in self._found_in:
-                self._found_in[unmatched] = table
+            if table is not self.spare or unmatched not in self._table_of_unmatched:
+                self._table_of_unmatched[unmatched] = table
         before = self._rows.get(table, {})
         self._rows[table] = by_owner
         for owner in {*before, *by_owner}:
