@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from poseda.core.presets import H36M, KNOWN_SKELETONS
-from poseda.core.roles import LIMB_ROLES, find_roles
-from poseda.core.skeleton import infer_skeleton, numbered_names
+from poseda.core.roles import LIMB_ROLES
+from poseda.core.skeleton import Skeleton, infer_skeleton, numbered_names
 from poseda.errors import DataError
 from poseda.io.motion.importing import from_array
 from poseda.prepare.older_models import body_from_json
@@ -39,7 +39,7 @@ def reshaped(recording, joints, names, scale=1.0):
     ],
 )
 def test_naming_conventions(names):
-    assert find_roles(names) == dict(zip(LIMB_ROLES[:6], range(6), strict=True))
+    assert Skeleton(tuple(names), (-1,) * len(names)).roles == dict(zip(LIMB_ROLES[:6], range(6), strict=True))
 
 
 @pytest.mark.parametrize("skeleton", KNOWN_SKELETONS.values(), ids=KNOWN_SKELETONS)

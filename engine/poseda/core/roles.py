@@ -180,8 +180,3 @@ def _pelvis_back(index: Mapping[Key, int]) -> tuple[int, ...]:
     options = [[(side, name) for side in SIDES] for name in PELVIS_BACK_PAIRS.split()]
     options += [[("", name)] for name in PELVIS_BACK_MIDDLE.split()]
     return next((tuple(index[key] for key in keys) for keys in options if all(key in index for key in keys)), ())
-
-
-def find_roles(names: Sequence[str]) -> dict[str, int]:
-    """Map roles such as "left_knee" or "pelvis" to joint indices; unknown roles are absent."""
-    return {landmark.role: landmark.joints[0] for landmark in find_anatomy(tuple(names)).landmarks}

@@ -127,6 +127,10 @@ class Skeleton:
         return skeleton.with_anatomy(msgspec.convert(stored["anatomy"], Anatomy))
 
 
+def names_of(joints: Skeleton | tuple[str, ...]) -> tuple[str, ...]:
+    return joints.names if isinstance(joints, Skeleton) else joints
+
+
 def numbered_names(count: int) -> tuple[str, ...]:
     return tuple(f"joint{index}" for index in range(count))
 

@@ -39,6 +39,17 @@ def plain(heading: str) -> str:
     return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", heading).casefold())
 
 
+def find_column(header: Sequence[str], *headings: str) -> int | None:
+    """The column with the first of these `plain` headings that the header has."""
+    plain_headings = [plain(heading) for heading in header]
+    for heading in headings:
+        if plain_headings.count(heading) > 1:
+            raise DataError(f"it has two {heading!r} columns")
+        if heading in plain_headings:
+            return plain_headings.index(heading)
+    return None
+
+
 @dataclass(frozen=True)
 class Table:
     header: list[str]
@@ -46,14 +57,7 @@ class Table:
     line_numbers: list[int]
 
     def find(self, *headings: str) -> int | None:
-        """The column with the first of these headings that the table has."""
-        plain_headings = [plain(heading) for heading in self.header]
-        for heading in headings:
-            if plain_headings.count(heading) > 1:
-                raise DataError(f"it has two {heading!r} columns")
-            if heading in plain_headings:
-                return plain_headings.index(heading)
-        return None
+        return find_column(self.header, *headings)
 
     def texts(self, column: int) -> list[str]:
         return [row[column].strip() for row in self.rows]
@@ -109,13 +113,13 @@ def find_table(lines: list[str], is_header: Callable[[list[str]], bool], expecte
     if (found := find_header(lines, is_header)) is None:
         raise DataError(f"no header row was found; expected {expected}")
     index, header, separator = found
-    table = table_of(lines[index + 1 :], index + 2, header, separator)
+    table = _table_of(lines[index + 1 :], index + 2, header, separator)
     if not table.rows:
         raise DataError("it has a header but no rows")
     return table
 
 
-def table_of(lines: list[str], first_line: int, header: list[str], separator: str) -> Table:
+def _table_of(lines: list[str], first_line: int, header: list[str], separator: str) -> Table:
     """Lines split into the header's columns, without blank rows and repeats of the header."""
     rows, line_numbers = [], []
     # A quotation that is still open at the end swallows the added blank line.

@@ -10,7 +10,7 @@ import numpy as np
 from poseda.core.poses import Space
 from poseda.core.reading import Orientation, Reading, TypeSettings
 from poseda.core.recording import FrameSpan
-from poseda.core.skeleton import Skeleton, numbered_names
+from poseda.core.skeleton import Skeleton, names_of, numbered_names
 from poseda.errors import DataError
 
 MAX_FILE_GB = 8
@@ -74,9 +74,7 @@ class Capture:
     @property
     def names(self) -> tuple[str, ...]:
         """The joints' names in the file, or numbered ones if it has none."""
-        if isinstance(self.joints, Skeleton):
-            return self.joints.names
-        return self.joints or numbered_names(self.positions.shape[1])
+        return names_of(self.joints or numbered_names(self.positions.shape[1]))
 
     def with_joints(self, indices: list[int], joints: Skeleton | tuple[str, ...]) -> "Capture":
         """With only the points at these indices, which are called `joints`."""
@@ -149,13 +147,10 @@ def with_dimensions(capture: Capture, dimensions: int | None = None) -> Capture:
     third = poses[..., 2][np.isfinite(poses[..., 2])]
     is_flat = third.min() == third.max()
     could_be_confidence = not is_flat and third.min() >= 0 and third.max() <= _MAX_CONFIDENCE
-    if not (dimensions == 2 or is_flat or could_be_confidence):
-        return capture
-    is_in_pixels = body_radius(poses) > MIN_PIXEL_RADIUS
-    if not (dimensions == 2 or is_flat or is_in_pixels):
+    if dimensions != 2 and not is_flat and not (could_be_confidence and body_radius(poses) > MIN_PIXEL_RADIUS):
         return capture
     # A flat body of a human size in metres is on a plane in the room, where Y points up.
-    up = "+y" if capture.units == "m" and not is_in_pixels else None
+    up = "+y" if capture.units == "m" and body_radius(poses) <= MIN_PIXEL_RADIUS else None
     confidence = capture.positions[..., 2] if could_be_confidence else capture.confidence
     return replace(capture, positions=capture.positions[..., :2], units=None, up=up, confidence=confidence)
 

@@ -10,7 +10,7 @@ from poseda.core.poses import Point, Poses, Space
 from poseda.core.presets import KNOWN_SKELETONS, USUAL_RATES, preset
 from poseda.core.reading import MAX_RATE, MIN_RATE, TypeSettings
 from poseda.core.roles import LIMB_ROLES, Anatomy, find_anatomy, keys_of
-from poseda.core.skeleton import Skeleton, distances_from, infer_skeleton, numbered_names
+from poseda.core.skeleton import Skeleton, distances_from, infer_skeleton, names_of, numbered_names
 from poseda.errors import DataError
 from poseda.prepare.capture import Capture, body_radius, sample_poses
 from poseda.prepare.naming import checked_anatomy
@@ -44,6 +44,8 @@ _LINK_SAMPLE_FRAMES = 200
 _CENTRED = 0.45
 
 Ranges = tuple[tuple[int, int], ...]
+# A skeleton if the links between the joints are known, and else their names.
+Joints = Skeleton | tuple[str, ...]
 # Skeletons by their names and anatomy, so that a folder's files share one.
 Skeletons = dict[tuple[tuple[str, ...], Anatomy], Skeleton]
 
@@ -62,19 +64,14 @@ class Repaired:
 
 def repair(capture: Capture, settings: TypeSettings, skeletons: Skeletons) -> Repaired:
     """The capture's positions may be written over. Its skeleton comes from `skeletons`, or is added to them."""
-    notes = list(capture.notes)
-    rate = settings.rate or capture.rate
-    if rate is None:
-        rate = _assumed_rate(settings, capture)
-        notes.append(f"no frame rate is given, so {rate:g} a second is assumed")
-    if not MIN_RATE <= rate <= MAX_RATE:
-        raise DataError(f"its rate works out at {rate:g} frames a second; times must be seconds, or headed time_ms")
+    rate, rate_notes = _rate(capture, settings)
+    notes = [*capture.notes, *rate_notes]
     positions = _with_three_axes(capture)
     if positions.shape[1] < _FEWEST_JOINTS:
         raise DataError(f"it has {positions.shape[1]} joints, and a body needs at least {_FEWEST_JOINTS}")
     joints = _joints(capture, settings)
-    names = joints.names if isinstance(joints, Skeleton) else joints
-    lost = find_lost(positions)
+    names = names_of(joints)
+    lost = _find_lost(positions)
     at_zero = _unseen_joints_at_zero(joints, positions, lost, capture.space)
     lost[:, np.isin(names, at_zero)] = True
     is_seen = np.asarray(~lost.all(axis=0))
@@ -86,18 +83,14 @@ def repair(capture: Capture, settings: TypeSettings, skeletons: Skeletons) -> Re
         joints = tuple(name for joint, name in enumerate(names) if joint not in stray)
         positions, lost = np.delete(positions, stray, axis=1), np.delete(lost, stray, axis=1)
         doubted = None if doubted is None else np.delete(doubted, stray, axis=1)
-    frames = _sample_frames(lost, _SAMPLE_FRAMES)
-    sample = np.where(lost[frames, :, None], np.nan, positions[frames])
+    sample = _sample(positions, lost, _SAMPLE_FRAMES)
     _check_shape(sample, capture.space)
     _check_one_person(positions)
     if capture.space == Space.METRES and not (capture.joints or capture.units or settings.joints or settings.units):
         _check_not_rotations(sample)
-    skeleton, doubts = _skeleton(joints, sample, settings.roles, capture.space, skeletons)
-    never_seen = np.flatnonzero(lost.all(axis=0))
-    for limb, parts in (("an arm", ("shoulder", "elbow", "wrist")), ("a leg", ("hip", "knee", "ankle"))):
-        if any(role.endswith(parts) and joint in never_seen for role, joint in skeleton.roles.items()):
-            notes.append(f"some or all of {limb} is never in view, and counts as missing")
-    frozen = [(start, end) for start, end in find_frozen(positions, rate) if not lost[start].all()]
+    skeleton, name_notes = _skeleton(joints, sample, settings.roles, capture.space, skeletons)
+    notes += _unseen_limb_notes(skeleton, lost)
+    frozen = [(start, end) for start, end in _find_frozen(positions, rate) if not lost[start].all()]
     if frozen:
         notes.append("frames that repeat the one before for long are taken for lost tracking")
     positions, states, is_away = _completed(positions, lost, rate, skeleton)
@@ -108,7 +101,7 @@ def repair(capture: Capture, settings: TypeSettings, skeletons: Skeletons) -> Re
     poses = Poses(positions, rate, skeleton, tuple(runs_of(is_gap)), start, capture.space, states)
     if doubted is not None:
         notes.append("joints that the file itself marks as not seen are never measured, and count as missing")
-    return Repaired(poses, (*notes, *doubts), at_zero, doubted)
+    return Repaired(poses, (*notes, *name_notes), at_zero, doubted)
 
 
 def _doubted(capture: Capture) -> np.ndarray | None:
@@ -137,9 +130,25 @@ def with_doubts(poses: Poses, doubted: np.ndarray) -> Poses:
     return replace(poses, states=states, gaps=tuple(runs_of(is_gap)) if (~is_gap).sum() > 1 else poses.gaps)
 
 
-def _assumed_rate(settings: TypeSettings, capture: Capture) -> float:
-    preset_name = settings.joints if isinstance(settings.joints, str) else ""
-    return USUAL_RATES.get((preset_name, capture.positions.shape[1]), ASSUMED_RATE)
+def _rate(capture: Capture, settings: TypeSettings) -> tuple[float, list[str]]:
+    """The frames a second, and a note if they are assumed."""
+    rate = settings.rate or capture.rate
+    if rate is None:
+        preset_name = settings.joints if isinstance(settings.joints, str) else ""
+        rate = USUAL_RATES.get((preset_name, capture.positions.shape[1]), ASSUMED_RATE)
+        return rate, [f"no frame rate is given, so {rate:g} a second is assumed"]
+    if not MIN_RATE <= rate <= MAX_RATE:
+        raise DataError(f"its rate works out at {rate:g} frames a second; times must be seconds, or headed time_ms")
+    return rate, []
+
+
+def _unseen_limb_notes(skeleton: Skeleton, lost: np.ndarray) -> list[str]:
+    never_seen = lost.all(axis=0)
+    return [
+        f"some or all of {limb} is never in view, and counts as missing"
+        for limb, parts in (("an arm", ("shoulder", "elbow", "wrist")), ("a leg", ("hip", "knee", "ankle")))
+        if any(role.endswith(parts) and never_seen[joint] for role, joint in skeleton.roles.items())
+    ]
 
 
 def _with_three_axes(capture: Capture) -> np.ndarray:
@@ -158,8 +167,7 @@ def _with_three_axes(capture: Capture) -> np.ndarray:
     return positions
 
 
-def _joints(capture: Capture, settings: TypeSettings) -> Skeleton | tuple[str, ...]:
-    """The skeleton if the joints' links are known, and else their names."""
+def _joints(capture: Capture, settings: TypeSettings) -> Joints:
     count = capture.positions.shape[1]
     chosen = preset(settings.joints, count) if isinstance(settings.joints, str) else settings.joints
     joints = chosen or capture.joints or numbered_names(count)
@@ -181,15 +189,19 @@ def _sample_frames(lost: np.ndarray, most: int) -> np.ndarray:
     return tracked[spread(len(tracked), most)]
 
 
-def _unseen_joints_at_zero(
-    joints: Skeleton | tuple[str, ...], positions: np.ndarray, lost: np.ndarray, space: Space
-) -> tuple[str, ...]:
+def _sample(positions: np.ndarray, lost: np.ndarray, most: int) -> np.ndarray:
+    """The poses of `_sample_frames`, with NaN for what was lost."""
+    frames = _sample_frames(lost, most)
+    return np.where(lost[frames, :, None], np.nan, positions[frames])
+
+
+def _unseen_joints_at_zero(joints: Joints, positions: np.ndarray, lost: np.ndarray, space: Space) -> tuple[str, ...]:
     """A body may be centred on its trunk, but any other marker that never leaves the origin was never seen."""
     sample = positions[_sample_frames(lost, _SAMPLE_FRAMES)]
     is_zero = ~sample.any(axis=(0, 2))
     if not is_zero.any():
         return ()
-    names = joints.names if isinstance(joints, Skeleton) else joints
+    names = names_of(joints)
     # A tree or an order of unnamed joints needs its root, wherever that is. A picture's origin is its corner.
     needs_root = space == Space.METRES and (isinstance(joints, Skeleton) or names == numbered_names(len(names)))
     may_be_root = needs_root or _is_centred(sample)
@@ -213,7 +225,7 @@ def _is_centred(sample: np.ndarray) -> bool:
     return bool(np.median(middles / reach) < _CENTRED)
 
 
-def _stray_markers(joints: Skeleton | tuple[str, ...], is_seen: np.ndarray) -> list[int]:
+def _stray_markers(joints: Joints, is_seen: np.ndarray) -> list[int]:
     """The loose markers that were never seen, except where a limb joint has no other marker."""
     if is_seen.all() or isinstance(joints, Skeleton) or joints == numbered_names(len(joints)):
         return []
@@ -267,25 +279,25 @@ def _check_not_rotations(sample: np.ndarray) -> None:
 
 
 def _skeleton(
-    joints: Skeleton | tuple[str, ...], sample: np.ndarray, chosen: Mapping[str, str], space: Space, known: Skeletons
+    joints: Joints, sample: np.ndarray, chosen: Mapping[str, str], space: Space, known: Skeletons
 ) -> tuple[Skeleton, list[str]]:
     """The skeleton, and notes on names that do not fit the body."""
-    names = joints.names if isinstance(joints, Skeleton) else joints
-    doubts: list[str] = []
+    names = names_of(joints)
+    notes: list[str] = []
     if joints in KNOWN_SKELETONS.values() and not chosen:
         anatomy = find_anatomy(names)
     else:
         # A picture shortens the bones that point at the camera, so it cannot show a name to be wrong.
-        anatomy, doubts = checked_anatomy(names, sample if space == Space.METRES else sample[:0], chosen)
+        anatomy, notes = checked_anatomy(names, sample if space == Space.METRES else sample[:0], chosen)
     if (names, anatomy) not in known:
         if isinstance(joints, Skeleton):
             known[names, anatomy] = joints.with_anatomy(anatomy)
         else:
             known[names, anatomy] = infer_skeleton(names, sample, anatomy)
-    return known[names, anatomy], doubts
+    return known[names, anatomy], notes
 
 
-def find_lost(positions: np.ndarray) -> np.ndarray:
+def _find_lost(positions: np.ndarray) -> np.ndarray:
     """Trackers write NaN or (0, 0, 0) for what they lost; a root-centred file keeps its root at zero.
 
     Infinite positions are set to NaN.
@@ -312,7 +324,7 @@ def find_lost(positions: np.ndarray) -> np.ndarray:
     return lost
 
 
-def find_frozen(positions: np.ndarray, rate: float) -> Ranges:
+def _find_frozen(positions: np.ndarray, rate: float) -> Ranges:
     """Stretches in which every coordinate repeats the frame before."""
     # As bits, so that a missing value equals itself.
     bits = positions.reshape(len(positions), -1).view(f"u{positions.itemsize}")
@@ -384,14 +396,10 @@ def _fill(positions: np.ndarray, lost: np.ndarray, rate: float, limbs: Sequence[
     """Give every lost point a position, in place, and return the `Point` of each."""
     longest = LONGEST_BRIDGE_SECONDS * rate
     # With most of the body lost, a joint has no neighbours to follow. Stray markers may outnumber the body's.
-    is_sparse = mask_of(
-        (
-            (start, end)
-            for start, end in _unbridged(lost.sum(axis=1, dtype=np.int16) > lost.shape[1] / 2, rate)
-            if not limbs or lost[start:end, limbs].mean() > 0.5
-        ),
-        len(lost),
-    )
+    mostly_lost = _unbridged(lost.sum(axis=1, dtype=np.int16) > lost.shape[1] / 2, rate)
+    if limbs:
+        mostly_lost = [(start, end) for start, end in mostly_lost if lost[start:end, limbs].mean() > 0.5]
+    is_sparse = mask_of(mostly_lost, len(lost))
     states = lost * np.uint8(Point.FILLED)
     states[is_sparse] = lost[is_sparse] * np.uint8(Point.MISSING)
     dropouts = []
@@ -428,8 +436,7 @@ class _Links:
         self.lost = lost
         self.limbs = limbs
         self.dropouts = np.array(dropouts).T
-        frames = _sample_frames(lost, _LINK_SAMPLE_FRAMES)
-        sample = np.where(lost[frames, :, None], np.nan, positions[frames])
+        sample = _sample(positions, lost, _LINK_SAMPLE_FRAMES)
         extents = np.linalg.norm(np.nanmax(sample, axis=1) - np.nanmin(sample, axis=1), axis=1)
         self.size = float(np.quantile(extents, 0.9)) or 1.0
         self.sample = sample / self.size

@@ -15,7 +15,15 @@ from poseda.core.reading import UP_AXES
 from poseda.errors import DataError
 from poseda.io.motion import datasets, markers, mediapipe, people
 from poseda.io.table import plain
-from poseda.prepare.capture import LEAST_VISIBILITY, MAX_FILE_BYTES, MAX_FILE_GB, Capture, check_size, precision_for
+from poseda.prepare.capture import (
+    LEAST_CONFIDENCE,
+    LEAST_VISIBILITY,
+    MAX_FILE_BYTES,
+    MAX_FILE_GB,
+    Capture,
+    check_size,
+    precision_for,
+)
 
 EXPECTED_SHAPE = "expected numbers of shape (frames, joints, 3), or (frames, joints, 2) for a picture"
 _BLOCK_BYTES = 1 << 22
@@ -103,13 +111,16 @@ def read_npz(path: Path) -> list[Capture]:
                 source_id=archive.text("video_id"),
             )
         if len(capture.names) == joints:
-            if (confidence := archive.first(_CONFIDENCE_KEYS, frames * joints, "fiub")) is not None:
-                capture = replace(capture, confidence=confidence.reshape(frames, joints))
-            elif (visibility := archive.first(["visibility"], frames * joints, "fiub")) is not None:
-                capture = replace(
-                    capture, confidence=visibility.reshape(frames, joints), least_confidence=LEAST_VISIBILITY
-                )
+            capture = _with_confidence(capture, archive)
     return [_of_one_body(capture)]
+
+
+def _with_confidence(capture: Capture, archive: _Archive) -> Capture:
+    frames, joints, _ = capture.positions.shape
+    for keys, least in ((_CONFIDENCE_KEYS, LEAST_CONFIDENCE), (["visibility"], LEAST_VISIBILITY)):
+        if (found := archive.first(keys, frames * joints, "fiub")) is not None:
+            return replace(capture, confidence=found.reshape(frames, joints), least_confidence=least)
+    return capture
 
 
 def _of_one_body(capture: Capture) -> Capture:

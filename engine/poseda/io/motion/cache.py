@@ -129,16 +129,16 @@ def fetch(entry: Path) -> ImportResult | None:
             recordings.setdefault(Path(os.fsdecode(item.file)), []).append(recording.with_segments(item.segments))
     except (OSError, ValueError, IndexError, DataError, msgspec.DecodeError):
         return None
-    kept = load_kept(recordings)
     used = index.proposals | index.kept
-    proposals = {key: proposal for key, proposal in used.items() if key not in kept}
+    kept = {key: proposal for key, proposal in load_kept(recordings).items() if key in used}
     # Keeping what was proposed changes nothing, but deleting or replacing what was kept does.
-    if proposals.keys() & index.kept.keys() or any(kept[key] != used[key] for key in used if key in kept):
+    if index.proposals | kept != used:
         return None
+    proposals = {key: proposal for key, proposal in used.items() if key not in kept}
     with suppress(OSError):
         os.utime(entry)
     problems = {Path(os.fsdecode(file)): cause for file, cause in index.problems}
-    return ImportResult(recordings, problems, index.notes, proposals, {key: kept[key] for key in used if key in kept})
+    return ImportResult(recordings, problems, index.notes, proposals, kept)
 
 
 def store(entry: Path, imported: ImportResult) -> None:

@@ -75,6 +75,7 @@ _OTHER_TYPES = {
     ".cal .xcp .mcal .qca .toml": "it holds a camera calibration or settings, not motion",
     ".mvn": "it is in Xsens's own format; export it from MVN as .mvnx",
     ".qtm .tak .x2d": "it is in the capture software's own format; export it as .c3d",
+    ".slp": "it is a SLEAP project; export its analysis as HDF5 or CSV",
     ".fbx .amc": "it holds an animated rig; export it as .bvh",
     ".xlsx .xls .ods": "it is a workbook; save the sheet of positions as CSV UTF-8",
 }

@@ -15,7 +15,7 @@ from poseda.errors import DataError
 from poseda.io.motion import markers, mediapipe, people
 from poseda.io.motion.text import UNDECODED, Grid, Growing, table_blocks
 from poseda.io.motion.timing import ONE_PERSON, Clock, check_stamps, is_time_heading, on_even_clock, with_start
-from poseda.io.table import NOT_UTF8, Table, plain
+from poseda.io.table import NOT_UTF8, find_column, plain
 from poseda.prepare.capture import LEAST_CONFIDENCE, LEAST_VISIBILITY, Capture, check_size, precision_for
 
 _FRAME = "frame frameid frameindex frameidx framenumber framenum frameno framenr framecount fnum field".split()
@@ -160,23 +160,23 @@ def _unit(points: Sequence[PointColumns]) -> str | None:
     return units.pop() if units else None
 
 
-def _clock_columns(header: Table) -> dict[str, int]:
-    times = header.find("time", "times")
+def _clock_columns(header: list[str]) -> dict[str, int]:
+    times = find_column(header, "time", "times")
     if times is None:
-        times = next((column for column, heading in enumerate(header.header) if is_time_heading(heading)), None)
-    columns = {"frames": header.find(*_FRAME), "times": times}
+        times = next((column for column, heading in enumerate(header) if is_time_heading(heading)), None)
+    columns = {"frames": find_column(header, *_FRAME), "times": times}
     return {kind: column for kind, column in columns.items() if column is not None}
 
 
-def _text_columns(header: Table, joint_column: int | None) -> dict[str, int]:
-    headings = {plain(heading): column for column, heading in enumerate(header.header) if column != joint_column}
-    columns = {"actions": header.find(*_ACTION), "joints": joint_column}
+def _text_columns(header: list[str], joint_column: int | None) -> dict[str, int]:
+    headings = {plain(heading): column for column, heading in enumerate(header) if column != joint_column}
+    columns = {"actions": find_column(header, *_ACTION), "joints": joint_column}
     columns |= {heading: headings[heading] for heading in _PERSON if heading in headings}
     return {kind: column for kind, column in columns.items() if column is not None}
 
 
 def _read_rows(path: Path, sheet: Sheet, points: Sequence[PointColumns]) -> _Rows:
-    header = Table(sheet.grid.header, [], [])
+    header = sheet.grid.header
     clock_columns = _clock_columns(header)
     text_columns = _text_columns(header, sheet.joint_column)
     columns = [list(point.columns) for point in points]
@@ -205,7 +205,7 @@ def _read_rows(path: Path, sheet: Sheet, points: Sequence[PointColumns]) -> _Row
     if not len(lines):
         raise DataError("it has a header but no rows")
     clocks = {
-        kind: Clock(header.header[column], column_stamps)
+        kind: Clock(header[column], column_stamps)
         for (kind, column), column_stamps in zip(clock_columns.items(), stamps.array().T, strict=True)
         # FreeMoCap writes a time column even when it has no times.
         if not np.isnan(column_stamps).all()
@@ -228,13 +228,16 @@ def _whole_numbers(joints: _Words) -> _Words:
 
 def _without_summary(rows: _Rows) -> tuple[_Rows, tuple[str, ...]]:
     """A spreadsheet's row of totals or averages is known by its numbers, whatever it is called."""
-    values = np.nan_to_num(rows.values[:, :3, :2].astype(float))
-    if len(values) > 2:
-        total = values[:-1].sum(axis=0)
-        mean = total / np.maximum(1, np.isfinite(rows.values[:-1, :3, :2]).sum(axis=0))
-        error = min(np.abs(values[-1] - summary).max() for summary in (total, mean))
-        if values[-1].any() and _SUMMARY_FACTOR * error < np.abs(values[-1] - values[-2]).max():
-            return rows[:-1], ("the last row holds the totals or averages of the others, and is left out",)
+    # A few columns are enough to tell.
+    values = rows.values[:, :3, :2]
+    if len(values) < 3:
+        return rows, ()
+    total = np.nansum(values[:-1], axis=0, dtype=float)
+    mean = total / np.maximum(1, np.isfinite(values[:-1]).sum(axis=0))
+    before, last = np.nan_to_num(values[-2:])
+    error = min(np.abs(last - summary).max() for summary in (total, mean))
+    if last.any() and _SUMMARY_FACTOR * error < np.abs(last - before).max():
+        return rows[:-1], ("the last row holds the totals or averages of the others, and is left out",)
     return rows, ()
 
 

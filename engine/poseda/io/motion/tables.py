@@ -13,7 +13,7 @@ from poseda.io.motion import headings, markers
 from poseda.io.motion.markers import NOT_POSITIONS
 from poseda.io.motion.sheet import PointColumns, Sheet, read_sheet
 from poseda.io.motion.text import Grid, head_of, text_lines, with_cause, with_tabs
-from poseda.io.table import Table, cells_of, find_header, first_lines, plain
+from poseda.io.table import cells_of, find_column, find_header, first_lines, plain
 from poseda.prepare.capture import Capture
 
 _JOINT = (
@@ -82,7 +82,7 @@ def _sheet(path: Path) -> Sheet:
         points = [replace(point, unit=below[point.columns[0]]) for point in points]
         points = [point for point in points if not markers.is_other_unit(point.unit)]
         first_line += 1
-    joint_column = Table(header, [], []).find(*_JOINT) if len(points) < _MIN_POINTS else None
+    joint_column = find_column(header, *_JOINT) if len(points) < _MIN_POINTS else None
     if not points:
         raise DataError(NOT_POSITIONS)
     if joint_column is None and len(points) == 1 and not points[0].name:

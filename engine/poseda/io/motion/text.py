@@ -107,18 +107,17 @@ def number_blocks(path: Path, width: int, first_line: int = 1) -> Iterator[np.nd
     """(rows, width), of a file that has no header, and commas, semicolons or spaces between its numbers."""
     lines = enumerate(islice(text_lines(path), first_line - 1, None), first_line)
     filled = ((number, line) for number, line in lines if line.strip(' \t,;"') and not line.startswith("# "))
-    is_empty = True
-    for rows in _batches(filled):
-        if is_empty:
-            separator = _separator_of(next(iter(rows.values())), width)
-        is_empty = False
+    first = next(filled, None)
+    if first is None:
+        raise DataError("it holds no frames")
+    _, first_row = first
+    separator = _separator_of(first_row, width)
+    for rows in _batches(chain([first], filled)):
         try:
             yield np.loadtxt(rows.values(), delimiter=separator, comments=None, ndmin=2).reshape(len(rows), width)
         except ValueError:
             has_points = any("." in row for row in rows.values())
             yield np.array([_numbers_of(row, number, separator, width, has_points) for number, row in rows.items()])
-    if is_empty:
-        raise DataError("it holds no frames")
 
 
 def _separator_of(row: str, width: int) -> str | None:
@@ -207,6 +206,7 @@ def _parse_plain(rows: dict[int, str], grid: Grid, numbers: list[int], texts: li
 
 
 def _parse(rows: dict[int, str], grid: Grid, numbers: list[int], texts: list[int]) -> Block:
+    """Rows with empty or quoted cells, decimal commas, times of day or mistakes."""
     import pandas as pd
 
     text = "\n".join([grid.separator.join(map(str, range(len(grid.header)))), *rows.values()])
