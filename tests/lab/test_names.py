@@ -94,10 +94,10 @@ LAYOUTS = {
     "groups above people": {"patients/P1/rec_1": "P1:", "patients/P2/rec_1": "P2:", "controls/P3/rec_1": "P3:"},
     "groups above names": {"patients/anna/walk_1": "anna:walk", "group_B/cy/walk_1": "cy:walk"},
     "any word before a take": for_two(floor_1="floor", walk_1="walk", sit_1="sit"),
-    "loads": for_two(lift_5="lift_5", lift_10="lift_10", lift_5_1="lift_5") | {"P3/lift_12": "P3:lift_12"},
+    "loads": for_two(lift_5="lift", lift_10="lift", lift_5_1="lift_5") | {"P3/lift_12": "P3:lift"},
     "sessions and takes": for_two(kneel_1_1="kneel", kneel_1_2="kneel", kneel_2_1="kneel", stand_1_1="stand"),
     "the person's number": {"P1/hop_01_take1": "P1:hop", "P2/hop_02_take1": "P2:hop"},
-    "angles without takes": for_two(turn_90="turn_90", turn_180="turn_180"),
+    "angles without takes": for_two(turn_90="turn", turn_180="turn"),
     "takes counted across actions": for_two(wave_1="wave", clap_2="clap", wave_3="wave", clap_4="clap"),
     "numbered exercises in other languages": for_two(Übung_1="?", ejercicio_2="?"),
     "parts of the body are nobody": {"heel_raises_1": "lab:heel_raises", "knee_bend_1": "lab:knee_bend"},
@@ -222,11 +222,17 @@ def test_leading_zeros_make_no_second_person(tmp_path):
     assert load_lab(folder_of(tmp_path, names)).subjects == ["P1", "P10"]
 
 
+@pytest.mark.parametrize("added", ["P3/lift_12", "P1/lift_1", "P1/lift_6", "P1/walk_1_1"])
+def test_another_file_never_changes_what_a_name_means(tmp_path, added):
+    before = find_layout(touch(tmp_path, crossed("P1/ P2/", "lift_5 lift_10 walk_2_1"))).files
+    after = find_layout(touch(tmp_path, [added])).files
+    assert {file: after[file].action for file in before} == {file: before[file].action for file in before}
+
+
 def test_numbers_that_count_no_takes_are_never_dropped_without_a_word(tmp_path):
     layout = find_layout(touch(tmp_path, crossed("P1/ P2/", "lift_4 lift_8 turn_45 turn_90 sit_3 sit_4")))
-    assert {identity.action for identity in layout.files.values()} == {"lift", "turn_45", "turn_90", "sit"}
-    assert layout.notes[0].startswith("turn_45, turn_90 are taken for different actions")
-    assert layout.questions[0].startswith("Do the numbers in lift_4, lift_8 count takes?")
+    assert {identity.action for identity in layout.files.values()} == {"lift", "turn", "sit"}
+    assert layout.questions[0].startswith("Do the numbers in lift_4, lift_8, turn_45, turn_90 count takes?")
     write(tmp_path / FILE_NAME, "file,action\n*,as named\n")
     assert find_layout(tmp_path).questions == []
 

@@ -1,5 +1,6 @@
 """Recordings and models in memory."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -70,7 +71,11 @@ def load(location: str | Path, like: Model | None = None) -> Lab:
         location: A folder, a manifest, one file or "demo". Labels made in the window are read with it.
         like: Files like those that trained this model are read as they were.
     """
-    return open_lab(location, like=like.recogniser.spec.readings if like else ())
+    lab = open_lab(location, like=like.recogniser.spec.readings if like else ())
+    if lab.doubt_about_people:
+        # Runs refuse such a lab, but `fit` is given recordings that the caller has split.
+        warnings.warn(lab.doubt_about_people, stacklevel=2)
+    return lab
 
 
 def recording(

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording
@@ -13,11 +13,8 @@ from poseda.core.text import counted
 from poseda.core.timeline import OTHER
 from poseda.io.lab.names import Identity, is_person, names_an_action
 
-File = TypeVar("File")
 # An unknown word on a longer recording more often names a shift or a place than one action.
 _LONGEST_CLIP_SECONDS = 300
-# Loads, angles and heights are given in round numbers.
-_ROUND = 5
 _USUAL_SESSIONS = 3
 
 
@@ -92,70 +89,27 @@ def _is_numbering(identity: Identity) -> bool:
     return not is_numbered_word and (is_person(identity.rival) or identity.rival.isdecimal())
 
 
-def with_numbers_settled(identities: Mapping[File, Identity]) -> dict[File, Identity]:
-    """Takes are counted one by one. Round numbers that nobody counts up to, as in "turn_90", tell actions apart.
-
-    `numbered` is emptied wherever the number is clearly a take.
-    """
+def question_about_numbers(identities: Iterable[Identity]) -> str:
+    """Asks about last numbers that nobody counts up to, as in "turn_90" and "turn_180". Empty if there are none."""
+    names: dict[str, list[str]] = defaultdict(list)
     numbers: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
-    for identity in identities.values():
+    for identity in identities:
         if identity.action and identity.numbered:
-            last_number = re.findall(r"\d+", identity.numbered)[-1]
-            numbers[name_key(identity.action)][identity.subject].add(int(last_number))
-    uncounted = {action for action, by_person in numbers.items() if _are_uncounted(by_person.values())}
-    rounded = {action for action in uncounted if any(map(_are_round, numbers[action].values()))}
-    settled = {}
-    for file, identity in identities.items():
-        action = name_key(identity.action or "")
-        if action not in uncounted:
-            identity = identity._replace(numbered="")
-        elif action in rounded and identity.numbered:
-            identity = identity._replace(action=identity.numbered)
-        settled[file] = identity
-    return _without_counted_sessions(settled)
-
-
-def _without_counted_sessions(identities: Mapping[File, Identity]) -> dict[File, Identity]:
-    """After a common action, a number before the take that runs 1, 2 and so on, as in "walk_2_1", counts too."""
-    matches = {}
-    numbers: dict[str, set[int]] = defaultdict(set)
-    for file, identity in identities.items():
-        match = re.fullmatch(r"(\D+)[ _-](\d+)", identity.action or "")
-        if match and names_an_action(match[1]):
-            matches[file] = match
-            numbers[name_key(match[1])].add(int(match[2]))
-    settled = dict(identities)
-    for file, match in matches.items():
-        counted_numbers = numbers[name_key(match[1])]
-        if counted_numbers == {1} or counted_numbers >= {1, 2}:
-            settled[file] = settled[file]._replace(action=match[1], numbered=match[0])
-    return settled
+            action = name_key(identity.action)
+            names[action].append(identity.numbered)
+            numbers[action][identity.subject].add(int(re.findall(r"\d+", identity.numbered)[-1]))
+    uncounted = [name for action in names if _are_uncounted(numbers[action].values()) for name in names[action]]
+    if not uncounted:
+        return ""
+    return (
+        f"Do the numbers in {listed(uncounted, shown=5)} count takes? Until you say, they do. "
+        "If they tell actions apart, set a pattern such as {subject}/{action}."
+    )
 
 
 def _are_uncounted(by_person: Collection[set[int]]) -> bool:
     is_counted = any(number <= 1 or number - 1 in numbers for numbers in by_person for number in numbers)
     return not is_counted and len(set().union(*by_person)) > 1
-
-
-def _are_round(numbers: set[int]) -> bool:
-    return len(numbers) > 1 and all(number % _ROUND == 0 for number in numbers)
-
-
-def note_about_numbers(identities: Iterable[Identity]) -> str:
-    """Names the actions that have kept their numbers. Empty if there are none."""
-    kept = [identity.numbered for identity in identities if identity.numbered == identity.action]
-    return f"{listed(kept)} are taken for different actions, as their numbers count no takes." if kept else ""
-
-
-def question_about_numbers(identities: Iterable[Identity]) -> str:
-    """Asks about the numbers that are taken for takes, although nobody counts up to them. Empty if there are none."""
-    merged = [identity.numbered for identity in identities if identity.numbered not in ("", identity.action)]
-    if not merged:
-        return ""
-    return (
-        f"Do the numbers in {listed(merged)} count takes? Until you say, they do. "
-        "If they tell actions apart, set a pattern such as {subject}/{action}."
-    )
 
 
 def doubted_by_the_data(recordings: Sequence[Recording], has_timed_labels: bool) -> set[str]:

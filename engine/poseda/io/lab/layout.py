@@ -17,7 +17,7 @@ from poseda.errors import DataError
 from poseda.io.lab.contents import Contents, contents_beside, contents_of, is_manifest, settings_at
 from poseda.io.lab.conventions import Trials, find_trials, known_identity, one_collection, take_name
 from poseda.io.lab.corrections import UNLABELLED, Correction, CorrectionTable
-from poseda.io.lab.doubts import doubt_about_people, note_about_numbers, question_about_numbers, with_numbers_settled
+from poseda.io.lab.doubts import doubt_about_people, question_about_numbers
 from poseda.io.lab.names import Identity, Parts, is_person, people_in, person_key, read_path, read_pattern
 from poseda.io.lab.tables import with_parents
 from poseda.io.labels import formats, workbooks
@@ -133,7 +133,7 @@ def _survey(path: Path, pattern: str) -> Layout:
     if not pattern and not is_label_file and all(manifest.path.parent != root for manifest in manifests):
         chosen = one_collection(chosen, layout.notes)
 
-    layout.files = with_numbers_settled(_read_names(root, trials, chosen))
+    layout.files = _read_names(root, trials, chosen)
     misfits = _apply_patterns(layout, pattern)
     _read_corrections(layout, is_one_recording)
     if not is_one_recording:
@@ -420,8 +420,6 @@ def _mention_doubts(layout: Layout) -> None:
         layout.doubted_people = [files[name] for name in doubt.names]
         layout.doubt_about_people = doubt.text if doubt.may_split else ""
     named = [identity for file, identity in layout.files.items() if file not in layout.claims]
-    if note := note_about_numbers(named):
-        layout.notes.append(note)
     if question := question_about_numbers(named):
         layout.questions.append(question)
 

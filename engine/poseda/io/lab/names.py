@@ -67,6 +67,8 @@ _ACTION_WORDS = _either(
 _NUMBERED_ACTION = re.compile(rf"({_ACTION_WORDS})[ _-]?\d+", re.I)
 _CODE = re.compile(r"[a-z]\d+", re.I)
 # After an action, "run" counts its takes.
+# The 2 of "walk_2_1" counts sessions, while the 90 of "jump_90_1" and the 5 of "lift_5_1" are amounts.
+_COUNTED_SESSION = re.compile(r"(\D+)[ _-]0?[1-4]")
 _LAST_RUN = re.compile(r"[ _-]run$", re.I)
 # A name that has no other words says nothing.
 _PLACEHOLDERS = frozenset(
@@ -310,6 +312,8 @@ def _read_name(text: str, counts_takes: bool = True) -> _Name:
     numbered = text if take is _LAST_NUMBER else ""
     if take and names_an_action(before_run := _LAST_RUN.sub("", words)):
         words = before_run
+    if take and (counted := _COUNTED_SESSION.fullmatch(words)) and names_an_action(counted[1]):
+        words = counted[1]
     if _is_blank(words):
         return _Name("", bool(take), is_number=is_number)
     return _Name(words, bool(take), is_sure=bool(take) or names_an_action(words), numbered=numbered)
