@@ -33,7 +33,7 @@ def test_a_confusion_cell_selects_lists_and_plays_its_windows(user, explore):
     rows = user.session.selection
     assert len(rows) == confusion[true, predicted] == explore.list.rows.rowCount() > 1
     assert set(table.label[rows]) == {true} and set(table.predicted("adapted")[rows]) == {predicted}
-    assert sum(brush.color().alphaF() > 0.5 for brush in explore.embedding.dots.data["brush"]) == len(rows)
+    assert sum(brush.color().alphaF() == 1 for brush in explore.embedding.dots.data["brush"]) == len(rows)
     explore.list.table.selectRow(1)
     assert user.session.clock.playing and user.session.clock.loop == (table.start[rows[1]], table.end[rows[1]])
     placed = explore.embedding.placed
@@ -136,7 +136,9 @@ def test_runs_are_sorted_compared_renamed_and_trashed(user, trained, small, tmp_
         cell(row, 0).text(): {cell(row, 1).text(), cell(row, 2).text()} for row in range(runs.differences.rowCount())
     }
     assert (
-        differing["steps"] == {"1", "40"} and differing["window_seconds"] == {"0.4", "2.0"} and "seed" not in differing
+        differing["steps"] == {"1", "40"}
+        and differing["window_seconds"] == {"0.4", str(trained.summary.window.seconds)}
+        and "seed" not in differing
     )
     runs.table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
     runs.table.selectRow(0)
