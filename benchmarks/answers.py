@@ -35,8 +35,7 @@ _LONG_BOUT_SECONDS = 15.0
 
 
 def suggested(run: Run, lab: Lab, people: Sequence[str], count: int) -> list[Question]:
-    """It sees no label that is scored."""
-    asked = replace(lab, recordings=tuple(recording.without_labels() for recording in lab.of(*people)))
+    asked = replace(lab, recordings=tuple(lab.of(*people)))
     return [(stretch.file, stretch.start, stretch.end) for stretch in suggest(run, asked, count)]
 
 
@@ -46,7 +45,7 @@ def random_stretches(lab: Lab, people: Sequence[str], truth: Truth, random: np.r
     for recording in lab.of(*people):
         bouts = truth[recording.name]
         for first, last in zip(bouts, bouts[BOUTS_IN_STRETCH - 1 :], strict=False):
-            if not within(recording.answers.bouts, first.start, last.end):
+            if not within(recording.standing_labels.bouts, first.start, last.end):
                 stretches.append((recording.name, first.start, last.end))
     return [stretches[place] for place in random.permutation(len(stretches))]
 

@@ -54,7 +54,7 @@ def test_thirteen_seconds_teach_a_new_action_and_the_others_are_kept(trained, sm
     jogs = [named(demo_lab().recordings, f"S9/jogging_{take}") for take in (1, 2)]
     answered = jogs[0].without_labels().with_answers([Interval(0, 13, "jogging")])
     sources, targets = small.of("S1", "S5") if with_sources else [], [answered, *small.of("S9")[::2]]
-    model = poseda.fit(sources, targets, trained.folder, method="none", batch_size=16, correct_steps=50)
+    model = poseda.fit(sources, targets, trained.folder, method="none", batch_size=16)
     assert poseda.evaluate(model, jogs[1]).accuracy > 0.7
     assert poseda.evaluate(model, small.of("S9")[1::2]).accuracy > 0.85
     # Without its answers, the model still knows which frames of that recording it learned.

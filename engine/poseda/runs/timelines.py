@@ -12,6 +12,8 @@ from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from poseda.analysis import review
 from poseda.core.lab import Lab
 from poseda.core.reading import Reading
@@ -413,7 +415,7 @@ def _joints_note(model: "Recogniser", recording: Recording) -> list[str]:
     if recording.skeleton.names == skeleton.names:
         return []
     notes = ["The joints were mapped by name onto the model's skeleton."]
-    absent = model.spec.body.missing(recording).all(axis=0)
+    absent = np.asarray(model.spec.body.missing(recording).all(axis=0))
     if names := [name for name, is_absent in zip(skeleton.names, absent, strict=True) if is_absent]:
         notes.append(f"Labelled without {listed(names, 6)}, so actions that differ only there may be confused.")
     return notes
