@@ -70,12 +70,24 @@ def test_a_damaged_first_row_of_qualisys_is_not_taken_for_its_header(tmp_path):
 
 
 @pytest.mark.parametrize("form", [".1f", ".7f", ".17g", ".18e"])
-def test_numbers_are_parsed_to_the_bit_so_that_digests_hold(tmp_path, form):
+@pytest.mark.parametrize("pandas_from", [0, 1 << 20])
+def test_numbers_are_parsed_to_the_bit_so_that_digests_hold(tmp_path, monkeypatch, form, pandas_from):
+    monkeypatch.setattr("poseda.io.motion.text._PANDAS_FROM_BYTES", pandas_from)
     random = np.random.default_rng(0)
     values = random.normal(size=(500, 9)) * 10.0 ** random.integers(-9, 6, (500, 9))
     rows = [[format(value, form) for value in row] for row in values]
     path = write(tmp_path / "a.txt", "\n".join(map(",".join, rows)))
     assert number_rows(path, 9).tobytes() == np.array([[float(cell) for cell in row] for row in rows]).tobytes()
+
+
+@pytest.mark.parametrize("pandas_from", [0, 1 << 20])
+@pytest.mark.parametrize("separator", [",", " "])
+@pytest.mark.parametrize("count", [2, 4])
+def test_a_row_of_numbers_of_another_length_is_named(tmp_path, monkeypatch, count, separator, pandas_from):
+    monkeypatch.setattr("poseda.io.motion.text._PANDAS_FROM_BYTES", pandas_from)
+    path = write(tmp_path / "a.txt", "\n".join(separator.join(["1.5"] * length) for length in (3, count, 3)))
+    with pytest.raises(DataError, match=f"line 2 has {count} values, not 3"):
+        number_rows(path, 3)
 
 
 @pytest.mark.parametrize("form", FORMATS)

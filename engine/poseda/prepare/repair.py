@@ -143,7 +143,7 @@ def _rate(capture: Capture, settings: TypeSettings) -> tuple[float, list[str]]:
 
 
 def _unseen_limb_notes(skeleton: Skeleton, lost: np.ndarray) -> list[str]:
-    never_seen = lost.all(axis=0)
+    never_seen = np.asarray(lost.all(axis=0))
     return [
         f"some or all of {limb} is never in view, and counts as missing"
         for limb, parts in (("an arm", ("shoulder", "elbow", "wrist")), ("a leg", ("hip", "knee", "ankle")))

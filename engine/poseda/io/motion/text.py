@@ -14,7 +14,9 @@ from poseda.errors import DataError
 from poseda.io.table import NOT_UTF8, cells_of, number_in, plain
 
 UNDECODED = "\ufffd"
-_BLOCK_CHARACTERS = 1 << 20
+_BLOCK_CHARACTERS = 1 << 21
+# Pandas parses twice as fast as NumPy, but takes 50 MB and half a second to load, and milliseconds for each call.
+_PANDAS_FROM_BYTES = 1 << 20
 # What Python takes to hold a row, beside its characters.
 _ROW_OVERHEAD = 100
 _MAX_LINE_CHARACTERS = 1 << 20
@@ -99,8 +101,10 @@ def with_tabs(line: str) -> str:
 
 def table_blocks(path: Path, grid: Grid, numbers: list[int], texts: list[int]) -> Iterator[Block]:
     """These columns of a table. A time of day or a date counts as a number of seconds."""
+    is_small = path.stat().st_size < _PANDAS_FROM_BYTES
     for rows in _batches(_rows(path, grid)):
-        yield _parse_plain(rows, grid, numbers, texts) or _parse(rows, grid, numbers, texts)
+        block = _parse_plain(rows, grid, numbers, texts) if is_small else None
+        yield block or _parse(rows, grid, numbers, texts)
 
 
 def number_blocks(path: Path, width: int, first_line: int = 1) -> Iterator[np.ndarray]:
@@ -112,12 +116,24 @@ def number_blocks(path: Path, width: int, first_line: int = 1) -> Iterator[np.nd
         raise DataError("it holds no frames")
     _, first_row = first
     separator = _separator_of(first_row, width)
+    is_small = path.stat().st_size < _PANDAS_FROM_BYTES
     for rows in _batches(chain([first], filled)):
         try:
-            yield np.loadtxt(rows.values(), delimiter=separator, comments=None, ndmin=2).reshape(len(rows), width)
+            yield _plain_numbers(list(rows.values()), separator, is_small).reshape(len(rows), width)
         except ValueError:
             has_points = any("." in row for row in rows.values())
             yield np.array([_numbers_of(row, number, separator, width, has_points) for number, row in rows.items()])
+
+
+def _plain_numbers(rows: list[str], separator: str | None, is_small: bool) -> np.ndarray:
+    """Raises ValueError if the rows differ in length, or hold anything but numbers."""
+    if is_small:
+        return np.loadtxt(rows, delimiter=separator, comments=None, ndmin=2)
+    import pandas as pd
+
+    text = io.BytesIO("\n".join(rows).encode())
+    table = pd.read_csv(text, sep=separator or r"\s+", header=None, dtype=float, na_filter=False, low_memory=False)
+    return np.ascontiguousarray(table.to_numpy())
 
 
 def _separator_of(row: str, width: int) -> str | None:
@@ -194,7 +210,7 @@ def _batches(rows: Iterator[tuple[int, str]]) -> Iterator[dict[int, str]]:
 
 
 def _parse_plain(rows: dict[int, str], grid: Grid, numbers: list[int], texts: list[int]) -> Block | None:
-    """Most tables are plain numbers throughout, and do without pandas, which takes 50 MB and half a second to load."""
+    """With NumPy alone; None unless the cells are plain numbers and words."""
     if any('"' in row for row in rows.values()):
         return None
     try:
@@ -206,7 +222,7 @@ def _parse_plain(rows: dict[int, str], grid: Grid, numbers: list[int], texts: li
 
 
 def _parse(rows: dict[int, str], grid: Grid, numbers: list[int], texts: list[int]) -> Block:
-    """Rows with empty or quoted cells, decimal commas, times of day or mistakes."""
+    """With pandas, which also takes empty or quoted cells and decimal commas."""
     import pandas as pd
 
     text = "\n".join([grid.separator.join(map(str, range(len(grid.header)))), *rows.values()])
