@@ -3,10 +3,8 @@
 import json
 from collections.abc import Iterable
 
-from poseda.core.palette import NO_CLASS, OTHER_COLOUR, free_colour
-from poseda.core.spelling import name_key, natural_key
-from poseda.core.timeline import OTHER
-from poseda.io.lab.catalogue import Catalogue
+from poseda.core import NO_CLASS, OTHER, OTHER_COLOUR, free_colour, name_key, natural_key
+from poseda.io import Catalogue
 from poseda_gui.preferences import Preferences
 
 _REMEMBERED = "action_colours"

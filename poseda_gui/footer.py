@@ -9,7 +9,7 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
 
-from poseda.core.text import duration
+from poseda.core import duration
 from poseda_gui.trainer import Trainer
 from poseda_gui.widgets import IconButton, button, label, row, show_text
 

@@ -10,10 +10,9 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QProgressBar, QSplitter, QStackedWidget, QTabBar, QWidget
 
 from poseda import labels
-from poseda.core.text import counted
-from poseda.io.video.reader import SUFFIXES as VIDEO_SUFFIXES
-from poseda.runs import store
-from poseda.runs.study.design import STUDY_FILE
+from poseda.core import counted
+from poseda.io import SUFFIXES as VIDEO_SUFFIXES
+from poseda.runs import STUDY_FILE, store
 from poseda_gui import dialogs, theme
 from poseda_gui.footer import Footer
 from poseda_gui.heavy_imports import import_engine

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from poseda.core.lab import Lab
-from poseda.core.recording import Recording
-from poseda.runs.run import Run
-from poseda.runs.timelines import find_in
+from poseda.core import Lab, Recording
+from poseda.runs import Run, find_in
 
 
 def match_recordings(run: Run, lab: Lab | None) -> list[Recording | None]:

@@ -3,9 +3,8 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from poseda.core.text import counted
-from poseda.core.timeline import Timeline, named
-from poseda.runs.run import Run
+from poseda.core import Timeline, counted, named
+from poseda.runs import Run
 from poseda_gui.session import Session
 from poseda_gui.sidebar.people import Split
 

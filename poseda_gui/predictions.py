@@ -7,17 +7,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
-from poseda.core.recording import Recording
-from poseda.core.timeline import Prediction, Timeline, overlaid
+from poseda.core import Prediction, Recording, Timeline, overlaid
 from poseda.errors import MissingPlugin, PosedaError
-from poseda.io.lab.book import LabelBook
-from poseda.runs.run import SOURCE_ONLY, Run
-from poseda.runs.timelines import Predictor
+from poseda.io import LabelBook
+from poseda.runs import SOURCE_ONLY, Predictor, Run
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job, Jobs
 
 if TYPE_CHECKING:
-    from poseda.learn.recogniser import Recogniser
+    from poseda.learn import Recogniser
 
 # The jobs. The open recording has one to itself, so that it never waits for the rest of the lab.
 _MODEL = "model"

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-from poseda.io.files import home_folder
-from poseda.runs import store
-from poseda.runs.study import design as folders
+from poseda.io import home_folder
+from poseda.runs import design as folders, store
 
 _RECENT_KEPT = 10
 

@@ -9,9 +9,8 @@ from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
 from poseda.catalog import BACKBONES, METHODS
 from poseda.errors import RunError
-from poseda.figures.by_class import Side, unlike
-from poseda.runs import store
-from poseda.runs.run import ADAPTED, CORRECTED, MEASURES, REFIT, SOURCE_ONLY, Measure, Scores, Summary
+from poseda.figures import Side, unlike
+from poseda.runs import ADAPTED, CORRECTED, MEASURES, REFIT, SOURCE_ONLY, Measure, Scores, Summary, store
 from poseda.settings import format_setting
 from poseda_gui.pages.label.review import check_scores
 from poseda_gui.session import Session

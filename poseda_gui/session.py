@@ -11,17 +11,11 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtGui import QGuiApplication
 
 from poseda.catalog import load_plugin
-from poseda.core.lab import Lab
-from poseda.core.recording import Recording
-from poseda.core.timeline import Interval, Prediction
+from poseda.core import Interval, Lab, Prediction, Recording
 from poseda.errors import DataError
-from poseda.figures.by_class import Side
-from poseda.io.lab.book import LabelBook
-from poseda.io.lab.catalogue import Catalogue
-from poseda.io.lab.layout import OnlyVideos
-from poseda.runs import store
-from poseda.runs.run import SOURCE_ONLY, Role, Run, Summary
-from poseda.runs.timelines import outdated_people
+from poseda.figures import Side
+from poseda.io import Catalogue, LabelBook, OnlyVideos
+from poseda.runs import SOURCE_ONLY, Role, Run, Summary, outdated_people, store
 from poseda_gui import theme
 from poseda_gui.action_styles import ActionStyles
 from poseda_gui.clock import Clock

@@ -11,18 +11,16 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from poseda.config import RunConfig
-from poseda.core.lab import Lab
+from poseda.core import Lab
 from poseda.errors import Cancelled, Interrupted
-from poseda.learn.curves import Point
-from poseda.learn.events import Monitor, Progress
-from poseda.runs import store
-from poseda.runs.run import Run
+from poseda.learn import Monitor, Point, Progress
+from poseda.runs import Run, store
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.session import Session
 from poseda_gui.watcher import Watcher
 
 if TYPE_CHECKING:
-    from poseda.learn.recogniser import Recogniser
+    from poseda.learn import Recogniser
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,7 +180,7 @@ class Trainer(QObject):
 
 def _train(order: Order, monitor: Monitor) -> Run:
     import_engine()
-    from poseda.api.models import load, load_model
+    from poseda import load, load_model
     from poseda.runs import experiment
 
     if order.work:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from poseda.analysis.metrics import confusion_matrix
-from poseda.figures.by_class import Side
+from poseda.analysis import confusion_matrix
+from poseda.figures import Side
 
 NO_ACTION = -1
 

@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from poseda.core.lab import Lab
-from poseda.core.recording import Recording
+from poseda.core import Lab, Recording
 from poseda.errors import DataError
 
 if TYPE_CHECKING:
-    from poseda.learn.recogniser import Recogniser
+    from poseda.learn import Recogniser
 
 # For the sources, and again for the target.
 _RECORDINGS = 24
@@ -87,7 +86,7 @@ def _some(recordings: list[Recording]) -> list[Recording]:
 
 def _sample(model: "Recogniser", recording: Recording, share: float, is_source: bool) -> tuple[np.ndarray, list[str]]:
     from poseda.learn import inference
-    from poseda.prepare.windows import tile
+    from poseda.prepare import tile
 
     windows = tile([recording], model.spec.window)
     labels = recording.standing_labels.bouts if is_source else ()

@@ -1,29 +1,28 @@
-from . import errors as errors
-from . import labels as labels
-from .api.commands import adapt as adapt
-from .api.commands import load_run as load_run
-from .api.commands import predict as predict
-from .api.commands import retrain as retrain
-from .api.commands import suggest as suggest
-from .api.commands import train as train
-from .api.commands import update as update
-from .api.measuring import angles as angles
-from .api.measuring import measure as measure
-from .api.measuring import write_measures_report as write_measures_report
-from .api.models import Model as Model
-from .api.models import backbone as backbone
-from .api.models import evaluate as evaluate
-from .api.models import fit as fit
-from .api.models import load as load
-from .api.models import load_model as load_model
-from .api.models import method as method
-from .api.models import recording as recording
-from .api.models import save as save
+from . import errors as errors, labels as labels
+from .api.commands import (
+    adapt as adapt,
+    load_run as load_run,
+    predict as predict,
+    retrain as retrain,
+    suggest as suggest,
+    train as train,
+    update as update,
+)
+from .api.measuring import angles as angles, measure as measure, write_measures_report as write_measures_report
+from .api.models import (
+    Model as Model,
+    backbone as backbone,
+    evaluate as evaluate,
+    fit as fit,
+    load as load,
+    load_model as load_model,
+    method as method,
+    recording as recording,
+    save as save,
+)
 from .catalog import load_plugin as load_plugin
 from .io.video.estimation import estimate_poses as estimate_poses
 from .io.video.overlay import export_video as export_video
 from .learn.backbones import Backbone as Backbone
-from .learn.methods.base import JointMethod as JointMethod
-from .learn.methods.base import Method as Method
-from .settings import Settings as Settings
-from .settings import setting as setting
+from .learn.methods.base import JointMethod as JointMethod, Method as Method
+from .settings import Settings as Settings, setting as setting

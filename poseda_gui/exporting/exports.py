@@ -12,13 +12,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject
 
 from poseda.catalog import plugin_files
-from poseda.core.text import counted
-from poseda.core.timeline import Timeline
+from poseda.core import Timeline, counted
 from poseda.errors import PosedaError
-from poseda.io.files import write_bytes, write_text
-from poseda.io.outputs import check_output
+from poseda.io import check_output, write_bytes, write_text
 from poseda.report import export_run, save_model_as, tables
-from poseda.runs.run import Run
+from poseda.runs import Run
 from poseda_gui.exporting.gif import Clip
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
@@ -26,7 +24,7 @@ from poseda_gui.session import Session
 from poseda_gui.views.scene import Camera
 
 if TYPE_CHECKING:
-    from poseda.learn.recogniser import Recogniser
+    from poseda.learn import Recogniser
 
 
 class Exports(QObject):

@@ -17,9 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from poseda.figures import FORMATS, UNITS, Page, Plot, caption_of, save_figure
-from poseda.figures.by_class import Side, unlike
-from poseda.figures.page import USUAL_WIDTH_CM
+from poseda.figures import FORMATS, UNITS, USUAL_WIDTH_CM, Page, Plot, Side, caption_of, save_figure, unlike
 from poseda_gui import dialogs
 from poseda_gui.session import Session
 from poseda_gui.widgets import combo, label, row, tip

@@ -7,9 +7,8 @@ import numpy as np
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QColor, QImage, QPainter
 
-from poseda.core.timeline import interval_at
-from poseda.io.files import replacing
-from poseda.io.outputs import check_output
+from poseda.core import interval_at
+from poseda.io import check_output, replacing
 from poseda_gui import theme
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session

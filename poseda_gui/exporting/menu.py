@@ -7,7 +7,7 @@ from pathlib import Path, PurePath
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
-from poseda.core.poses import Space
+from poseda.core import Space
 from poseda_gui import dialogs
 from poseda_gui.exporting.exports import Exports
 from poseda_gui.opening.pose_estimation import export_video

@@ -17,17 +17,9 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from poseda.core.poses import Space
-from poseda.core.presets import KNOWN_SKELETONS
-from poseda.core.reading import MAX_RATE, METRES_PER_UNIT, UP_AXES, TypeSettings
-from poseda.core.roles import LIMB_ROLES
+from poseda.core import KNOWN_SKELETONS, LIMB_ROLES, MAX_RATE, METRES_PER_UNIT, UP_AXES, Space, TypeSettings
 from poseda.errors import DataError, PosedaError
-from poseda.io.lab.layout import find_layout
-from poseda.io.lab.preview import Preview, preview
-from poseda.io.motion import settings as saved
-from poseda.io.motion.cache import keep_proposals
-from poseda.io.motion.readers import FORMATS
-from poseda.io.motion.settings import ImportSettings
+from poseda.io import ImportSettings, Preview, find_layout, keep_proposals, preview, readers, settings as saved
 from poseda_gui.clock import Clock
 from poseda_gui.jobs import Job
 from poseda_gui.opening.joint_picker import JointPicker, PickingScene, role_title
@@ -81,7 +73,7 @@ class ImportDialog(QDialog):
         self.picker = JointPicker()
         self.file = QComboBox()
         self.file.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.format = self._choice({known.title: name for name, known in FORMATS.items()})
+        self.format = self._choice({known.title: name for name, known in readers.FORMATS.items()})
         self.dimensions = self._choice({"3D": 3, "2D: a third value is no depth": 2})
         self.units = self._choice({name: name for name in METRES_PER_UNIT})
         self.up = self._choice({axis.upper(): axis for axis in UP_AXES})

@@ -5,7 +5,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QComboBox, QWidget
 
-from poseda.core.roles import LIMB_ROLES, ROLES
+from poseda.core import LIMB_ROLES, ROLES
 from poseda_gui.views.scene import Projection, Scene
 from poseda_gui.widgets import button, row
 

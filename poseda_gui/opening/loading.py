@@ -1,10 +1,9 @@
 """Reading data for the window, on a job's thread."""
 
-from poseda.core.reading import Reading
+from poseda.core import Reading
 from poseda.errors import PosedaError
-from poseda.io.lab.book import LabelBook
-from poseda.io.lab.load import load_lab
-from poseda.runs.run import Run
+from poseda.io import LabelBook, load_lab
+from poseda.runs import Run
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
 
@@ -22,7 +21,7 @@ def load_book(location: str, run: Run | None, job: Job) -> LabelBook:
 
 def _readings(run: Run) -> tuple[Reading, ...]:
     import_engine()
-    from poseda.learn.checkpoint import read_model
+    from poseda.learn import read_model
 
     try:
         return read_model(run.model_file()).spec.readings

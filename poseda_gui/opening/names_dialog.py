@@ -11,18 +11,24 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QFont, QGuiApplication
 from PySide6.QtWidgets import QComboBox, QDialog, QHeaderView, QLineEdit, QPushButton, QTableView, QWidget
 
-from poseda.core.recording import Recording
-from poseda.core.spelling import clean, listed
-from poseda.core.text import counted
+from poseda.core import Recording, clean, counted, listed
 from poseda.errors import PosedaError
-from poseda.io.lab.book import LabelBook
-from poseda.io.lab.corrections import FILE_NAME, NO, NONE, UNLABELLED, YES, Correction, save_corrections
-from poseda.io.lab.imported import Labelled
-from poseda.io.lab.layout import Layout, find_layout
-from poseda.io.lab.load import load_labelling
-from poseda.io.lab.names import Identity, compiled_pattern
-from poseda.io.labels.completeness import describe_completeness
-from poseda.io.motion.settings import load_settings, save_settings
+from poseda.io import (
+    UNLABELLED,
+    Correction,
+    Identity,
+    LabelBook,
+    Labelled,
+    Layout,
+    compiled_pattern,
+    corrections,
+    describe_completeness,
+    find_layout,
+    load_labelling,
+    load_settings,
+    save_corrections,
+    save_settings,
+)
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
 from poseda_gui.widgets import as_row_list, button, card, column, label, row, tip
@@ -33,8 +39,8 @@ _WIDTHS = {PERSON: 100, SESSION: 95, GROUP: 90, ACTION: 150, REMARK: 190, COMPLE
 # The field of a correction that each column sets, and what an emptied cell means.
 _FIELDS = {
     PERSON: ("subject", ""),
-    SESSION: ("session", NONE),
-    GROUP: ("group", NONE),
+    SESSION: ("session", corrections.NONE),
+    GROUP: ("group", corrections.NONE),
     ACTION: ("action", UNLABELLED),
 }
 _NAMES_JOB, _LABELS_JOB = "names", "names' labels"
@@ -156,7 +162,7 @@ class FileTable(QAbstractTableModel):
 
     def _completeness(self, file: Path) -> str:
         if file in self.corrections and self.corrections[file].complete:
-            return "all idle" if self.corrections[file].complete == YES else "all unknown"
+            return "all idle" if self.corrections[file].complete == corrections.YES else "all unknown"
         return describe_completeness(self.recordings[file]) if file in self.recordings else ""
 
     def _is_editable(self, file: Path, place: int) -> bool:
@@ -265,14 +271,20 @@ class NamesDialog(QDialog):
         self.which_names = QComboBox()
         self.which_names.setFixedWidth(340)
         self.tier = QComboBox()
-        self.idle = button("Idle", partial(self._set_complete, YES), "The labels are complete: the rest is “other”.")
-        self.unknown = button("Unknown", partial(self._set_complete, NO), "The rest is neither learned nor scored.")
+        self.idle = button(
+            "Idle", partial(self._set_complete, corrections.YES), "The labels are complete: the rest is “other”."
+        )
+        self.unknown = button(
+            "Unknown", partial(self._set_complete, corrections.NO), "The rest is neither learned nor scored."
+        )
         self.time_question = label()
         self.text = QLineEdit(placeholderText="A name for the selected files")
         self.setters = {
             place: button(f"Set {_HEADINGS[place].lower()}", partial(self._set_selected, place)) for place in _FIELDS
         }
-        self.save = button("Save and reload", self._save, f"The command line reads {FILE_NAME} too.", primary=True)
+        self.save = button(
+            "Save and reload", self._save, f"The command line reads {corrections.FILE_NAME} too.", primary=True
+        )
         self.save.setEnabled(False)
 
         contents = column(

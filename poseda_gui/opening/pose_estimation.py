@@ -8,14 +8,8 @@ from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QProgressBar, QProgressDialog, QSlider, QWidget
 
-from poseda.core.recording import Recording
-from poseda.core.text import timestamp
-from poseda.core.timeline import Timeline
-from poseda.io.video import estimation, overlay, weights
-from poseda.io.video.estimation import VideoPair
-from poseda.io.video.pose_file import Figure, read_figure, read_provenance
-from poseda.io.video.reader import VideoReader
-from poseda.io.video.searching import Click
+from poseda.core import Recording, Timeline, timestamp
+from poseda.io import Click, Figure, VideoPair, VideoReader, estimation, overlay, read_figure, read_provenance, weights
 from poseda_gui import dialogs
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session

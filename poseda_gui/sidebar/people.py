@@ -7,9 +7,7 @@ from PySide6.QtCore import QObject, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
-from poseda.core.recording import Recording
-from poseda.core.spelling import natural_key
-from poseda.core.text import duration
+from poseda.core import Recording, duration, natural_key
 from poseda_gui import theme
 from poseda_gui.pages.label.review import check_scores
 from poseda_gui.session import Session

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from poseda.config import RunConfig
-from poseda.core.lab import Lab
-from poseda.runs import store
-from poseda.runs.run import ADAPTED, CORRECTED, SOURCE_ONLY
+from poseda.core import Lab
+from poseda.runs import ADAPTED, CORRECTED, SOURCE_ONLY, store
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
 
 if TYPE_CHECKING:
-    from poseda.runs.plan import Plan
+    from poseda.runs import Plan
 
 
 class Forecast(NamedTuple):
@@ -23,8 +22,8 @@ class Forecast(NamedTuple):
 def forecast(lab: Lab, settings: dict[str, Any], saved_model: Path | None, job: Job) -> Forecast:
     """Raises what training would raise at its start."""
     import_engine()
-    from poseda.learn.checkpoint import read_model
-    from poseda.runs.cost import estimate_run
+    from poseda.learn import read_model
+    from poseda.runs import estimate_run
 
     config = RunConfig(**settings)
     start = None

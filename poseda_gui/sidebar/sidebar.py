@@ -9,9 +9,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QScrollArea, QWidget
 
 from poseda.catalog import BACKBONES, METHODS
-from poseda.core.text import counted
+from poseda.core import counted
 from poseda.errors import ConfigError
-from poseda.runs.run import Summary
+from poseda.runs import Summary
 from poseda_gui import dialogs
 from poseda_gui.session import Session
 from poseda_gui.sidebar.people import PeopleList, Split

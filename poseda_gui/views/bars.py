@@ -7,9 +7,8 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
-from poseda.core.palette import NO_CLASS
-from poseda.core.timeline import OTHER
-from poseda.figures.curves import BAND, BAND_OPACITY, RING
+from poseda.core import NO_CLASS, OTHER
+from poseda.figures import BAND, BAND_OPACITY, RING
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, shortened, widest, write

@@ -6,9 +6,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from poseda.figures import Plot
-from poseda.figures.curves import ACCURACY, BAND_OPACITY, DASHED, SOLID, Chart, Line, chart_of, curves_plot
-from poseda.learn.curves import Point
+from poseda.figures import ACCURACY, BAND_OPACITY, DASHED, SOLID, Chart, Line, Plot, chart_of, curves_plot
+from poseda.learn import Point
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Legend

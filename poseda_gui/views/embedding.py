@@ -8,11 +8,9 @@ from PySide6.QtCore import QEasingCurve, QObject, Qt, QVariantAnimation, Signal
 from PySide6.QtWidgets import QSlider
 
 from poseda.analysis import projection
-from poseda.core.palette import NO_CLASS, class_colour
-from poseda.figures import Plot
-from poseda.figures.by_class import Side
-from poseda.figures.embedding import embedding_plot
-from poseda.runs.run import Role
+from poseda.core import NO_CLASS, class_colour
+from poseda.figures import Plot, Side, embedding_plot
+from poseda.runs import Role
 from poseda_gui import theme
 from poseda_gui.exporting.figures import run_caption
 from poseda_gui.heavy_imports import import_tsne

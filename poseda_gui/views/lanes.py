@@ -8,8 +8,7 @@ import numpy as np
 from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QBrush, QColor, QPainter, QPen
 
-from poseda.core.palette import OTHER_COLOUR
-from poseda.core.timeline import Interval, Origin
+from poseda.core import OTHER_COLOUR, Interval, Origin
 from poseda_gui import theme
 from poseda_gui.views.figure import write
 

@@ -7,11 +7,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeyEvent, QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from poseda.core.recording import Recording
-from poseda.core.text import timestamp
-from poseda.figures import Plot
-from poseda.figures.pose import pose_plot
-from poseda.io.video.overlay import drawn_bones
+from poseda.core import Recording, timestamp
+from poseda.figures import Plot, pose_plot
+from poseda.io import drawn_bones
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Actor, Scene
 from poseda_gui.views.timeline import TimelineView

@@ -9,9 +9,8 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QWheelEvent
 
-from poseda.core.poses import Space
-from poseda.core.recording import Recording
-from poseda.io.video.overlay import drawn_bones
+from poseda.core import Recording, Space
+from poseda.io import drawn_bones
 from poseda_gui import theme
 from poseda_gui.views.figure import Canvas, write
 from poseda_gui.views.lanes import ink_on

@@ -6,10 +6,8 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
-from poseda.core.text import timestamp
-from poseda.core.timeline import Interval, Origin, overlaid
-from poseda.figures import Plot
-from poseda.figures.bouts import ethogram_plot
+from poseda.core import Interval, Origin, overlaid, timestamp
+from poseda.figures import Plot, ethogram_plot
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, write

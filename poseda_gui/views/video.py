@@ -8,12 +8,9 @@ from pathlib import Path
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHideEvent, QImage, QPainter, QResizeEvent, QShowEvent
 
-from poseda.core.poses import Poses
-from poseda.core.recording import Recording
+from poseda.core import Poses, Recording
 from poseda.errors import PosedaError
-from poseda.io.video.overlay import draw_overlay, figure_of
-from poseda.io.video.pose_file import Figure
-from poseda.io.video.reader import VideoReader
+from poseda.io import Figure, VideoReader, draw_overlay, figure_of
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas

@@ -1,1 +1,5 @@
 """What timelines and motion show: scores, budgets, angles, and how people differ."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from poseda.catalog import load_plugin
-from poseda.cli.arguments import build_parser, plugins_in
+from poseda.cli.arguments import build_parser, equivalent_command, plugins_in
 from poseda.errors import PosedaError
+
+__all__ = ["equivalent_command", "main"]
 
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _MODULES_THAT_RESUME = ("training", "study", "video")

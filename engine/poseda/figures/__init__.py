@@ -1,7 +1,5 @@
 """Figures for a paper, drawn afresh from numbers. matplotlib is imported only when one is drawn."""
 
-from poseda.figures.captions import caption_of
-from poseda.figures.labels import add_legend, wrapped
-from poseda.figures.page import FORMATS, UNITS, Page, Plot, inline_svg, save_figure
+import lazy_loader
 
-__all__ = ["FORMATS", "UNITS", "Page", "Plot", "add_legend", "caption_of", "inline_svg", "save_figure", "wrapped"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

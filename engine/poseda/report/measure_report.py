@@ -21,8 +21,7 @@ from poseda.core.text import counted, duration
 from poseda.core.timeline import Origin, budget_of
 from poseda.figures.bouts import action_colours, budget_plot
 from poseda.figures.measures import budget_intervals_plot, people_plot, repetitions_plot
-from poseda.report import html
-from poseda.report import measure_grids as grids
+from poseda.report import html, measure_grids as grids
 from poseda.runs.run import Scores, Summary
 
 _MOST_FIGURES = 12

@@ -1,1 +1,5 @@
 """Protocols, the experiment around a fit, run folders and studies."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,9 +4,8 @@ import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from poseda.analysis.metrics import class_scores
-from poseda.figures import Plot
-from poseda.figures.classes import confusion_plot
+from poseda.analysis import class_scores
+from poseda.figures import Plot, confusion_plot
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.verdicts import Verdicts

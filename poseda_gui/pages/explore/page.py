@@ -2,9 +2,7 @@
 
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
-from poseda.figures import Plot
-from poseda.figures.by_class import TIME_SHARE, compare
-from poseda.figures.classes import comparison_plot
+from poseda.figures import TIME_SHARE, Plot, compare, comparison_plot
 from poseda_gui.exporting.figures import pair_caption, run_caption
 from poseda_gui.pages.explore.confusion import AFTER, BEFORE, CHANGE, SHOWINGS, ConfusionView
 from poseda_gui.pages.explore.window_list import WindowList

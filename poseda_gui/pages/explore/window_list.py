@@ -7,7 +7,7 @@ from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelInd
 from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
-from poseda.core.text import counted, timestamp
+from poseda.core import counted, timestamp
 from poseda_gui import theme
 from poseda_gui.pages.label.actions import ask_name
 from poseda_gui.pages.label.state import Labelling

@@ -8,21 +8,21 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QToolTip
 
-from poseda.analysis.gap import action_distances
-from poseda.core.timeline import OTHER
-from poseda.figures import Plot
-from poseda.figures.by_class import (
+from poseda.analysis import action_distances
+from poseda.core import OTHER
+from poseda.figures import (
     TIME_SHARE,
     TIMELINE_RECALL,
     WINDOW_PRECISION,
     WINDOW_RECALL,
     Pair,
+    Plot,
     Side,
     compare,
+    comparison_plot,
     measures_for,
 )
-from poseda.figures.classes import comparison_plot
-from poseda.runs.run import Role
+from poseda.runs import Role
 from poseda_gui import theme
 from poseda_gui.exporting.figures import pair_caption
 from poseda_gui.session import Session

@@ -6,9 +6,8 @@ import numpy as np
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from poseda.analysis.gap import MannerGap, Performance, manner_gap
-from poseda.core.recording import Recording
-from poseda.core.timeline import OTHER, Timeline
+from poseda.analysis import MannerGap, Performance, manner_gap
+from poseda.core import OTHER, Recording, Timeline
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.sidebar.people import Split

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from poseda.analysis.gap import PeopleGap, people_gap
+from poseda.analysis import PeopleGap, people_gap
 from poseda_gui import theme
 from poseda_gui.session import Session, is_adding
 from poseda_gui.sidebar.people import Split

@@ -20,10 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from poseda import labels
-from poseda.core.recording import Recording, actions_of
-from poseda.core.spelling import clean, name_key
-from poseda.core.text import duration
-from poseda.core.timeline import OTHER
+from poseda.core import OTHER, Recording, actions_of, clean, duration, name_key
 from poseda_gui.pages.label.state import ACTION_KEYS, Labelling
 from poseda_gui.widgets import button, column, combo, label, row, tip, when_shown
 

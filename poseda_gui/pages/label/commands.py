@@ -6,8 +6,7 @@ from collections.abc import Callable
 from operator import attrgetter
 
 from poseda import labels
-from poseda.core.text import duration
-from poseda.core.timeline import Interval, Origin, erased, interval_at, touching, within
+from poseda.core import Interval, Origin, duration, erased, interval_at, touching, within
 from poseda.errors import DataError
 from poseda_gui.pages.label.state import Labelling, Layer, Span
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
-from poseda.core.timeline import OTHER, Interval, Origin, touching
+from poseda.core import OTHER, Interval, Origin, touching
 from poseda_gui import theme
 from poseda_gui.pages.label.commands import Commands
 from poseda_gui.pages.label.state import Labelling, Span

@@ -7,14 +7,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QFrame, QInputDialog, QWidget
 
 from poseda import labels
-from poseda.core.lab import StrayLabels
-from poseda.core.text import counted, timestamp
-from poseda.core.timeline import Interval, Origin
+from poseda.core import Interval, Origin, StrayLabels, counted, timestamp
 from poseda.errors import DataError
-from poseda.io.labels.exchange import manifest_rows, read_label_file, write_elan
-from poseda.io.labels.segments import TierQuestion
-from poseda.io.outputs import check_output
-from poseda.report.tables import write_table
+from poseda.io import TierQuestion, check_output, manifest_rows, read_label_file, write_elan
+from poseda.report import write_table
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.session import Session

@@ -9,11 +9,10 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from poseda import labels
 from poseda.catalog import METHODS
-from poseda.core.lab import Lab
+from poseda.core import Lab
 from poseda.errors import ConfigError
-from poseda.learn.events import Monitor
-from poseda.runs.run import CORRECTED, Run
-from poseda.runs.timelines import find_in, known_people
+from poseda.learn import Monitor
+from poseda.runs import CORRECTED, Run, find_in, known_people
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.trainer import Order, Trainer
 from poseda_gui.widgets import button, row, tip, when_shown
@@ -105,7 +104,7 @@ class LearningBar(QWidget):
             preferences.remember(_REPLACEABLE, str(folder), most=None)
 
         def work(monitor: Monitor) -> Run:
-            from poseda.runs.experiment import retrain, update
+            from poseda.runs import retrain, update
 
             return (retrain if passes_on else update)(run.folder, folder, monitor, lab=lab)
 

@@ -4,10 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 
-from poseda.analysis.motion_map import MotionMap, map_motion
-from poseda.core.palette import NO_CLASS
-from poseda.core.recording import Recording
-from poseda.core.text import counted
+from poseda.analysis import MotionMap, map_motion
+from poseda.core import NO_CLASS, Recording, counted
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.actions import ask_name
 from poseda_gui.pages.label.state import Labelling

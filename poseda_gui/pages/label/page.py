@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QHideEvent, QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QMenu, QPushButton, QTabWidget, QWidget
 
-from poseda.core.text import timestamp
+from poseda.core import timestamp
 from poseda_gui.pages.label.actions import ActionDialog, ActionList, ask_name
 from poseda_gui.pages.label.editor import LabelTimeline, LaneKey
 from poseda_gui.pages.label.exchange import StrayNotice

@@ -7,13 +7,9 @@ from pathlib import PurePath
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from poseda.analysis.checks import verdicts
-from poseda.analysis.review import Stretch, draw_checks, suggest
-from poseda.core.recording import Recording
-from poseda.core.text import counted, timestamp
-from poseda.core.timeline import Origin, within
-from poseda.runs.run import Run, Scores
-from poseda.runs.timelines import to_review
+from poseda.analysis import Stretch, draw_checks, suggest, verdicts
+from poseda.core import Origin, Recording, counted, timestamp, within
+from poseda.runs import Run, Scores, to_review
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.state import Labelling, Question
 from poseda_gui.session import Session

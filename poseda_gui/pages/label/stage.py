@@ -6,7 +6,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 
 from poseda import labels
-from poseda.core.timeline import interval_at
+from poseda.core import interval_at
 from poseda_gui.opening.pose_estimation import can_choose_person, choose_person
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.views.player import action_shown, caption_of

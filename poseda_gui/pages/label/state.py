@@ -12,12 +12,9 @@ from PySide6.QtCore import QObject, QTimer, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from poseda import labels
-from poseda.core.recording import Recording
-from poseda.core.spelling import name_key
-from poseda.core.text import counted
-from poseda.core.timeline import OTHER, Interval, Origin, interval_at, joined, named, painted
+from poseda.core import OTHER, Interval, Origin, Recording, counted, interval_at, joined, name_key, named, painted
 from poseda.errors import PosedaError
-from poseda.io.lab.book import LabelBook
+from poseda.io import LabelBook
 from poseda.labels import Edit
 from poseda_gui.session import Session
 

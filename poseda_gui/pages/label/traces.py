@@ -9,8 +9,8 @@ from PySide6.QtCore import QLineF, QObject, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen
 from PySide6.QtWidgets import QMenu
 
-from poseda.analysis.motion_traces import HEIGHT_OF, SPEED, SPEED_OF, TRUNK_ANGLE, WRIST_HEIGHT, Trace, trace_of
-from poseda.core.poses import Poses
+from poseda.analysis import HEIGHT_OF, SPEED, SPEED_OF, TRUNK_ANGLE, WRIST_HEIGHT, Trace, trace_of
+from poseda.core import Poses
 from poseda_gui import theme
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session

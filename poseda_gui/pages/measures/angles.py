@@ -2,10 +2,8 @@
 
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from poseda.analysis.comparisons import points_by_measure
-from poseda.analysis.measures import checked_bands
-from poseda.report.measure_grids import counts_grid, motion_grid, posture_grid
-from poseda.report.measure_report import angle_caveats
+from poseda.analysis import checked_bands, points_by_measure
+from poseda.report import angle_caveats, counts_grid, motion_grid, posture_grid
 from poseda_gui import dialogs
 from poseda_gui.pages.measures.state import Measuring
 from poseda_gui.pages.measures.widgets import GridTable

@@ -3,13 +3,10 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from poseda.analysis.measures import Moment
-from poseda.core.text import timestamp
-from poseda.core.timeline import Interval, Share, budget_of
-from poseda.figures import Plot
-from poseda.figures.bouts import budget_plot, ethogram_plot, stacked
-from poseda.figures.measures import budget_intervals_plot
-from poseda.report.measure_grids import budget_grid
+from poseda.analysis import Moment
+from poseda.core import Interval, Share, budget_of, timestamp
+from poseda.figures import Plot, budget_intervals_plot, budget_plot, ethogram_plot, stacked
+from poseda.report import budget_grid
 from poseda_gui.pages.measures.state import Measuring
 from poseda_gui.pages.measures.strips import Strips
 from poseda_gui.pages.measures.widgets import GridTable

@@ -7,11 +7,9 @@ from PySide6.QtCore import QEvent, QPointF, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
 from PySide6.QtWidgets import QToolTip, QWidget
 
-from poseda.analysis.comparisons import Mean, Points, difference_between, mean_over_people, points_by_measure
-from poseda.analysis.measures import Measurements, Value
-from poseda.figures import Plot
-from poseda.figures.measures import MEAN_OFFSET, in_words, people_plot, person_offsets, unit_sign
-from poseda.report.measure_grids import Cell, Grid, difference_cells, heading, mean_cell, number_text, unit_of
+from poseda.analysis import Mean, Measurements, Points, Value, difference_between, mean_over_people, points_by_measure
+from poseda.figures import MEAN_OFFSET, Plot, in_words, people_plot, person_offsets, unit_sign
+from poseda.report import Cell, Grid, difference_cells, heading, mean_cell, number_text, unit_of
 from poseda_gui import theme
 from poseda_gui.pages.measures.state import Measuring
 from poseda_gui.pages.measures.widgets import Chart, Choice, GridTable

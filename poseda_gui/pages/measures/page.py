@@ -7,14 +7,10 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QMenu, QPushButton, QTabWidget, QWidget
 
-from poseda.analysis.measures import OVERALL
-from poseda.core.text import counted, duration
-from poseda.core.timeline import OTHER
-from poseda.io.files import write_text
-from poseda.io.outputs import check_output
-from poseda.report import measure_report
-from poseda.report.measure_tables import GROUPINGS, measure_rows
-from poseda.report.tables import write_table
+from poseda.analysis import OVERALL
+from poseda.core import OTHER, counted, duration
+from poseda.io import check_output, write_text
+from poseda.report import GROUPINGS, measure_report, measure_rows, write_table
 from poseda_gui import dialogs
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.measures.angles import AnglesView

@@ -9,15 +9,19 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
 from poseda import labels
-from poseda.analysis.measures import OVERALL, Moment
-from poseda.analysis.repetitions import bout_angles, curves_of, is_corrected, joined_with_next, odd_one_out, split_at
-from poseda.core.recording import Recording
-from poseda.core.text import counted, timestamp
-from poseda.core.timeline import Interval, Origin, erased, interval_at, touching
-from poseda.figures import Plot
-from poseda.figures.bouts import time_ticks
-from poseda.figures.measures import in_words, repetitions_plot
-from poseda.report.measure_grids import Cell, Grid
+from poseda.analysis import (
+    OVERALL,
+    Moment,
+    bout_angles,
+    curves_of,
+    is_corrected,
+    joined_with_next,
+    odd_one_out,
+    split_at,
+)
+from poseda.core import Interval, Origin, Recording, counted, erased, interval_at, timestamp, touching
+from poseda.figures import Plot, in_words, repetitions_plot, time_ticks
+from poseda.report import Cell, Grid
 from poseda_gui import theme
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.measures.state import Measuring

@@ -5,18 +5,9 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Signal
 
-from poseda.analysis.budgets import Budget
-from poseda.analysis.measures import (
-    BANDS,
-    MeasuredRecording,
-    Measurements,
-    Moment,
-    labelled_timeline,
-    measure_recording,
-)
-from poseda.core.recording import Recording
-from poseda.core.timeline import Timeline
-from poseda.report.measure_report import describe_model
+from poseda.analysis import BANDS, Budget, MeasuredRecording, Measurements, Moment, labelled_timeline, measure_recording
+from poseda.core import Recording, Timeline
+from poseda.report import describe_model
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
 

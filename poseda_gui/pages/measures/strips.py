@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent, QLineF, QPoint, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 
-from poseda.core.timeline import Interval
-from poseda.figures.bouts import time_ticks
+from poseda.core import Interval
+from poseda.figures import time_ticks
 from poseda_gui import theme
 from poseda_gui.views.figure import set_text_size, shortened, widest, write
 from poseda_gui.views.lanes import Lane, draw_bouts

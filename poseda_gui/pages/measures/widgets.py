@@ -9,9 +9,8 @@ from PySide6.QtCore import QAbstractTableModel, QLineF, QModelIndex, QPersistent
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QTableView
 
-from poseda.core.frames import runs_of
-from poseda.core.text import timestamp
-from poseda.report.measure_grids import Cell, Grid
+from poseda.core import runs_of, timestamp
+from poseda.report import Cell, Grid
 from poseda_gui import theme
 from poseda_gui.views.figure import Canvas, set_text_size, write
 from poseda_gui.widgets import as_row_list, tip

@@ -2,9 +2,8 @@
 
 from PySide6.QtWidgets import QWidget
 
-from poseda.core.spelling import name_key
-from poseda.core.timeline import Interval, Prediction, interval_at
-from poseda.runs.run import Role, Run
+from poseda.core import Interval, Prediction, interval_at, name_key
+from poseda.runs import Role, Run
 from poseda_gui.session import Session
 from poseda_gui.views.bars import Bar, Bars
 from poseda_gui.widgets import ElidedLabel, column, label, tip, when_shown

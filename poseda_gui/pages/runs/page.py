@@ -10,8 +10,7 @@ from PySide6.QtWidgets import QInputDialog, QTableWidget, QTableWidgetItem, QWid
 from poseda.catalog import BACKBONES, METHODS
 from poseda.errors import PosedaError, RunError
 from poseda.figures import caption_of
-from poseda.runs import store
-from poseda.runs.run import Summary
+from poseda.runs import Summary, store
 from poseda.settings import format_setting
 from poseda_gui import dialogs, theme
 from poseda_gui.session import Session
@@ -164,7 +163,7 @@ class RunsPage(QWidget):
         return self.summaries[self.selected()[0]]
 
     def _copy_command(self) -> None:
-        from poseda.cli.arguments import equivalent_command
+        from poseda.cli import equivalent_command
 
         with dialogs.reporting(self.session):
             QGuiApplication.clipboard().setText(equivalent_command(self._summary()))

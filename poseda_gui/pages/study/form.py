@@ -8,9 +8,7 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QLineEdit, QListWidget, QL
 from poseda.catalog import BACKBONES, METHODS
 from poseda.config import AUTO, COMMON_SETTINGS
 from poseda.errors import ConfigError
-from poseda.runs.study.design import Study, design_study, typed_grid
-from poseda.runs.study.ready import READY_STUDIES
-from poseda.runs.study.runner import default_workers
+from poseda.runs import READY_STUDIES, Study, default_workers, design_study, typed_grid
 from poseda_gui.session import Session
 from poseda_gui.widgets import combo, label, tip
 

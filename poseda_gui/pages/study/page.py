@@ -11,12 +11,19 @@ from PySide6.QtCore import QSignalBlocker, QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from poseda.io.lab.load import open_lab
-from poseda.report.study_report import gains_caption, write_report
-from poseda.report.study_tables import Table, all_tables, save_table
-from poseda.runs.study.design import Cell, Study, read_study, runs_folder, up_to_date
-from poseda.runs.study.results import MEASURES_BY_NAME, Results, label_curve
-from poseda.runs.study.runner import run_study
+from poseda.io import open_lab
+from poseda.report import Table, all_tables, gains_caption, save_table, write_report
+from poseda.runs import (
+    MEASURES_BY_NAME,
+    Cell,
+    Results,
+    Study,
+    label_curve,
+    read_study,
+    run_study,
+    runs_folder,
+    up_to_date,
+)
 from poseda_gui import dialogs
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
@@ -143,7 +150,7 @@ class StudyPage(QWidget):
 
         def work(job: Job) -> str:
             import_engine()
-            from poseda.runs.cost import estimate_study as estimate
+            from poseda.runs import estimate_study as estimate
 
             lab = open_lab(shown.data_location, lambda done, total: job.check())
             study = up_to_date(shown, lab)

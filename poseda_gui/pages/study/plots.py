@@ -5,10 +5,10 @@ import pyqtgraph as pg
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from poseda.core.palette import class_colour
+from poseda.core import class_colour
 from poseda.figures import Plot
 from poseda.report import study_report as plots
-from poseda.runs.study.results import WINDOW_MEASURE, LabelCurve, Results
+from poseda.runs import WINDOW_MEASURE, LabelCurve, Results
 from poseda_gui import theme
 from poseda_gui.views.bars import Legend
 from poseda_gui.views.curves import style_plot

@@ -4,9 +4,8 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 
-from poseda.report.study_tables import Table
-from poseda.runs.study.design import Cell, run_folder
-from poseda.runs.study.results import Results
+from poseda.report import Table
+from poseda.runs import Cell, Results, run_folder
 from poseda_gui import theme
 from poseda_gui.widgets import as_row_list, tip
 

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QProgressBar, QWidget
 
 from poseda.catalog import BACKBONES, METHODS
 from poseda.config import AUTO
-from poseda.core.text import duration
+from poseda.core import duration
 from poseda.figures import caption_of
 from poseda_gui.footer import outlook
 from poseda_gui.pages.training.live import LiveEmbedding
