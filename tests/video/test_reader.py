@@ -24,21 +24,29 @@ def pictures(count=FRAMES):
         ("a.avi", "mjpeg"),
         ("a.mkv", "libx264"),
         ("a.mts", "libx264"),
-        ("a.mpg", "mpeg2video"),
         ("a.webm", "libvpx"),
     ],
 )
 def test_each_frame_shows_at_its_time(tmp_path, name, codec):
     with VideoReader(write_video(tmp_path / name, pictures(), codec=codec)) as video:
         assert (video.rate, video.start, video.size) == (25, 0, (160, 32))
-        # An MPEG program stream states no length, so FFmpeg guesses one.
-        assert video.end == pytest.approx(6, abs=1 if name == "a.mpg" else 0.05)
+        assert video.end == pytest.approx(6, abs=0.05)
         assert [number_in(video.frame_at(number / 25)) for number in VISITS] == VISITS
         assert [number_in(video.frame_at((number + 0.9) / 25)) for number in VISITS] == VISITS
         assert video.frame_at(6.01) is None
         assert [(round(frame.time * 25, 3), number_in(frame)) for frame in video.frames()] == [
             (number, number) for number in range(FRAMES)
         ]
+
+
+def test_seeking_in_an_mpeg_program_stream(tmp_path):
+    """It has a time for each packet of 2 kB. The noise makes frames that large, as a camera's are."""
+    random = np.random.default_rng(0)
+    noisy = (np.vstack([picture, random.integers(0, 255, (96, 160, 3), np.uint8)]) for picture in pictures())
+    with VideoReader(write_video(tmp_path / "a.mpg", noisy, codec="mpeg2video")) as video:
+        visits = random.permutation(FRAMES).tolist()
+        assert [number_in(video.frame_at(number / 25)) for number in visits] == visits
+        assert video.end == pytest.approx(6, abs=0.05)
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.avi"])

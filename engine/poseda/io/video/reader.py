@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.util import find_spec
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -21,6 +22,8 @@ INSTALL_ADVICE = 'install the video extra: pip install "poseda[video]"'
 
 # These containers store no presentation times, and those that FFmpeg makes up for reordered frames are wrong.
 _CONTAINERS_WITHOUT_PRESENTATION_TIMES = ("avi", "asf")
+# In an MPEG program stream, FFmpeg guesses the times of the first frames after a seek, often wrongly.
+_UNSETTLED_FRAMES = 20
 # Further ahead than this, seeking is quicker than decoding every frame on the way.
 _SEEK_SECONDS = 1.5
 _ROUNDING_SECONDS = 1e-3
@@ -282,7 +285,8 @@ class VideoReader:
                 self._container.seek(ticks, stream=self._stream)
             except av.FFmpegError:
                 continue
-            self._upcoming = self._with_times(self._decode(), None)
+            is_unsettled = self._container.format.name == "mpeg" and earlier < time
+            self._upcoming = self._with_times(islice(self._decode(), _UNSETTLED_FRAMES * is_unsettled, None), None)
             if (found := next(self._upcoming, None)) is not None:
                 self._current = found
                 self._next = next(self._upcoming, None)
