@@ -74,8 +74,8 @@ class PlainResNet50(nn.Module):
 def counterparts(ours: StsGcn | ResNet50, plain: nn.Module, gradients: bool = False) -> list[tuple[Tensor, Tensor]]:
     """Each of our parameters, or its gradient, beside a view of the plain network's in the same shape."""
     pairs = []
-    for (name, own), other in zip(ours.named_parameters(), plain.parameters(), strict=True):
-        mine, theirs = (own.grad, other.grad) if gradients else (own.data, other.data)
+    for (name, parameter), other in zip(ours.named_parameters(), plain.parameters(), strict=True):
+        mine, theirs = (parameter.grad, other.grad) if gradients else (parameter.data, other.data)
         assert mine is not None and theirs is not None
         if name.endswith("links"):
             theirs = theirs.transpose(1, 2)

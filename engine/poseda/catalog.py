@@ -124,14 +124,20 @@ METHODS = Catalog(
             "Self-training", "Learns from its own decoded timeline.", "poseda.learn.methods.selftrain:SelfTraining"
         ),
         "none": Entry("None (source only)", "No adaptation: the baseline.", "poseda.learn.methods.base:Method"),
-        "adabn": Entry("AdaBN", "Takes the batch-norm statistics from the target.", "poseda.learn.methods.adabn:AdaBn"),
-        "coral": Entry("CORAL", "Matches the domains' feature covariances.", "poseda.learn.methods.alignment:Coral"),
-        "adda": Entry("ADDA", "Tunes a target encoder to fool a discriminator.", "poseda.learn.methods.adda:Adda"),
-        "grl": Entry("GRL", "Reverses a domain discriminator's gradient.", "poseda.learn.methods.grl:GradientReversal"),
-        "mmd": Entry("MMD", "Shrinks a kernel distance between the domains.", "poseda.learn.methods.alignment:Mmd"),
-        "drcn": Entry("DRCN", "Also learns to reconstruct the target's windows.", "poseda.learn.methods.drcn:Drcn"),
+        "adabn": Entry(
+            "AdaBN", "Takes the batch-norm statistics from the target.", "poseda.learn.methods.published:AdaBn"
+        ),
+        "coral": Entry("CORAL", "Matches the domains' feature covariances.", "poseda.learn.methods.published:Coral"),
+        "adda": Entry("ADDA", "Tunes a target encoder to fool a discriminator.", "poseda.learn.methods.published:Adda"),
+        "grl": Entry(
+            "GRL", "Reverses a domain discriminator's gradient.", "poseda.learn.methods.published:GradientReversal"
+        ),
+        "mmd": Entry("MMD", "Shrinks a kernel distance between the domains.", "poseda.learn.methods.published:Mmd"),
+        "drcn": Entry(
+            "DRCN", "Also learns to reconstruct the target's windows.", "poseda.learn.methods.published:Drcn"
+        ),
         "drcn-both": Entry(
-            "DRCN, both domains", "Reconstructs source and target windows.", "poseda.learn.methods.drcn:DrcnBoth"
+            "DRCN, both domains", "Reconstructs source and target windows.", "poseda.learn.methods.published:DrcnBoth"
         ),
     },
 )
@@ -151,7 +157,7 @@ def load_plugin(file: str | Path) -> None:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except Exception as error:
         raise ConfigError(f"The plug-in {file} failed to load: {type(error).__name__}: {error}") from error
-    entries = [catalog[own] for catalog in (BACKBONES, METHODS) for own in catalog]
+    entries = [catalog[key] for catalog in (BACKBONES, METHODS) for key in catalog]
     joined = [entry for entry in entries if getattr(entry.implementation, "__module__", "") == name]
     if not joined:
         raise ConfigError(f"The plug-in {file} registers nothing. Use @poseda.backbone(NAME) or @poseda.method(NAME).")

@@ -158,7 +158,7 @@ SETTING_GROUPS: dict[str, type[Settings]] = {
 COMMON_SETTINGS = {name: about for group in SETTING_GROUPS.values() for name, about in group.described().items()}
 
 
-def own_settings(backbone: str, method: str) -> dict[str, Setting]:
+def chosen_settings(backbone: str, method: str) -> dict[str, Setting]:
     """The settings of one backbone and one method. This imports them, and torch."""
     found: dict[str, Setting] = {}
     for owner, kind in ((backbone, _backbone_settings(backbone)), (method, METHODS[method].load().Settings)):
@@ -182,7 +182,7 @@ def all_settings() -> dict[str, Setting]:
 
 def describe_setting(name: str, backbone: str = AUTO, method: str = "none") -> Setting:
     """The chosen backbone and method come first, since two plug-ins may use one name."""
-    about = COMMON_SETTINGS.get(name) or own_settings(backbone, method).get(name) or all_settings().get(name)
+    about = COMMON_SETTINGS.get(name) or chosen_settings(backbone, method).get(name) or all_settings().get(name)
     if about is None:
         raise ConfigError(f"There is no setting {name!r}. The settings are: {', '.join(all_settings())}.")
     return about
@@ -204,8 +204,8 @@ class FitConfig:
             raise ConfigError(f"{min(strays)} is a setting of a run, and fitting has no use for it.")
         values = _with_preset(given)
         model = ModelSettings.taken_from(values)
-        own = own_settings(model.backbone, model.method)
-        for name in set(given) - set(own):
+        chosen = chosen_settings(model.backbone, model.method)
+        for name in set(given) - set(chosen):
             describe_setting(name).checked(given[name])
         parts = {
             "model": model,

@@ -70,19 +70,19 @@ class Settings:
 
     @classmethod
     def described(cls) -> dict[str, Setting]:
-        return {own.name: _described(own) for own in fields(cls)}
+        return {declared.name: _described(declared) for declared in fields(cls)}
 
     @classmethod
     def taken_from(cls, values: Mapping[str, Any]) -> Self:
-        """From those of `values` that are this class's own."""
-        return cls(**{own.name: values[own.name] for own in fields(cls) if own.name in values})
+        """From those of `values` that are fields of this class."""
+        return cls(**{declared.name: values[declared.name] for declared in fields(cls) if declared.name in values})
 
 
-def _described(own: Field) -> Setting:
-    if own.default is MISSING or type(own.default) not in _KINDS:
-        raise ConfigError(f"The setting {own.name} needs a default that is a number, text, or true or false.")
-    about = {"label": own.name.replace("_", " ").capitalize(), **own.metadata}
-    return Setting(own.name, own.default, **about)
+def _described(declared: Field) -> Setting:
+    if declared.default is MISSING or type(declared.default) not in _KINDS:
+        raise ConfigError(f"The setting {declared.name} needs a default that is a number, text, or true or false.")
+    about = {"label": declared.name.replace("_", " ").capitalize(), **declared.metadata}
+    return Setting(declared.name, declared.default, **about)
 
 
 def format_setting(value: Any) -> str:

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QToolButton, QWidget
 
 from poseda.catalog import BACKBONES, METHODS
-from poseda.config import AUTO, COMMON_SETTINGS, PRESETS, PROTOCOLS, SETTING_GROUPS, own_settings
+from poseda.config import AUTO, COMMON_SETTINGS, PRESETS, PROTOCOLS, SETTING_GROUPS, chosen_settings
 from poseda.settings import Setting, format_setting
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job
@@ -140,7 +140,7 @@ class SettingsForm(QWidget):
 
         def work(job: Job) -> dict[str, Setting]:
             import_engine()
-            return own_settings(**chosen)
+            return chosen_settings(**chosen)
 
         # The plan fails for the same cause, and says so beside Train.
         self.session.jobs.start("extra settings", work, self._show_extras, lambda cause: None)

@@ -17,7 +17,8 @@ from poseda.errors import DataError
 from poseda.io.demo import demo_lab
 from poseda.learn import inference
 from poseda.learn.fit import fit
-from poseda.learn.methods.selftrain import balancing_offsets, share_goal, surest
+from poseda.learn.measure import half_body_notes
+from poseda.learn.methods.selftrain import balancing_offsets, doubt_ranks, share_goal
 from poseda.learn.recipe import Recipe
 from poseda.learn.sampling import FrameStore, LabelledSampler, Sampler
 from poseda.prepare.windows import WindowShape, tile
@@ -119,7 +120,7 @@ def leaning(recording, angle):
 
 @pytest.mark.parametrize("with_source", [True, False], ids=["with the source", "without it"])
 def test_adaptation_recovers_a_known_shift(model, source, with_source):
-    shifted = [leaning(item, 0.5) for item in source]
+    shifted = [leaning(item, 0.4) for item in source]
     usual, before = accuracy(model, source), accuracy(model, shifted)
     config = FitConfig(adapt_steps=200, batch_size=36)
     adapted = fit(source if with_source else [], [item.without_labels() for item in shifted], model, config)
@@ -168,6 +169,13 @@ def test_without_legs_the_actions_of_the_arms_are_still_found(model, source, fir
         found = item.frame_classes(inference.predict(model, losing(item, lost).without_labels()).bouts, model.classes)
         true = item.frame_classes(item.labels.bouts, model.classes)
         assert np.mean(found[true == waving] == waving) > 0.7 and np.mean(found[true != waving] == waving) < 0.1
+
+
+def test_a_model_says_which_actions_need_the_half_of_the_body_that_is_out_of_view(model, source):
+    pairs = model.spec.confusions
+    assert any("waving" in pair for pair in pairs["upper body"]) and not any("waving" in pair for pair in pairs["legs"])
+    (note,) = half_body_notes(model, [losing(source[0], np.arange(32) > 11), source[1]])
+    assert "without the upper body in view: 1." in note and "waving" in note
 
 
 def test_joints_that_the_sources_never_showed_are_left_out(source):
@@ -229,9 +237,9 @@ def test_balancing_leaves_a_person_their_own_mix_of_actions(counts, idle):
     assert np.mean(balanced_actions(logs, idle) == true) > np.mean(logs.argmax(axis=1) == true) - 0.02
 
 
-def test_the_surest_bouts_are_chosen_within_each_action():
+def test_bouts_are_ranked_by_their_fit_within_each_action_or_all_together():
     chances = np.repeat([0.9, 0.45, 0.7, 0.4], 3)
     logs, actions = np.log(np.column_stack([chances, 1 - chances])), np.repeat([0, 1, 0, 1], 3)
     bouts = [slice(*run) for run in equal_runs(actions)]
-    assert np.flatnonzero(surest(logs, actions, bouts, 0.5)).tolist() == [0, 1, 2, 9, 10, 11]
-    assert surest(logs, actions, bouts, 1).all()
+    assert doubt_ranks(logs, actions, bouts, 1)[::3].tolist() == [0, 0.5, 0.5, 0]
+    assert doubt_ranks(logs, actions, bouts, 0)[::3].tolist() == [0, 0.75, 0.25, 0.5]

@@ -11,8 +11,8 @@ from sklearn.decomposition import PCA
 from sklearn.metrics.pairwise import euclidean_distances, rbf_kernel
 
 from poseda.analysis import metrics, projection
-from poseda.learn import losses, schedule
-from poseda.learn.methods.grl import ramp
+from poseda.learn import loop, losses
+from poseda.learn.methods.published import ramp
 from poseda.runs.study.results import mean_and_margin
 
 
@@ -86,8 +86,8 @@ def test_plateau_follows_torch():
     seen = np.random.default_rng(0).random(60).tolist()
     for count, loss in enumerate(seen, 1):
         theirs.step(loss)
-        assert schedule.plateau(seen[:count]) == pytest.approx(optimiser.param_groups[0]["lr"])
-    assert schedule.plateau(seen) < 0.2
+        assert loop.plateau(seen[:count]) == pytest.approx(optimiser.param_groups[0]["lr"])
+    assert loop.plateau(seen) < 0.2
 
 
 def test_gain_interval_is_the_paired_t_interval():

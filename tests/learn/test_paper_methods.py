@@ -56,12 +56,12 @@ def one_feature(*weights):
     return model
 
 
-def fitted(name, model, source=SOURCE, target=TARGET, steps=150, contrastive=False, **own):
+def fitted(name, model, source=SOURCE, target=TARGET, steps=150, contrastive=False, **settings):
     config = TrainingSettings(batch_size=64, learning_rate=0.02, weight_decay=0.0, contrastive=contrastive)
     feeds = SimpleNamespace(draw=source), SimpleNamespace(draw=lambda count, random: target(count, random)[0])
     kind = METHODS[name].load()
     with seeded(1):
-        method = kind(model, Task(config, steps, *feeds, np.zeros(0)), kind.Settings(**own))
+        method = kind(model, Task(config, steps, *feeds, np.zeros(0)), kind.Settings(**settings))
     method.points = []
     monitor = Monitor()
     monitor.point = method.points.append
@@ -79,7 +79,7 @@ def accuracy(model, domain):
 def recoverable(model, domain, column):
     """The share of an input's variance that a linear map of the features explains."""
     inputs, _ = domain(2000, np.random.default_rng(7))
-    features, wanted = (own - own.mean(dim=0) for own in (model.encoder(inputs), inputs[:, [column]]))
+    features, wanted = (values - values.mean(dim=0) for values in (model.encoder(inputs), inputs[:, [column]]))
     return 1 - ((features @ torch.linalg.lstsq(features, wanted).solution - wanted).var() / wanted.var()).item()
 
 

@@ -15,7 +15,7 @@ from tests.support import end_to_end, named, with_motion
 
 def track(true, predicted, rate=1.0):
     """A letter for each frame; o is `other`, and - a blank."""
-    return Tracks(*(np.array(["-oabc".index(letter) - 1 for letter in own]) for own in (true, predicted)), rate)
+    return Tracks(*(np.array(["-oabc".index(letter) - 1 for letter in text]) for text in (true, predicted)), rate)
 
 
 @pytest.mark.parametrize(

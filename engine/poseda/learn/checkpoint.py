@@ -44,12 +44,12 @@ class _Described(msgspec.Struct):
     synthetic: bool
     phases: tuple[int, ...]
     labelled_seconds: float
-    labelled_share: float
     recipe: Recipe
     trained_on: tuple[str, ...]
     readings: tuple[Reading, ...] = ()
     answered: tuple[Answered, ...] = ()
     notes: tuple[str, ...] = ()
+    confusions: dict[str, tuple[tuple[str, str], ...]] = {}
 
 
 def _serialised(model: Recogniser) -> bytes:
@@ -130,6 +130,5 @@ def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
         "backbone_settings": {"half_rate": False} if stored["backbone"] == "dilated" else stored["backbone_settings"],
         "phases": [1] * len(stored["classes"]),
         "labelled_seconds": _FORMAT_2_LABELLED_SECONDS,
-        "labelled_share": 1.0,
         "recipe": {},
     }

@@ -19,7 +19,9 @@ from poseda.learn.recipe import Recipe
 USUAL_BOUT_SECONDS = 15.0
 _RULED_OUT = -1e4
 # A person's pace is read in at most so many passes, from at most so many excerpts of so many ticks.
-_PACE_ROUNDS, _PACE_EXCERPTS, _PACE_TICKS = 3, 40, 1200
+_PACE_ROUNDS, _PACE_EXCERPTS, _PACE_TICKS = 4, 40, 1200
+# It has settled once a pass raises it by less than this.
+_PACE_SETTLED = 1.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,22 +73,24 @@ class Decoder:
         return self._best_paths(evidence, paces)
 
     def _pace(self, evidence: Sequence[np.ndarray]) -> float:
-        """How long one person's bouts are, as a share of the usual length and never more than all of it."""
+        """The time between one person's changes of action, as a multiple of the usual."""
         # From below, since too high a cost hides the very changes that would lower it.
-        pace = min(1.0, self.recipe.first_guess_seconds / float(np.median(self.bout_seconds)))
+        pace = self.recipe.first_guess_seconds / float(np.median(self.bout_seconds))
+        if pace >= 1:
+            return 1.0
         excerpts = [
             logs[first : first + _PACE_TICKS] for logs in evidence for first in range(0, len(logs), _PACE_TICKS)
         ]
         excerpts = excerpts[:: len(excerpts) // _PACE_EXCERPTS + 1]
         for _ in range(_PACE_ROUNDS):
-            if pace == 1:
-                break
             paths = [self.action_of[path] for path in self._best_paths(excerpts, np.full(len(excerpts), pace))]
-            bouts = np.array([(end - start, path[start]) for path in paths for start, end in equal_runs(path)])
-            ticks, actions = bouts.T
-            # Each bout counts by its length, or the fragments that too low a cost leaves would keep it low.
-            found = np.average(ticks * self.tick_seconds / self.bout_seconds[actions], weights=ticks)
-            pace = float(np.clip(found, pace / 2, 1))
+            usual_bouts = (self.tick_seconds / self.bout_seconds[np.concatenate(paths)]).sum()
+            changes = sum(np.count_nonzero(np.diff(path)) for path in paths)
+            # One usual bout is counted in, which keeps a short recording near the usual pace.
+            found = min((usual_bouts + 1) / (changes + 1), self.recipe.slowest_pace)
+            if not changes or found < _PACE_SETTLED * pace:
+                return found
+            pace = found
         return pace
 
     def costs(self, paces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -70,6 +70,7 @@ def fit(
             model = fitter.adapt(model, labelled, unlabelled)
         if any(targets.has_new_answers(recording, labelled, model) for recording in unlabelled):
             model = fitter.correct(model, labelled, unlabelled)
+    _note(model, *measure.half_body_notes(model, unlabelled))
     return _knowing(model, [*labelled, *unlabelled]).eval()
 
 
@@ -141,6 +142,7 @@ class _Fitter:
         measure.fit_familiarity(model, samplers.source.sampler, samplers.source.labels)
         steps = sources.source_steps(config, model.spec, samplers.source_windows)
         self._train(SOURCE_STAGE, SourceTraining, None, model, samplers, steps)
+        measure.fit_confusions(model, samplers.source)
         whole = sorted((item for item in labelled if item.segments), key=lambda item: item.digest)
         model.spec = replace(
             model.spec,
@@ -220,8 +222,10 @@ class _Fitter:
     ) -> Method | None:
         """None if it was stopped before its first step."""
         training = self.config.training
+        answer_weight = model.spec.recipe.answer_weight if name == CORRECTION_STAGE else 1.0
+        task = Task(training, steps, samplers.source, samplers.target, samplers.answers, answer_weight)
         with seeded(training.seed + 1):
-            method = kind(model, Task(training, steps, samplers.source, samplers.target, samplers.answers), settings)
+            method = kind(model, task, settings)
         if method.declined:
             return method
         every = max(FEWEST_STEPS_BETWEEN_CHECKS, steps // CHECKS)

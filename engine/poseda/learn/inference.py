@@ -12,6 +12,7 @@ from poseda.core.recording import Recording
 from poseda.core.timeline import OTHER, Interval, Origin, Prediction, overlaid, painted
 from poseda.learn.decode import Decoder, bouts_along
 from poseda.learn.novelty import GLIMPSE_SAMPLES, SPAN_SAMPLES, SPAN_SECONDS, Moments
+from poseda.learn.preprocess import TRAVEL_FRAMES
 from poseda.learn.recogniser import INFERENCE_BATCH, Recogniser
 from poseda.prepare.windows import Windows, at_centres, sample_positions, shown_extent, table_rows, tile
 
@@ -112,8 +113,8 @@ def _passes(windows: Windows) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarr
     apart = np.diff(windows.start) / windows.step[1:]
     overlaps = (np.diff(windows.recording) == 0) & (np.diff(windows.low) == 0) & (apart > 0.5)
     overlaps &= (apart < windows.frames) & np.isclose(apart, apart.round(), atol=1e-4, rtol=0)
-    # One tick to spare before each window keeps the jump from the one before out of its travel.
-    length = windows.frames + 1
+    # Ticks to spare before each window keep the jump from the one before out of its travel.
+    length = windows.frames + TRAVEL_FRAMES
     added = np.r_[length, np.where(overlaps, apart.round(), length)].astype(int)
     starts = np.flatnonzero(np.diff(added.cumsum() // _TICKS_AT_ONCE, prepend=-1))
     for part in np.split(np.arange(len(windows)), starts[1:]):

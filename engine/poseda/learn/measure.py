@@ -1,15 +1,19 @@
-"""What is measured of labelled motion, and not trained: scaling, symmetry, and what is familiar."""
+"""What is measured of labelled motion, and not trained: scaling, symmetry, what is familiar, and what needs legs."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from poseda.learn.inference import moments_around
+from poseda.core.frames import spread
+from poseda.core.recording import Recording
+from poseda.learn.inference import features, log_probabilities, moments_around
 from poseda.learn.preprocess import Preprocess
 from poseda.learn.recogniser import Recogniser
-from poseda.learn.sampling import LabelledSampler, Sampler
+from poseda.learn.sampling import LabelledSampler, Sampler, half_bodies
 from poseda.prepare.windows import Windows
 
 _SCALING_WINDOWS, _FAMILIAR_WINDOWS = 1500, 3000
@@ -17,6 +21,10 @@ _SCALING_WINDOWS, _FAMILIAR_WINDOWS = 1500, 3000
 _LABELLED_FRAMES = 15
 # One action is another's mirror image if mirroring it leaves less than this share of the distance between them.
 _MIRROR_LIKENESS = 0.6
+# Two actions are confused if, of so many windows of one, this share more are taken for the other.
+_CONFUSION_WINDOWS, _CONFUSED_SHARE = 16, 0.2
+# A half of the body is out of view if its joints are missing for this share of a recording.
+_OUT_OF_VIEW, _FRAMES_LOOKED_AT = 0.8, 1000
 
 
 def _sample(sampler: Sampler, labels: np.ndarray, most: int) -> tuple[Windows, np.ndarray]:
@@ -72,3 +80,47 @@ def fit_familiarity(model: Recogniser, sampler: Sampler, labels: np.ndarray) -> 
     if model.spec.mirror:
         poses.append(moments_around(model, windows, store.sample, store.rates, mirrored=True).poses)
     familiarity.remember(torch.cat(poses))
+
+
+def fit_confusions(model: Recogniser, source: LabelledSampler) -> None:
+    """Find the actions that the trained model can no longer tell apart with half of the body out of view."""
+    if not model.preprocess.takes_mask:
+        return
+    by_class = [np.flatnonzero(source.labels == label) for label in range(len(model.classes))]
+    chosen = np.sort(np.concatenate([rows[spread(len(rows), _CONFUSION_WINDOWS)] for rows in by_class]))
+    windows, labels = source.sampler.windows[chosen], source.labels[chosen]
+
+    def confusion(hidden: np.ndarray) -> np.ndarray:
+        def rows(recordings: np.ndarray, times: np.ndarray) -> Tensor:
+            sampled = source.sampler.store.sample(recordings, times)
+            sampled[:, :, np.flatnonzero(hidden)] = torch.nan
+            return sampled
+
+        counts = np.zeros((len(by_class), len(by_class)))
+        np.add.at(counts, (labels, log_probabilities(model, features(model, windows, rows)).argmax(axis=1)), 1)
+        return counts / counts.sum(axis=1, keepdims=True).clip(1)
+
+    whole, confusions = confusion(np.zeros(0, bool)), {}
+    for name, joints in half_bodies(model).items():
+        added = confusion(joints) - whole
+        pairs = np.argwhere(np.triu(np.maximum(added, added.T), 1) >= _CONFUSED_SHARE)
+        confusions[name] = tuple((model.classes[first], model.classes[second]) for first, second in pairs)
+    model.spec = replace(model.spec, confusions=confusions)
+
+
+def half_body_notes(model: Recogniser, recordings: Sequence[Recording]) -> list[str]:
+    """A sentence for each half of the body that some of the recordings lack, with the actions that this confuses."""
+    halves = {name: joints for name, joints in half_bodies(model).items() if name in model.spec.confusions}
+    lacking: Counter[str] = Counter()
+    for recording in recordings if halves else ():
+        frames = spread(len(recording), _FRAMES_LOOKED_AT)
+        missing = model.spec.body.missing(recording)[frames][:, model.preprocess.joints].mean(axis=0)
+        # "Hips and legs" comes before "legs", and stands for both.
+        lost = [name for name, joints in halves.items() if (missing[joints] >= _OUT_OF_VIEW).all()]
+        lacking.update(lost[:1])
+    notes = []
+    for name, count in lacking.items():
+        pairs = "; ".join(f"{first} and {second}" for first, second in model.spec.confusions[name])
+        effect = f"The model may then confuse {pairs}." if pairs else "No action seems to depend on that."
+        notes.append(f"Recordings without the {name} in view: {count}. {effect}")
+    return notes

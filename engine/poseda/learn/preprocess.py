@@ -1,7 +1,7 @@
 """Raw joint windows to network input, in torch so that it travels inside exported models.
 
 The work has three steps. `per_frame` needs no neighbours, so training does it once for all frames. `measures` adds what
-needs the frame before, and training splices its results. `standardised` gives the network's input.
+needs the frames before, and training splices its results. `standardised` gives the network's input.
 A missing joint is NaN through the first two, and so is all that is measured from it.
 """
 
@@ -16,6 +16,8 @@ from poseda.prepare.retarget import Body
 
 # With `motion`, each frame's joints are followed by the root's place, its heading, and (scale, 0, height).
 ROOT_ROW, _EXTRA_ROWS = -3, 3
+# Travel and turn are measured over this many frames. From one frame to the next they are mostly the tracker's noise.
+TRAVEL_FRAMES = 3
 # The weight of a landmark that counts only while the better ones are missing.
 _STAND_IN = 1e-6
 # A 2D body is scaled so that its longest bone has about the length of a real one.
@@ -180,12 +182,12 @@ class _UprightInput(Preprocess):
         return torch.cat([self._posed(positions, root, [forward, left, up], resize), extra], dim=-2)
 
     @staticmethod
-    def _travel_and_bearing(rows: Tensor, height: Tensor) -> Tensor:
+    def _travel_and_bearing(rows: Tensor, height: Tensor, frames: int) -> Tensor:
         """Two rows: the root's step in the body's own axes, and (the size of its turn, its turn, its height)."""
         root, heading, sizes = rows[:, :, ROOT_ROW:].unbind(dim=2)
         cos, sin, _ = heading.unbind(dim=2)
-        dx, dy, dz = _change(root).unbind(dim=2)
-        dcos, dsin, _ = _change(heading).unbind(dim=2)
+        dx, dy, dz = _change(root, frames).unbind(dim=2)
+        dcos, dsin, _ = _change(heading, frames).unbind(dim=2)
         travel = torch.stack([dx * cos + dy * sin, dy * cos - dx * sin, dz], dim=2) * sizes[..., :1]
         turn = cos * dsin - sin * dcos
         return torch.stack([travel, torch.stack([turn.abs(), turn, height], dim=2)], dim=2)
@@ -199,7 +201,7 @@ class Format2MotionInput(_UprightInput):
         super().__init__(body, joints, InputShape(frames, len(joints) + 2, 6), (len(joints) + 2, 6))
 
     def measures(self, rows: Tensor) -> Tensor:
-        return torch.cat([rows[:, :, :ROOT_ROW], self._travel_and_bearing(rows, rows[:, :, -1, 2])], dim=2)
+        return torch.cat([rows[:, :, :ROOT_ROW], self._travel_and_bearing(rows, rows[:, :, -1, 2], 1)], dim=2)
 
     def _channels(self, measures: Tensor) -> Tensor:
         return torch.addcmul(self.shift, torch.cat([measures, _change(measures)], dim=3), self.scale)
@@ -212,12 +214,13 @@ class MotionInput(_UprightInput):
     """
 
     takes_mask = True
-    # Changes from frame to frame are small beside the spread of the poses.
+    # Changes from frame to frame are small beside the spread of the poses. Travel and turn are changes already.
     _CHANGE_WEIGHT = 3.0
     # Tracking glitches are cut off at this many standard deviations, and at these quantiles when measuring them.
     _LIMIT, _QUANTILES = 10.0, (0.002, 0.998)
 
     spans: Tensor
+    change_weights: Tensor
 
     def __init__(self, body: Body, frames: int) -> None:
         skeleton = body.skeleton
@@ -230,6 +233,9 @@ class MotionInput(_UprightInput):
         # Repeated to fill their last row.
         places = np.resize([[joints.index(joint) for joint in pair] for pair in spans], (3 * span_rows, 2))
         self.register_buffer("spans", torch.tensor(places, dtype=torch.int64), persistent=False)
+        change_weights = torch.full((rows, 3), self._CHANGE_WEIGHT)
+        change_weights[len(joints)] = change_weights[len(joints) + 1, :2] = 0
+        self.register_buffer("change_weights", change_weights, persistent=False)
 
     def pose(self, rows: Tensor) -> Tensor:
         pose = rows[:, :, :ROOT_ROW]
@@ -238,21 +244,21 @@ class MotionInput(_UprightInput):
 
     def measures(self, rows: Tensor) -> Tensor:
         pose = self.pose(rows)
-        parts = [pose, self._travel_and_bearing(rows, -_lowest(pose))]
+        parts = [pose, self._travel_and_bearing(rows, -_lowest(pose), TRAVEL_FRAMES)]
         if len(self.spans):
             parts.append(_length(_lines(pose, self.spans)).unflatten(2, (-1, 3)))
         return torch.cat(parts, dim=2)
 
     def _channels(self, measures: Tensor) -> Tensor:
         values = torch.addcmul(self.shift, measures, self.scale).clamp(-self._LIMIT, self._LIMIT)
-        change = (self._CHANGE_WEIGHT * _change(values)).nan_to_num()
+        change = (self.change_weights * _change(values)).nan_to_num()
         speed = _length(change).masked_fill(values[..., 2].isnan(), -1.0)
         return torch.cat([values.nan_to_num(), change, speed[..., None]], dim=3)
 
     def fit(self, rows: Tensor) -> None:
         pose = rows[:, :, :ROOT_ROW].flatten(0, 1)
         self.usual_pose[:] = pose.nanmean(dim=0).nan_to_num()
-        values = self.measures(rows)[:, 1:].flatten(0, 1).cpu()
+        values = self.measures(rows)[:, TRAVEL_FRAMES:].flatten(0, 1).cpu()
         sample = values[:: len(values) // 5000 + 1]
         values = values.clamp(*sample.nanquantile(torch.tensor(self._QUANTILES), dim=0))
         centre = values.nanmean(dim=0)
@@ -314,6 +320,6 @@ def _unit(vectors: Tensor) -> Tensor:
     return vectors / _length(vectors)[..., None]
 
 
-def _change(values: Tensor) -> Tensor:
-    """From the frame before; the first frame has none."""
-    return values - torch.cat([values[:, :1], values[:, :-1]], dim=1)
+def _change(values: Tensor, frames: int = 1) -> Tensor:
+    """From so many frames before, or from the first."""
+    return values - torch.cat([*[values[:, :1]] * frames, values[:, :-frames]], dim=1)

@@ -21,15 +21,16 @@ class Recipe:
     travel_dropout: float = 0.2
     joint_dropout: float = 0.05
     half_body_dropout: float = 0.1
-    # A piece reaches about this far beyond the changes of action in it, and fades into the next for about this long.
-    context_seconds: float = 3.0
+    # A piece reaches about this far to each side, and on for as long as a change of action is this near.
+    context_seconds: float = 1.5
+    # It fades into the next for about this long.
     fade_seconds: float = 0.4
     # An action is drawn in proportion to its time to this power.
     frequency_power: float = 0.5
 
-    # Self-training labels anew this often, and trusts this share of each action at first and all of it in the end.
+    # Self-training labels anew this often, and trusts these shares of the time in its first and last round.
     round_steps: int = 100
-    first_trusted_share: float = 0.2
+    trusted_shares: tuple[float, float] = (0.2, 1.0)
     # Its learning rate with and without any labels, as a share of source training's.
     rate_with_labels: float = 0.67
     rate_without_labels: float = 0.15
@@ -38,14 +39,18 @@ class Recipe:
     # The most that another sequence is blended into each.
     mixup: float = 0.4
     # How far a person's shares of the actions are moved toward the labelled shares. Between these two fractions of the
-    # actions that the person seems to do, the pull rises from nothing to that.
+    # actions that the person seems to do, the goal goes from the shares first decoded to those.
     share_pull: float = 0.8
     repertoire: tuple[float, float] = (0.6, 0.8)
-    # An action under the first multiple of its usual share is not done; one over the second is what they mostly do.
-    share_limits: tuple[float, float] = (0.25, 3.0)
-    # Sparse labels show too little of the idle time, so it gets this much more evidence.
-    idle_bonus: float = 0.5
-    # An answered moment is drawn this many times as often as a guessed one.
+    # An action under this multiple of its usual share is not done. One over this share of the time is what the person
+    # mostly does, and is not cut.
+    absent_ratio: float = 0.25
+    dominant_share: float = 0.3
+    # Idle time is too varied for a few labels to show it. It gets this much more evidence if hardly any is labelled,
+    # and half of that with this many seconds.
+    idle_bonus: float = 1.0
+    ample_idle_seconds: float = 10.0
+    # In an update, an answered moment is drawn this many times as often as a guessed one.
     answer_weight: float = 10.0
     # Adapting needs this much of most actions, or this share of a usual bout if that is less.
     least_seconds: float = 15.0
@@ -60,8 +65,10 @@ class Recipe:
     # A bout begins only where its action is this near to the likeliest. A brief action would otherwise be a cheap way
     # from one long action to another.
     entry_gap: float = 2.5
-    # Long actions are first decoded as if they lasted this long, and then by the length of the bouts that are found.
-    first_guess_seconds: float = 12.0
+    # Long actions are first decoded as if they lasted this long, and then by the changes that are found, up to this
+    # multiple of their usual length.
+    first_guess_seconds: float = 10.0
+    slowest_pace: float = 2.0
 
     # A bout this long is an unknown action if it fits every action less than this share as well as the person's best
     # bouts of it do, and its halves of that length less than the second share.

@@ -18,7 +18,7 @@ from torch import Tensor
 from poseda.core.frames import chunks
 from poseda.core.recording import Recording
 from poseda.learn import inference
-from poseda.learn.preprocess import ROOT_ROW
+from poseda.learn.preprocess import ROOT_ROW, TRAVEL_FRAMES
 from poseda.learn.recogniser import Recogniser
 from poseda.prepare.windows import Windows
 
@@ -57,7 +57,7 @@ class FrameStore:
                     positions[missing[frames[part]]] = np.nan
                 rows[part] = self.preprocess.per_frame(self.tensor(positions))
         self.bone_reach = _bone_reach(model)
-        self.half_bodies = half_bodies(model)
+        self.half_bodies = np.array([*half_bodies(model).values()] or [[False]])
 
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values.astype(np.float32) if values.dtype.kind == "f" else values).to(self.device)
@@ -87,11 +87,11 @@ def _bone_reach(model: Recogniser) -> np.ndarray:
     return reach
 
 
-def half_bodies(model: Recogniser) -> np.ndarray:
-    """(ways, input joints): what goes missing together. The legs are lost most often, and so are listed twice."""
+def half_bodies(model: Recogniser) -> dict[str, np.ndarray]:
+    """The parts of the body that go missing together, each as a mask over the input joints."""
     skeleton = model.spec.body.skeleton
 
-    def below(*parts: str) -> np.ndarray:
+    def hanging_from(*parts: str) -> np.ndarray:
         tops = {joint for role, joint in skeleton.roles.items() if role.endswith(parts)}
         found = []
         for joint in model.preprocess.joints:
@@ -100,9 +100,9 @@ def half_bodies(model: Recogniser) -> np.ndarray:
             found.append(joint >= 0)
         return np.array(found)
 
-    legs, upper_body = below("knee"), below("shoulder", "neck", "head")
-    ways = np.array([legs, legs, ~upper_body, upper_body])
-    return ways & ~ways.all(axis=1, keepdims=True)
+    upper_body = hanging_from("shoulder", "neck", "head")
+    parts = {"hips and legs": ~upper_body, "legs": hanging_from("knee"), "upper body": upper_body}
+    return {name: joints for name, joints in parts.items() if joints.any() and not joints.all()}
 
 
 class Batch(NamedTuple):
@@ -171,9 +171,9 @@ class Sampler:
         count = int(np.searchsorted(lengths.cumsum(), total)) + 1
         lengths = lengths[:count]
         lengths[-1] -= lengths.sum() - total
-        # Each piece is read from one tick early, which gives its first tick a travel of its own, and is then dropped.
-        piece = np.repeat(np.arange(count), lengths + 1)
-        place = np.arange(len(piece)) - (np.cumsum(lengths + 1) - lengths)[piece]
+        # Each piece is read from a few ticks early, which give its first tick its travel, and are then dropped.
+        piece = np.repeat(np.arange(count), lengths + TRAVEL_FRAMES)
+        place = np.arange(len(piece)) - (np.cumsum(lengths + TRAVEL_FRAMES) - lengths)[piece]
         ticks = starts[piece] + speeds[piece] * (place + self._wobble(place, piece, random))
         first, last = self._stretch_ends[:, anchors[piece]]
         times = self._centres[first] + (ticks.clip(first, last) - first) * self._frames_apart[first]
@@ -192,7 +192,7 @@ class Sampler:
         """The ticks at which a piece around each anchor starts and ends."""
         count = len(anchors)
         longest, share_before = _SEQUENCE_TICKS * random.uniform(0.3, 1, count), random.random(count)
-        context = self._context_ticks * random.uniform(0.3, 1.7, (2, count))
+        context = self.store.recipe.context_seconds / self.tick_seconds * random.uniform(0.3, 1.7, (2, count))
         overhang = _OVERHANG_TICKS * random.random((2, count))
         # Ticks before and after the anchor.
         outward = np.array([[-1], [1]])
@@ -248,7 +248,7 @@ class Sampler:
         index = np.arange(len(labels))
         before = np.r_[-1, labels[:-1]]
         changes = (labels != before) & (labels >= 0) & (before >= 0) & (self._stretch_ends[0] != index)
-        far = ~maximum_filter1d(changes, 2 * round(self._context_ticks) + 1)
+        far = ~maximum_filter1d(changes, 2 * round(self.store.recipe.context_seconds / self.tick_seconds) + 1)
         last = np.minimum.accumulate(np.where(far, index, len(labels))[::-1])[::-1]
         return np.array([np.maximum.accumulate(np.where(far, index, 0)), last])
 
@@ -270,10 +270,6 @@ class Sampler:
         if not has_next.any():
             return self.store.shape.shown_seconds
         return float(np.median((self._frames_apart / self.store.rates[self.windows.recording])[has_next]))
-
-    @property
-    def _context_ticks(self) -> float:
-        return self.store.recipe.context_seconds / self.tick_seconds
 
     @cached_property
     def _centres(self) -> np.ndarray:
@@ -312,7 +308,7 @@ class LabelledSampler:
 
     Attributes:
         labels: (windows,) classes; -1 for none.
-        states: (windows,) the phase of its class that each is in; -1 for those that are not to be learned from.
+        states: (windows,) the same as states, which say what phase of its class each is in.
         balanced: Whether rare classes are drawn more often than their time would give.
         weights: How much more often than that to draw each window.
     """

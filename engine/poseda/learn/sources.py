@@ -125,12 +125,14 @@ def design_model(recordings: Sequence[Recording], config: FitConfig) -> ModelSpe
         raise ConfigError("Mirroring needs joints named left and right in pairs.")
     backbone = "dilated" if config.model.backbone == AUTO else config.model.backbone
     shape, recipe = choose_window(backbone, config, recordings), Recipe()
-    bout_seconds = [float(np.median(lengths[action.casefold()])) for action in classes]
+    by_class = [lengths[action.casefold()] for action in classes]
+    moderation = _moderation(by_class)
+    bout_seconds = (moderation * [np.median(bouts) for bouts in by_class]).tolist()
     phases = [
         recipe.phases if shape.per_frame and action != OTHER and usual <= recipe.longest_phased_seconds else 1
         for action, usual in zip(classes, bout_seconds, strict=True)
     ]
-    seconds = np.array([sum(lengths[action.casefold()]) for action in classes])
+    seconds = moderation * [sum(bouts) for bouts in by_class]
     return ModelSpec(
         classes=tuple(classes),
         bout_seconds=tuple(bout_seconds),
@@ -145,9 +147,17 @@ def design_model(recordings: Sequence[Recording], config: FitConfig) -> ModelSpe
         synthetic=False,
         phases=tuple(phases),
         labelled_seconds=float(seconds.sum()),
-        labelled_share=min(1.0, float(seconds.sum()) / sum(recording.seconds for recording in recordings)),
         recipe=recipe,
     )
+
+
+def _moderation(by_class: Sequence[Sequence[float]]) -> np.ndarray:
+    """(classes,): what to multiply the lengths of bouts by.
+
+    One bout says little about how long an action lasts, so it is moved toward the usual length, by at most twice.
+    """
+    medians, counts = np.array([np.median(bouts) for bouts in by_class]), np.array(list(map(len, by_class)))
+    return np.clip(np.median(medians) / medians, 0.5, 2) ** (1 / counts**2)
 
 
 def prepare_sources(recordings: Sequence[Recording], spec: ModelSpec) -> Sources:

@@ -77,9 +77,7 @@ class ModelSpec:
     synthetic: bool
     # How many phases each class is learned as.
     phases: tuple[int, ...]
-    # The labelled time, and its share of the recordings that hold it.
     labelled_seconds: float
-    labelled_share: float
     recipe: Recipe = field(default_factory=Recipe)
     # How its data's files were read, so that like files are read alike.
     readings: tuple[Reading, ...] = ()
@@ -88,6 +86,8 @@ class ModelSpec:
     sketch: np.ndarray = field(default_factory=lambda: np.zeros(0, np.uint8))
     answered: tuple[Answered, ...] = ()
     notes: tuple[str, ...] = ()
+    # For each half of the body, the pairs of actions that the model confuses without it.
+    confusions: dict[str, tuple[tuple[str, str], ...]] = field(default_factory=dict)
 
     @property
     def idle(self) -> int | None:

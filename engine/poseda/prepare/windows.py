@@ -139,14 +139,14 @@ def tile(
         reach = step * (shape.frames - 1)
         is_clip = shape.whole_clips and span.end - span.start <= _LONGEST_CLIP * shape.seconds * recording.rate
         for low, high in [(span.start, span.end - 1)] if is_clip else _stretches(span, recording, shape):
-            own_step = step
+            window_step = step
             if shape.per_frame:
                 starts = np.arange(low, high + 1e-6, stride) - reach / 2
             elif is_clip or high - low < reach:
-                starts, own_step = np.array([low]), (high - low) / (shape.frames - 1)
+                starts, window_step = np.array([low]), (high - low) / (shape.frames - 1)
             else:
                 starts = np.arange(low, high - reach + 1e-6, stride)
-            rows.append(np.column_stack(np.broadcast_arrays(span.recording, starts, own_step, low, high)))
+            rows.append(np.column_stack(np.broadcast_arrays(span.recording, starts, window_step, low, high)))
     index, starts, steps, lows, highs = np.concatenate(rows).T
     return Windows(index.astype(int), starts, steps, lows, highs, shape.frames)
 
@@ -184,11 +184,11 @@ def table_rows(windows: Windows, recording: Recording, shape: WindowShape) -> np
     start, end = shown_extent(windows, recording, shape)
     rows = [np.zeros(0, int)]
     for stretch in windows.stretches():
-        own = np.arange(stretch.start, stretch.stop)
+        inside = np.arange(stretch.start, stretch.stop)
         if shape.per_frame:
-            fitting = own[(end - start)[own] > shape.shown_seconds - 1e-6]
-            own = fitting if len(fitting) else own[[len(own) // 2]]
-        rows.append(own[:: shape.ticks])
+            fitting = inside[(end - start)[inside] > shape.shown_seconds - 1e-6]
+            inside = fitting if len(fitting) else inside[[len(inside) // 2]]
+        rows.append(inside[:: shape.ticks])
     chosen = np.concatenate(rows)
     tracked = at_centres(windows[chosen], [recording.tracked])
     return chosen[tracked] if tracked.any() else chosen
@@ -198,8 +198,8 @@ def sample_positions(positions: np.ndarray, times: np.ndarray, carry: Carry | No
     """Poses at fractional frame numbers; with `carry`, on another skeleton."""
 
     def poses(frames: np.ndarray) -> np.ndarray:
-        own = positions[np.minimum(frames, len(positions) - 1).ravel()]
-        return (carry(own) if carry else own).astype(positions.dtype, copy=False)
+        taken = positions[np.minimum(frames, len(positions) - 1).ravel()]
+        return (carry(taken) if carry else taken).astype(positions.dtype, copy=False)
 
     before = np.minimum((times + 1e-6).astype(int), len(positions) - 1)
     sampled, share = poses(before), (times - before).astype(np.float32).reshape(-1, 1, 1)

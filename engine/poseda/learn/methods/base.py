@@ -27,6 +27,8 @@ class Task:
     target: Sampler
     # For each target window, the class that the user gave it; -1 for none.
     answers: np.ndarray
+    # How many times as often an answered window is drawn as another.
+    answer_weight: float = 1.0
 
 
 class WeightSettings(settings.Settings):

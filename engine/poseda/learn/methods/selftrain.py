@@ -61,43 +61,48 @@ class SelfTrainingSettings(WeightSettings):
 
 
 class ShareGoal(NamedTuple):
-    """What one person's shares of the actions are moved toward, and how far: from 0, not at all, to 1."""
+    """What one person's shares of the actions are moved toward.
+
+    Attributes:
+        pull: How far, from 0 to 1.
+        evenness: From 0 for a person who does only some of the actions, to 1 for one who seems to do them all.
+    """
 
     shares: np.ndarray
     pull: float
+    evenness: float
 
 
 class SelfTraining(SourceTraining):
     """In each round it decodes the target, person by person, and trains on the surest bouts beside the source.
 
-    The user's answers are ticks whose action the decoder must keep. They are always trusted, and drawn more often.
+    The user's answers are ticks whose action the decoder must keep. They are always trusted.
     """
 
     Settings = SelfTrainingSettings
     fine_tunes, source_free, treats_people_apart = True, True, True
     step_share, fewest_steps = 2 / 3, 1000
 
-    # For each of the target's windows: its decoded state or -1, and whether it is trained on.
+    # For each of the target's windows, its decoded state if that is trusted, and else -1.
     states: Tensor
-    trusted: Tensor
 
     def prepare(self) -> None:
         model, target = self.model, self.task.target
-        self.recipe = model.spec.recipe
+        self.first_spec, self.recipe = model.spec, model.spec.recipe
+        self.decoder = model.spec.decoder(target.tick_seconds)
         self.rounds = int(np.clip(self.task.steps // self.recipe.round_steps, 1, _MOST_ROUNDS))
         self.answered = self.task.answers >= 0
         self.persons = [np.flatnonzero(target.people == person) for person in np.unique(target.people)]
         logs = target.state_logs(model)
-        self.decoder = model.spec.decoder(target.tick_seconds)
-        self.known = self.task.answers.copy()
         actions = self.decoder.action_of[self._decoded(logs)]
-        self.novel = self._novel_mask(logs) & ~self.answered
+        # Novel motion teaches nothing, and stays `other`.
+        self.usable = target.tracked & (self.answered | ~self._novel_mask(logs))
         self.goals = [self._share_goal(actions[rows][target.tracked[rows]]) for rows in self.persons]
+        self.unknown = np.zeros(len(target), bool)
         if not self.answered.any():
-            self.declined = self._too_little(actions[target.tracked & ~self.novel])
+            self.declined = self._too_little(actions[self.usable])
             self._teach_other(logs, actions)
         self.register_buffer("states", torch.zeros(len(target), dtype=torch.int64))
-        self.register_buffer("trusted", torch.zeros(len(target), dtype=torch.bool))
         self._relabel(logs, 0)
         steps_back = self.task.source is None and not self.answered.any()
         self.original = copy.deepcopy(model).requires_grad_(False) if steps_back else None
@@ -109,18 +114,16 @@ class SelfTraining(SourceTraining):
             actions = decoder.by_action(logs)
             for _, rows in target.windows.by_recording() if self.settings.pooling == "recording" else ():
                 actions[rows] = actions[rows].mean(axis=0)
-            chosen = np.where(self.answered, self.known, actions.argmax(axis=1))
+            chosen = np.where(self.answered, self.task.answers, actions.argmax(axis=1))
             return np.where(decoder.action_of == chosen[:, None], logs, -np.inf).argmax(axis=1)
-        known = np.where(self.answered, self.known, -1)
         paths = decoder.decode(
             [logs[rows] for rows in target.stretches],
-            [known[rows] for rows in target.stretches],
+            [self.task.answers[rows] for rows in target.stretches],
             [target.people[rows.start] for rows in target.stretches],
         )
         return np.concatenate(paths)
 
     def _novel_mask(self, logs: np.ndarray) -> np.ndarray:
-        """Windows whose motion is like nothing that was labelled. They teach nothing, and stay `other`."""
         target, store = self.task.target, self.task.target.store
         predicted = self.decoder.by_action(logs).argmax(axis=1)
         return inference.novelty(self.model, target.windows, store.sample, store.rates, predicted) > 1
@@ -130,14 +133,12 @@ class SelfTraining(SourceTraining):
         if OTHER in self.model.classes:
             return
         target, by_action = self.task.target, self.decoder.by_action(logs)
-        unknown = np.zeros(len(target), bool)
         for rows in self.persons:
             bouts = self._bouts(actions, rows)
-            unknown[rows] = unknown_action_mask(by_action[rows], bouts, target.tick_seconds, self.recipe)
-        if unknown.any():
+            self.unknown[rows] = unknown_action_mask(by_action[rows], bouts, target.tick_seconds, self.recipe)
+        if self.unknown.any():
             self.model.set_classes([OTHER])
-            self.known[unknown] = self.model.classes.index(OTHER)
-            seconds = unknown.sum() * target.tick_seconds
+            seconds = self.unknown.sum() * target.tick_seconds
             self.notes.append(f"{seconds:.0f} s of the target's motion are like none of the actions, and taught other.")
 
     def _bouts(self, actions: np.ndarray, rows: np.ndarray) -> list[slice]:
@@ -161,39 +162,45 @@ class SelfTraining(SourceTraining):
         if self.settings.prior == "estimated":
             found = np.bincount(actions, minlength=len(usual)) / max(len(actions), 1)
             return share_goal(found, usual, self.model.spec.idle, self.recipe)
-        return ShareGoal(np.full(len(usual), 1 / len(usual)), float(self.settings.prior == "uniform"))
+        return ShareGoal(np.full(len(usual), 1 / len(usual)), float(self.settings.prior == "uniform"), 1.0)
 
-    def _relabel(self, logs: np.ndarray, round_number: int) -> None:
-        target, decoder, recipe = self.task.target, self.decoder, self.recipe
+    def _balanced(self, logs: np.ndarray) -> np.ndarray:
+        """The states' log-probabilities, with each person's shares of the actions moved toward their goal."""
+        decoder, spec = self.decoder, self.first_spec
         # A class that was added for unknown actions keeps the windows that it was given, and takes no others.
         logs = logs[:, : len(decoder.action_of)].copy()
-        idle = self.model.spec.idle if self.model.spec.idle in decoder.action_of else None
-        usable = target.tracked & ~self.novel
         for rows, goal in zip(self.persons, self.goals, strict=True):
-            counted = rows[usable[rows] & (self.answered[rows] | (self.known[rows] < 0))]
-            offsets = balancing_offsets(decoder.by_action(logs[counted]), goal, idle)
-            if idle is not None:
-                offsets[idle] += recipe.idle_bonus * (1 - self.model.spec.labelled_share)
+            counted = rows[self.usable[rows] & ~self.unknown[rows]]
+            # Decoding takes one phase at a time, so an action counts by its likeliest phase and not by their sum.
+            offsets = balancing_offsets(np.maximum.reduceat(logs[counted], decoder.first_states, 1), goal, spec.idle)
+            if spec.idle is not None:
+                idle_seconds = spec.shares[spec.idle] * spec.labelled_seconds
+                offsets[spec.idle] += self.recipe.idle_bonus / (1 + idle_seconds / self.recipe.ample_idle_seconds)
             logs[rows] += offsets[decoder.action_of]
+        return logs
+
+    def _relabel(self, logs: np.ndarray, round_number: int) -> None:
+        logs = self._balanced(logs)
         states = self._decoded(logs)
-        actions, by_action = decoder.action_of[states], decoder.by_action(logs)
+        actions, by_action = self.decoder.action_of[states], self.decoder.by_action(logs)
         progress = round_number / (self.rounds - 1) if self.rounds > 1 else 1
-        share = recipe.first_trusted_share + (1 - recipe.first_trusted_share) * progress
-        trusted = self.known >= 0
-        for rows in self.persons:
-            trusted[rows] |= surest(by_action[rows], actions[rows], self._bouts(actions, rows), share)
-        unknown = (self.known >= 0) & ~self.answered
-        states[unknown] = self.model.head.out_features - 1
-        self.states[:] = torch.from_numpy(np.where(usable, states, -1))
-        self.trusted[:] = torch.from_numpy(trusted)
+        share = np.interp(progress, (0, 1), self.recipe.trusted_shares)
+        trusted = self.answered | self.unknown
+        for rows, goal in zip(self.persons, self.goals, strict=True):
+            # Without the source, an action that is not trained on is soon forgotten.
+            evenness = goal.evenness if self.task.source else 1.0
+            ranks = doubt_ranks(by_action[rows], actions[rows], self._bouts(actions, rows), evenness)
+            trusted[rows] |= ranks < share
+        states[self.unknown] = self.model.head.out_features - 1
+        self.states[:] = torch.from_numpy(np.where(self.usable & trusted, states, -1))
         self._guesses: LabelledSampler | None = None
 
     def _guessed(self) -> LabelledSampler:
-        """Made from the buffers when it is first needed, as a resumed run has only those."""
+        """Made from the buffer when it is first needed, as a resumed run has only that."""
         if self._guesses is None:
+            states = self.states.cpu().numpy()
             labels = self.model.head.class_of(self.states).cpu().numpy()
-            states = torch.where(self.trusted, self.states, -1).cpu().numpy()
-            weights = np.where(self.answered, self.recipe.answer_weight, 1)
+            weights = np.where(self.answered, self.task.answer_weight, 1)
             self._guesses = LabelledSampler(self.task.target, labels, states, self.config.balanced, weights)
         return self._guesses
 
@@ -201,7 +208,7 @@ class SelfTraining(SourceTraining):
         if self.task.source is not None or self.answered.any():
             return [self.optimiser(self.model.parameters(), self.config.learning_rate * self.recipe.rate_with_labels)]
         # With no source to anchor it, the classifier stays as it is, unless it has a new class to learn.
-        trained = self.model if (self.known >= 0).any() else self.model.encoder
+        trained = self.model if self.unknown.any() else self.model.encoder
         return [self.optimiser(trained.parameters(), self.config.learning_rate * self.recipe.rate_without_labels)]
 
     def losses(self, step: int, random: np.random.Generator) -> Losses:
@@ -245,18 +252,18 @@ def share_goal(found: np.ndarray, usual: np.ndarray, idle: int | None, recipe: R
     """From a person's decoded shares of the actions, and the labelled ones.
 
     A model misses some actions of a new person, and moving toward the labelled shares brings them back. But someone who
-    does only a few of the actions must not be made to do the rest, and what they mostly do is no mistake.
+    does only a few of the actions is held to those, and what a person mostly does is no mistake.
     """
-    absent, dominant = recipe.share_limits
     is_action = np.arange(len(usual)) != idle
-    is_dominant = is_action & (_scaled(found, is_action) > dominant * _scaled(usual, is_action))
+    is_dominant = is_action & (_scaled(found, is_action) > np.maximum(_scaled(usual, is_action), recipe.dominant_share))
     is_ordinary = is_action & ~is_dominant
     ratios = (_scaled(found, is_ordinary) / _scaled(usual, is_ordinary))[is_ordinary]
-    done = (np.minimum(ratios / absent, 1).sum() + is_dominant.sum()) / is_action.sum()
+    done = (np.minimum(ratios / recipe.absent_ratio, 1).sum() + is_dominant.sum()) / is_action.sum()
     of_actions = np.where(is_dominant, _scaled(found, is_action), 0)
     of_actions[is_ordinary] = (1 - of_actions.sum()) * _scaled(usual, is_ordinary)[is_ordinary]
     shares = np.where(is_action, of_actions * usual[is_action].sum(), usual)
-    return ShareGoal(shares, float(np.interp(done, recipe.repertoire, (0, recipe.share_pull))))
+    evenness = float(np.interp(done, recipe.repertoire, (0, 1)))
+    return ShareGoal(evenness * shares + (1 - evenness) * found, recipe.share_pull, evenness)
 
 
 def _scaled(shares: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -275,7 +282,7 @@ def balancing_offsets(logs: np.ndarray, goal: ShareGoal, idle: int | None) -> np
     sharp = softmax(2 * logs, axis=1)
     found = sharp.mean(axis=0)
     wanted = found ** (1 - goal.pull) * goal.shares**goal.pull
-    wanted /= wanted.sum()
+    wanted /= max(wanted.sum(), _LEAST_SHARE)
     if idle is not None and found[idle] > wanted[idle]:
         wanted *= (1 - found[idle]) / (1 - wanted[idle])
         wanted[idle] = found[idle]
@@ -286,18 +293,19 @@ def balancing_offsets(logs: np.ndarray, goal: ShareGoal, idle: int | None) -> np
     return offsets
 
 
-def surest(logs: np.ndarray, actions: np.ndarray, bouts: list[slice], share: float) -> np.ndarray:
-    """(windows,): whether each lies in the bouts that fit their action best and fill `share` of its time.
+def doubt_ranks(logs: np.ndarray, actions: np.ndarray, bouts: list[slice], evenness: float) -> np.ndarray:
+    """(windows,): the share of time that lies in bouts which fit their action better than each one's bout does.
 
     A model repeats back what it is trained on, so doubtful bouts wait until it has learned the person from the rest.
+    With an `evenness` of 1, bouts are ranked within their action, so that every action is trained on from the start.
+    With 0 they are ranked all together, which suits a person who may not do every action.
     """
     starts = np.array([bout.start for bout in bouts])
     lengths = np.diff(starts, append=len(actions))
     fit = np.add.reduceat(logs[np.arange(len(actions)), actions], starts) / lengths
-    chosen = np.zeros(len(bouts), bool)
-    for action in np.unique(actions):
-        ranked = np.flatnonzero(actions[starts] == action)
-        ranked = ranked[np.argsort(-fit[ranked], kind="stable")]
-        before = lengths[ranked].cumsum() - lengths[ranked]
-        chosen[ranked] = before < share * lengths[ranked].sum()
-    return np.repeat(chosen, lengths)
+    best_first = np.argsort(-fit, kind="stable")
+    ranks = np.zeros(len(bouts))
+    groups = [(best_first[actions[starts[best_first]] == action], evenness) for action in np.unique(actions)]
+    for ranked, weight in [*groups, (best_first, 1 - evenness)]:
+        ranks[ranked] += weight * (lengths[ranked].cumsum() - lengths[ranked]) / lengths[ranked].sum()
+    return np.repeat(ranks, lengths)
