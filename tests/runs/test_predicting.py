@@ -54,7 +54,8 @@ def test_bad_files_are_named_and_stop_nothing(cli, desk):
 def test_half_a_body_is_labelled_with_a_note_on_what_it_lacks(cli, desk):
     names = [name for name in NAMES if "knee" not in name and "ankle" not in name]
     write(desk / "upper.csv", wide_csv(motion("waving")[:, [NAMES.index(name) for name in names]], names))
-    assert re.search(r"Labelled without .*left_knee", cli("predict run upper.csv").err)
+    notes = cli("predict run upper.csv").err
+    assert re.search(r"Labelled without .*left_knee", notes) and "Recordings without the legs in view: 1." in notes
 
 
 @pytest.mark.parametrize("frames", [1, 2, 5])

@@ -353,6 +353,8 @@ def predict(path: Path, data: str | Path, progress: Callable[[float], None] = la
         data: A file, a folder, a manifest or "demo".
         progress: Gets the share that is done.
     """
+    from poseda.learn.measure import half_body_notes
+
     model = store.load_model(path)
     source = store.read_run(path) if path.is_dir() else model
     applied = Applied(notes=["This model was trained on synthetic data."] if model.spec.synthetic else [])
@@ -363,6 +365,7 @@ def predict(path: Path, data: str | Path, progress: Callable[[float], None] = la
         for recording, timeline in found:
             applied.timelines.append((RecordingRef(recording.name, recording.subject, recording.digest), timeline))
             applied.notes.extend(_joints_note(model, recording))
+        applied.notes.extend(half_body_notes(model, [recording for recording, _ in found]))
 
     if str(data) == "demo" and not Path(data).exists():
         add(open_lab("demo"), lambda done, total: progress(done / total))
@@ -417,7 +420,7 @@ def _joints_note(model: "Recogniser", recording: Recording) -> list[str]:
     notes = ["The joints were mapped by name onto the model's skeleton."]
     absent = np.asarray(model.spec.body.missing(recording).all(axis=0))
     if names := [name for name, is_absent in zip(skeleton.names, absent, strict=True) if is_absent]:
-        notes.append(f"Labelled without {listed(names, 6)}, so actions that differ only there may be confused.")
+        notes.append(f"Labelled without {listed(names, 6)}.")
     return notes
 
 
