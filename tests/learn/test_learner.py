@@ -217,7 +217,7 @@ def noisy_evidence(true, classes, bias=0.0):
 def balanced_actions(logs, idle=None):
     usual = np.full(logs.shape[1], 1 / logs.shape[1])
     found = np.bincount(logs.argmax(axis=1), minlength=len(usual)) / len(logs)
-    return (logs + balancing_offsets(logs, share_goal(found, usual, idle, Recipe()), idle)).argmax(axis=1)
+    return (logs + balancing_offsets(logs, share_goal(found, usual, 20, idle, Recipe()), idle)).argmax(axis=1)
 
 
 def test_balancing_brings_back_an_action_that_the_model_misses():

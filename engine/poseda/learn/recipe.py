@@ -13,8 +13,9 @@ class Recipe:
 
     # How far each bone's end is displaced, as a share of its length. People differ most in habitual posture.
     posture_noise: float = 0.1
-    # The range of the logarithm of the playback speed.
+    # The range of the logarithm of the playback speed. Brief actions, those with phases, vary more in tempo.
     speed_range: float = 0.3
+    phased_speed_range: float = 0.4
     # The spread of the logarithm of a 2D body's width, which changes as the camera turns.
     width_noise: float = 0.2
     # The chances that a piece loses its travel, as in hip-centred recordings, any one joint, and half of its body.
@@ -38,9 +39,11 @@ class Recipe:
     step_back: float = 0.3
     # The most that another sequence is blended into each.
     mixup: float = 0.4
-    # How far a person's shares of the actions are moved toward the labelled shares. Between these two fractions of the
-    # actions that the person seems to do, the goal goes from the shares first decoded to those.
-    share_pull: float = 0.8
+    # How far a person's shares of the actions are moved toward the labelled shares, if those come from many bouts;
+    # from one bout of each, half as far. Someone who does only some actions is instead held to their first decoded
+    # shares. These two fractions of the actions are "only some" and "all".
+    share_pull: float = 0.55
+    holding_pull: float = 0.8
     repertoire: tuple[float, float] = (0.6, 0.8)
     # An action under this multiple of its usual share is not done. One over this share of the time is what the person
     # mostly does, and is not cut.

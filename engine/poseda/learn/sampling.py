@@ -40,6 +40,8 @@ class FrameStore:
     def __init__(self, model: Recogniser, recordings: Sequence[Recording]) -> None:
         self.preprocess, self.device = model.preprocess, model.device
         self.shape, self.recipe = model.spec.window, model.spec.recipe
+        mostly_phased = np.median(model.spec.phases) > 1
+        self.speed_range = self.recipe.phased_speed_range if mostly_phased else self.recipe.speed_range
         self.rates = np.array([recording.rate for recording in recordings])
         _, self.people = np.unique([recording.subject for recording in recordings], return_inverse=True)
         # Twice the rate at which windows sample is enough to interpolate from.
@@ -202,7 +204,7 @@ class Sampler:
         return anchors - before, anchors + after + 1
 
     def _speeds(self, count: int, random: np.random.Generator) -> np.ndarray:
-        return np.exp(self.augment * self.store.recipe.speed_range * random.uniform(-1, 1, count))
+        return np.exp(self.augment * self.store.speed_range * random.uniform(-1, 1, count))
 
     def _wobble(self, place: np.ndarray, piece: np.ndarray, random: np.random.Generator) -> np.ndarray:
         """How many ticks each is ahead of an even speed."""

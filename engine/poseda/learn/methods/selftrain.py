@@ -158,10 +158,12 @@ class SelfTraining(SourceTraining):
         return ""
 
     def _share_goal(self, actions: np.ndarray) -> ShareGoal:
-        usual = np.array(self.model.spec.shares)
+        spec = self.first_spec
+        usual = np.array(spec.shares)
         if self.settings.prior == "estimated":
             found = np.bincount(actions, minlength=len(usual)) / max(len(actions), 1)
-            return share_goal(found, usual, self.model.spec.idle, self.recipe)
+            bouts = float(np.median(usual * spec.labelled_seconds / spec.bout_seconds))
+            return share_goal(found, usual, bouts, spec.idle, self.recipe)
         return ShareGoal(np.full(len(usual), 1 / len(usual)), float(self.settings.prior == "uniform"), 1.0)
 
     def _balanced(self, logs: np.ndarray) -> np.ndarray:
@@ -248,8 +250,8 @@ class SelfTraining(SourceTraining):
                 tuned.lerp_(first, self.recipe.step_back)
 
 
-def share_goal(found: np.ndarray, usual: np.ndarray, idle: int | None, recipe: Recipe) -> ShareGoal:
-    """From a person's decoded shares of the actions, and the labelled ones.
+def share_goal(found: np.ndarray, usual: np.ndarray, bouts: float, idle: int | None, recipe: Recipe) -> ShareGoal:
+    """From a person's decoded shares of the actions, and the labelled ones, which rest on so many bouts of each.
 
     A model misses some actions of a new person, and moving toward the labelled shares brings them back. But someone who
     does only a few of the actions is held to those, and what a person mostly does is no mistake.
@@ -263,7 +265,8 @@ def share_goal(found: np.ndarray, usual: np.ndarray, idle: int | None, recipe: R
     of_actions[is_ordinary] = (1 - of_actions.sum()) * _scaled(usual, is_ordinary)[is_ordinary]
     shares = np.where(is_action, of_actions * usual[is_action].sum(), usual)
     evenness = float(np.interp(done, recipe.repertoire, (0, 1)))
-    return ShareGoal(evenness * shares + (1 - evenness) * found, recipe.share_pull, evenness)
+    pull = evenness * recipe.share_pull * bouts / (bouts + 1) + (1 - evenness) * recipe.holding_pull
+    return ShareGoal(evenness * shares + (1 - evenness) * found, pull, evenness)
 
 
 def _scaled(shares: np.ndarray, chosen: np.ndarray) -> np.ndarray:
