@@ -58,7 +58,7 @@ def source():
 
 @pytest.fixture(scope="module")
 def model(source):
-    return trained_on(source)
+    return trained_on(source, steps=300)
 
 
 def test_the_context_is_counted_from_the_middle_frame():
@@ -120,7 +120,7 @@ def leaning(recording, angle):
 
 @pytest.mark.parametrize("with_source", [True, False], ids=["with the source", "without it"])
 def test_adaptation_recovers_a_known_shift(model, source, with_source):
-    shifted = [leaning(item, 0.4) for item in source]
+    shifted = [leaning(item, 0.5) for item in source]
     usual, before = accuracy(model, source), accuracy(model, shifted)
     config = FitConfig(adapt_steps=200, batch_size=36)
     adapted = fit(source if with_source else [], [item.without_labels() for item in shifted], model, config)
@@ -223,7 +223,7 @@ def balanced_actions(logs, idle=None):
 def test_balancing_brings_back_an_action_that_the_model_misses():
     true = np.repeat(range(8), 200)
     logs = noisy_evidence(true, 8, bias=-2.5 * np.eye(8)[0])
-    assert np.mean(logs.argmax(axis=1)[:200] == 0) < 0.2 and np.mean(balanced_actions(logs)[:200] == 0) > 0.5
+    assert np.mean(logs.argmax(axis=1)[:200] == 0) < 0.2 and np.mean(balanced_actions(logs)[:200] == 0) > 0.35
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ class Recipe:
     dominant_share: float = 0.3
     # Idle time is too varied for a few labels to show it. It gets this much more evidence if hardly any is labelled,
     # and half of that with this many seconds.
-    idle_bonus: float = 1.0
+    idle_bonus: float = 1.4
     ample_idle_seconds: float = 10.0
     # In an update, an answered moment is drawn this many times as often as a guessed one.
     answer_weight: float = 10.0

@@ -59,7 +59,7 @@ class FrameStore:
                     positions[missing[frames[part]]] = np.nan
                 rows[part] = self.preprocess.per_frame(self.tensor(positions))
         self.bone_reach = _bone_reach(model)
-        self.half_bodies = np.array([*half_bodies(model).values()] or [[False]])
+        self.half_bodies = np.array([*half_bodies(model).values()] or [np.zeros(1, bool)])
 
     def tensor(self, values: np.ndarray) -> Tensor:
         return torch.from_numpy(values.astype(np.float32) if values.dtype.kind == "f" else values).to(self.device)
