@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from benchmarks.labelling import Labeller, accuracies
+from benchmarks.labelling import TOLERANCE_SECONDS, Labeller, accuracies
 from poseda.cli import main
 from tests.gui.conftest import read_rows, write_shifts
 
@@ -31,6 +31,7 @@ def test_from_unlabelled_files_to_measures_and_a_report(user, tmp_path, capsys):
     assert page.isVisible() and first.people == ("U1", "U2")
 
     # The review asks what the command line would, and the mended stretches are true.
+    user.wait(lambda: page.review.questions)
     assert main(["suggest", str(first.folder), str(lab), "--count", "40", "--json"]) == 0
     listed = json.loads(capsys.readouterr().out)["suggestions"]
     shown = [(question.file, *bout[:3]) for question in page.review.questions for bout in question.proposal]
@@ -41,7 +42,9 @@ def test_from_unlabelled_files_to_measures_and_a_report(user, tmp_path, capsys):
     user.wait()
     assert session.whole_run.folder != first.folder and page.learning.update_button.text() == "Update"
     labelled, _ = accuracies(window, truth)
-    assert labelled > 0.97
+    # The script leaves alone an edge that is nearly right.
+    seconds = sum(bout.seconds for recording in session.lab.recordings for bout in recording.answers.bouts)
+    assert labelled > 1 - TOLERANCE_SECONDS * labeller.counts["bouts"] / seconds > 0.9
 
     # Random checks give an accuracy.
     labeller.check(12)

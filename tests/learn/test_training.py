@@ -189,5 +189,6 @@ def test_adaptation_gains_on_human36m_and_the_model_recognises_other_rigs_walkin
 
 
 def test_short_clips_train_on_utd_mhad(real, tmp_path):
-    summary = train(load_lab(real / "utd-mhad"), RunConfig("S1", steps=200, batch_size=64), tmp_path / "run").summary
-    assert summary.scored_windows == 53 and summary.final.accuracy > 0.85
+    run = train(load_lab(real / "utd-mhad"), RunConfig("S1", steps=200, batch_size=64), tmp_path / "run")
+    scored_clips = np.unique(run.windows.recording[run.windows.scored])
+    assert len(scored_clips) == 53 and run.summary.final.accuracy > 0.85
