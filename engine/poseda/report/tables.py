@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from poseda.core.recording import Recording
-from poseda.core.timeline import Prediction, Share, budget_of
+from poseda.core.timeline import Prediction
 from poseda.io.files import write_csv
 from poseda.io.outputs import check_output
 from poseda.runs.run import RecordingRef
@@ -47,21 +47,6 @@ def budget_rows(timelines: Timelines) -> Rows:
     for recording, timeline in timelines:
         for action, seconds, share, bouts in timeline.budget():
             yield [recording.name, recording.subject, action, *rounded([seconds], 3), *rounded([share], 6), bouts]
-
-
-def budgets_by_person(timelines: Timelines) -> dict[str, list[Share]]:
-    people: dict[str, list[Prediction]] = {}
-    for recording, timeline in timelines:
-        people.setdefault(recording.subject, []).append(timeline)
-    return {person: budget_of(timeline.bouts for timeline in takes) for person, takes in people.items()}
-
-
-def person_budget_rows(timelines: Timelines) -> Rows:
-    """The same columns, summed over each person's recordings, so `file` is empty."""
-    yield from budget_rows([])
-    for person, shares in budgets_by_person(timelines).items():
-        for action, seconds, share, bouts in shares:
-            yield ["", person, action, *rounded([seconds], 3), *rounded([share], 6), bouts]
 
 
 TABLES: dict[str, Callable[[Timelines], Rows]] = {
