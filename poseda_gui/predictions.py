@@ -140,7 +140,8 @@ class Predictions(QObject):
         if decoded.answers == recording.answers:
             return decoded.timeline
         if key not in self._overlaid or self._overlaid[key].answers is not recording.answers:
-            bouts = overlaid(decoded.timeline.bouts, recording.training_answers)
+            new_answers = set(recording.training_answers) - set(decoded.answers.with_idle_time().bouts)
+            bouts = overlaid(decoded.timeline.bouts, new_answers)
             self._overlaid[key] = _Decoded(replace(decoded.timeline, bouts=bouts), recording.answers)
         return self._overlaid[key].timeline
 

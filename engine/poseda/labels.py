@@ -10,6 +10,7 @@ Example:
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import chain
 from typing import cast
 
 from poseda.core.lab import StrayLabels
@@ -30,6 +31,7 @@ from poseda.io.lab.store import (
     Fact,
     Owner,
     Unmatched,
+    by_layer,
     in_layer,
     settled,
 )
@@ -87,36 +89,38 @@ def _save(
     saved, removed, added = {}, {}, {}
     for owner, change in changes.items():
         before = book.facts(owner)
-        after = _with_comments(settled(change(book, before)), before)
-        if set(before) != set(after):
+        after = settled(change(book, before))
+        gone, new = _differences(before, after)
+        if commented := [fact for fact in gone if fact.comments]:
+            after = tuple(_with_comments(fact, commented) if fact in new else fact for fact in after)
+            gone, new = _differences(before, after)
+        if gone or new:
             saved[owner] = after
-            removed[owner] = sorted(set(before) - set(after))
-            added[owner] = sorted(set(after) - set(before))
+            removed[owner] = sorted(gone)
+            added[owner] = sorted(new)
     book.save(saved, entries)
     return removed, added
 
 
-def _with_comments(after: Sequence[Fact], before: Sequence[Fact]) -> list[Fact]:
+def _differences(before: Sequence[Fact], after: Sequence[Fact]) -> tuple[set[Fact], set[Fact]]:
+    old, new = set(before), set(after)
+    return old - new, new - old
+
+
+def _with_comments(fact: Fact, commented: Sequence[Fact]) -> Fact:
     """A label keeps the user's comments when it gets other edges, or another action."""
-    commented = [fact for fact in set(before) - set(after) if fact.comments]
-    new = set(after) - set(before)
-
-    def comments_for(fact: Fact) -> Fact:
-        for earlier in in_layer(commented, fact.layer):
-            has_same_span = (fact.start, fact.end) == (earlier.start, earlier.end)
-            overlaps = earlier.start < fact.end and fact.start < earlier.end
-            if has_same_span or (overlaps and fact.action == earlier.action):
-                return fact._replace(comments=earlier.comments)
-        return fact
-
-    return [comments_for(fact) if fact in new and not fact.comments else fact for fact in after]
+    for earlier in in_layer(commented, fact.layer):
+        has_same_span = (fact.start, fact.end) == (earlier.start, earlier.end)
+        overlaps = earlier.start < fact.end and fact.start < earlier.end
+        if has_same_span or (overlaps and fact.action == earlier.action):
+            return fact._replace(comments=fact.comments or earlier.comments)
+    return fact
 
 
 def _swap(going: Sequence[Fact], coming: Sequence[Fact], book: LabelBook, stored: Sequence[Fact]) -> list[Fact]:
     """Repeat or reverse an edit, sparing whatever another window has labelled since."""
     kept: list[Fact] = []
-    for layer in {fact.layer for fact in stored}:
-        facts = in_layer(stored, layer)
+    for layer, facts in by_layer(stored).items():
         still_there = [
             piece
             for gone in in_layer(going, layer)
@@ -129,7 +133,9 @@ def _swap(going: Sequence[Fact], coming: Sequence[Fact], book: LabelBook, stored
 
 def _cleared(facts: Sequence[Fact], layer: str, spans: Iterable[Fact]) -> list[Fact]:
     """Without what one layer has in these spans."""
-    return [*(fact for fact in facts if fact.layer != layer), *erased(in_layer(facts, layer), spans)]
+    layers = by_layer(facts)
+    layers[layer] = list(erased(layers[layer], spans))
+    return list(chain.from_iterable(layers.values()))
 
 
 def _on_frames(recording: Recording, start: float, end: float, action: str = "", origin: str = Origin.TYPED) -> Fact:

@@ -16,7 +16,9 @@ def load_book(location: str, run: Run | None, job: Job) -> LabelBook:
         job.status = f"Reading file {done + 1} of {total}…"
 
     is_new = run is not None and (run.summary.adapted_from or location != run.summary.data_location)
-    return LabelBook(load_lab(location, progress, _readings(run) if run and is_new else ()))
+    book = LabelBook(load_lab(location, progress, _readings(run) if run and is_new else ()))
+    book.prepare_to_edit()
+    return book
 
 
 def _readings(run: Run) -> tuple[Reading, ...]:

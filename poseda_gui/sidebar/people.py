@@ -71,7 +71,7 @@ class Split(QObject):
 
     def _with_labels(self) -> set[str]:
         assert self.session.lab is not None
-        return {recording.subject for recording in self.session.lab.recordings if recording.standing_labels.bouts}
+        return {recording.subject for recording in self.session.lab.recordings if recording.labelled_seconds}
 
     def _start_again(self) -> None:
         self.labelled = self._with_labels()
@@ -91,7 +91,7 @@ class PeopleList(QTreeWidget):
         self.session = session
         self.split = split
         self.rows: dict[str, QTreeWidgetItem] = {}
-        self._seconds: dict[Recording, dict[str, float]] = {}
+        self._described: set[Recording] = set()
         self._target_shown = ""
         self.setHeaderLabels(list(_HEADINGS))
         for place, help in enumerate(_HEADINGS.values()):
@@ -128,7 +128,7 @@ class PeopleList(QTreeWidget):
                 child.setFirstColumnSpanned(True)
                 child.setToolTip(NAME, tip(recording.name))
                 child.setData(NAME, Qt.ItemDataRole.UserRole, place)
-        self._seconds = {}
+        self._described = set()
 
     def _refresh(self) -> None:
         if list(self.rows) != self.split.people or not self.rows:
@@ -148,15 +148,15 @@ class PeopleList(QTreeWidget):
         """Rewrites only the rows of the people whose recordings are new or were edited."""
         assert self.session.lab is not None
         lab = self.session.lab
-        known = self._seconds
-        self._seconds = {take: known[take] if take in known else _seconds_by_action(take) for take in lab.recordings}
-        for person in {recording.subject for recording in lab.recordings if recording not in known}:
+        edited = {recording.subject for recording in lab.recordings if recording not in self._described}
+        self._described = set(lab.recordings)
+        for person in edited:
             item = self.rows[person]
             recordings = lab.of(person)
             total = Counter[str]()
             for place, recording in enumerate(recordings):
-                total.update(self._seconds[recording])
-                actions = ", ".join(sorted(self._seconds[recording], key=natural_key)) or "unlabelled"
+                total.update(recording.labelled_seconds)
+                actions = ", ".join(sorted(recording.labelled_seconds, key=natural_key)) or "unlabelled"
                 facts = [recording.name.rpartition("/")[2], duration(recording.seconds), actions]
                 if child := item.child(place):
                     child.setText(NAME, "  ·  ".join(facts))
@@ -194,7 +194,7 @@ class PeopleList(QTreeWidget):
             item.setToolTip(RESULT, "")
         item.setText(RESULT, text)
         item.setForeground(RESULT, QColor(colour))
-        checks = check_scores(self.session, [take for take in self._seconds if take.subject == person])
+        checks = check_scores(self.session, self.session.lab.of(person))
         item.setText(CHECKED, f"{checks.checks_right / checks.checks:.0%}" if checks.checks else "")
         item.setToolTip(CHECKED, tip(checks.checked()))
         item.setData(FINISHED, _CHECK_STATE, _ticked(person in self.session.lab.finished) if summary else None)
@@ -227,7 +227,3 @@ def _briefly(seconds: float) -> str:
 
 def _ticked(is_ticked: bool) -> Qt.CheckState:
     return Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked
-
-
-def _seconds_by_action(recording: Recording) -> dict[str, float]:
-    return {share.action: share.seconds for share in recording.standing_labels.budget()}

@@ -16,6 +16,7 @@ from poseda.errors import DataError, PosedaError
 from poseda.io import files
 from poseda.io.lab import tables
 from poseda.io.lab.book import LabelBook
+from poseda.io.lab.conversions import Conversions
 from poseda.io.lab.load import load_lab, open_lab, renames_for, with_answers
 from poseda.io.motion.settings import ImportSettings, TypeSettings, save_settings
 from tests.support import NAMES, motion, trc, wide_csv, write
@@ -328,6 +329,7 @@ import sys
 from poseda import labels
 from poseda.core.timeline import Interval
 from poseda.io.lab.book import LabelBook
+from poseda.io.lab.conversions import Conversions
 from poseda.io.lab.load import load_lab
 book = LabelBook(load_lab(sys.argv[1]))
 print(flush=True)
@@ -533,3 +535,14 @@ def test_format_2s_tables_open_whole_and_take_an_edit(tmp_path, monkeypatch):
         labels.mark_finished(book, "P1").do(book)
         shutil.rmtree(tmp_path / "home")
     assert "Ann" in last_column(tmp_path / "lab" / TABLE)
+
+
+@pytest.mark.parametrize(
+    ("edited", "converted"),
+    [("abXde", "X"), ("abde", ""), ("abccde", "c"), ("Xabcde", "X"), ("aXcYe", "XcY"), ("", ""), ("abcde", "")],
+)
+def test_a_long_table_is_converted_again_only_where_it_was_edited(edited, converted):
+    conversions, seen = Conversions(), []
+    conversions.map("key", str.swapcase, "abcde")
+    results = conversions.map("key", lambda letter: seen.append(letter) or letter.swapcase(), edited)
+    assert "".join(results) == edited.swapcase() and "".join(seen) == converted

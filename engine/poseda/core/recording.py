@@ -1,6 +1,7 @@
 """One person's motion, and all that is known about it."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -100,6 +101,14 @@ class Recording:
     def standing_labels(self) -> Timeline:
         """The answers over the data's labels."""
         return self.answers.over(self.labels)
+
+    @cached_property
+    def labelled_seconds(self) -> dict[str, float]:
+        """The time that the standing labels give each action."""
+        seconds: dict[str, float] = defaultdict(float)
+        for bout in self.standing_labels.bouts:
+            seconds[bout.action] += bout.end - bout.start
+        return dict(seconds)
 
     @property
     def training_answers(self) -> tuple[Interval, ...]:

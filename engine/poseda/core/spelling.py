@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from poseda.core.timeline import OTHER
 
@@ -31,6 +32,7 @@ def folded(text: str) -> str:
     return clean(text).casefold()
 
 
+@lru_cache(4096)
 def name_key(name: str) -> str:
     """Also equal for "sit down", "sit_down" and "sit-down"."""
     return _BETWEEN_WORDS.sub(" ", folded(name))

@@ -111,8 +111,7 @@ class Timeline:
         return replace(self, bouts=painted(named(self.reviewed), named(self.bouts)))
 
     def renamed(self, names: Mapping[str, str]) -> Self:
-        bouts = tuple(bout._replace(action=names.get(bout.action, bout.action)) for bout in self.bouts)
-        return replace(self, bouts=bouts)
+        return replace(self, bouts=renamed(self.bouts, names))
 
     def excerpt(self, start: float, end: float) -> "Timeline":
         """The part between two times, on a clock that starts with it."""
@@ -182,8 +181,11 @@ def touching(layer: Sequence[Span], start: float, end: float) -> slice:
 
 def within(layer: Sequence[AnySpan], start: float, end: float) -> tuple[AnySpan, ...]:
     """The layer, cut to a span."""
-    found = layer[touching(layer, start, end)]
-    return tuple(part._replace(start=max(part.start, start), end=min(part.end, end)) for part in found)
+    found = list(layer[touching(layer, start, end)])
+    if found:
+        found[0] = found[0]._replace(start=max(found[0].start, start))
+        found[-1] = found[-1]._replace(end=min(found[-1].end, end))
+    return tuple(found)
 
 
 def interval_at(layer: Sequence[Interval], seconds: float) -> Interval | None:
@@ -198,6 +200,11 @@ def named(layer: Iterable[Interval]) -> tuple[Interval, ...]:
     return tuple(interval for interval in layer if interval.action)
 
 
+def renamed(layer: Iterable[Interval], names: Mapping[str, str]) -> tuple[Interval, ...]:
+    """With the new name of each action that has one."""
+    return tuple(part._replace(action=names[part.action]) if part.action in names else part for part in layer)
+
+
 def shifted(layer: Iterable[Interval], seconds: float) -> tuple[Interval, ...]:
     return tuple(part._replace(start=part.start + seconds, end=part.end + seconds) for part in layer)
 
@@ -206,8 +213,12 @@ def painted(layer: Iterable[AnySpan], strokes: Iterable[AnySpan]) -> tuple[AnySp
     """Each stroke covers what was there, earlier strokes included."""
     result = list(layer)
     for stroke in strokes:
-        if stroke.start < stroke.end:
+        if not stroke.start < stroke.end:
+            continue
+        if result and stroke.start < result[-1].end:
             _replace_span(result, stroke.start, stroke.end, [stroke])
+        else:
+            result.append(stroke)
     return tuple(result)
 
 

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from poseda import labels
-from poseda.core import OTHER, Recording, actions_of, clean, duration, name_key
+from poseda.core import OTHER, Recording, actions_of, clean, duration, name_key, within
 from poseda_gui.pages.label.state import ACTION_KEYS, Labelling
 from poseda_gui.widgets import button, column, combo, label, row, tip, when_shown
 
@@ -38,9 +38,13 @@ def swatch(colour: str) -> QIcon:
 
 def _seconds_by_action(recording: Recording) -> Counter[str]:
     """As the lane shows it, with the time that was looked through as `other`."""
-    return Counter(
-        {name_key(share.action): share.seconds for share in recording.standing_labels.with_idle_time().budget()}
-    )
+    labels = recording.standing_labels
+    seconds = {name_key(action): seconds for action, seconds in recording.labelled_seconds.items()}
+    for span in labels.reviewed:
+        idle = span.seconds - sum(part.seconds for part in within(labels.bouts, span.start, span.end))
+        if idle > 0.5 / recording.rate:
+            seconds[OTHER] = seconds.get(OTHER, 0.0) + idle
+    return Counter(seconds)
 
 
 class ActionList(QTreeWidget):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +12,10 @@ from poseda.core.lab import Lab, StrayLabels
 from poseda.core.recording import Recording
 from poseda.core.spelling import clean, name_key
 from poseda.core.text import counted
-from poseda.core.timeline import OTHER, Interval, Origin, Timeline, named, painted
+from poseda.core.timeline import OTHER, Interval, Origin, Timeline, named, painted, renamed
 from poseda.errors import DataError, PosedaError
 from poseda.io.lab.catalogue import ActionEntry, ActionTables, Catalogue
+from poseda.io.lab.conversions import Conversions
 from poseda.io.lab.doubts import doubted_by_answers, questions_with
 from poseda.io.lab.store import (
     ANSWER,
@@ -25,6 +27,7 @@ from poseda.io.lab.store import (
     LabelStore,
     Owner,
     Unmatched,
+    by_layer,
     in_layer,
 )
 from poseda.io.lab.tables import StoredTable, folder_of, locked_folders
@@ -56,6 +59,7 @@ class LabelBook:
         self._attached: dict[str, tuple[Fact, ...]] = {}
         self._doubted: set[str] = set()
         self._orientations_to_store = lab.orientations
+        self._conversions = Conversions()
         self.refresh()
 
     @property
@@ -93,6 +97,10 @@ class LabelBook:
         if any(changed):
             self._attach()
         return any(changed)
+
+    def prepare_to_edit(self) -> None:
+        """Optional. Among thousands of labels, it makes the first edit as quick as the later ones."""
+        self._store.prepare_to_save()
 
     @contextmanager
     def editing(self, owners: Iterable[Owner]) -> Iterator[None]:
@@ -148,7 +156,8 @@ class LabelBook:
             facts = self.facts(name)
             if self._attached.get(name) is not facts or (name in doubted) != (name in self._doubted):
                 self._attached[name] = facts
-                recording = self._renamed(_with_facts(loaded.without_labels() if name in doubted else loaded, facts))
+                recording = loaded.without_labels() if name in doubted else loaded
+                recording = self._renamed(self._with_facts(recording, facts))
                 if _said_about(recording) != _said_about(self._recordings[name]):
                     self._recordings[name] = recording
         self._doubted = doubted
@@ -178,26 +187,49 @@ class LabelBook:
     def _renamed(self, recording: Recording) -> Recording:
         """With every action under its current name, and in one spelling."""
 
-        def renamed(intervals: tuple[Interval, ...]) -> tuple[Interval, ...]:
-            actions = dict.fromkeys(interval.action for interval in intervals)
+        def respelled(intervals: tuple[Interval, ...]) -> tuple[Interval, ...]:
+            actions = dict.fromkeys(map(attrgetter("action"), intervals))
             for action in actions:
                 self._spellings.setdefault(name_key(action), action)
-            names = {action: self.spelled(action) for action in actions}
-            return tuple(interval._replace(action=names[interval.action]) for interval in intervals)
+            names = {action: name for action in actions if (name := self.spelled(action)) != action}
+            return renamed(intervals, names) if names else intervals
 
         return replace(
             recording,
-            labels=replace(recording.labels, bouts=renamed(recording.labels.bouts)),
-            answers=replace(recording.answers, bouts=renamed(recording.answers.bouts)),
-            checks=renamed(recording.checks),
-            repetitions=renamed(recording.repetitions),
+            labels=replace(recording.labels, bouts=respelled(recording.labels.bouts)),
+            answers=replace(recording.answers, bouts=respelled(recording.answers.bouts)),
+            checks=respelled(recording.checks),
+            repetitions=respelled(recording.repetitions),
+        )
+
+    def _with_facts(self, recording: Recording, facts: Sequence[Fact]) -> Recording:
+        layers = by_layer(facts)
+        recording = _with_video_offset(recording, layers[VIDEO])
+        if not facts:
+            return recording
+        looked_at = [
+            Interval(fact.start, fact.end, OTHER if fact.origin == REVIEWED else "") for fact in layers[REVIEWED]
+        ]
+        labels = recording.labels
+        answers = Timeline(tuple(self._conversions.map(recording.name, _interval, layers[ANSWER])))
+        if labels.bouts:
+            # The gaps between the data's labels are as much the truth as they are, and so no answers to learn from.
+            labels = replace(labels, reviewed=named(painted(labels.reviewed, looked_at)))
+        else:
+            answers = replace(answers, reviewed=named(looked_at))
+        return replace(
+            recording,
+            labels=labels,
+            answers=answers,
+            checks=tuple(map(_interval, layers[Origin.CHECK])),
+            repetitions=tuple(Interval(fact.start, fact.end, fact.action) for fact in layers[REPETITION]),
         )
 
     def _finished(self) -> set[str]:
         return {
             self._recordings[name].subject
             for name, facts in self._attached.items()
-            if any(fact.origin == FINISHED for fact in facts)
+            if FINISHED in map(attrgetter("origin"), facts)
         }
 
     def _strays(self) -> tuple[StrayLabels, ...]:
@@ -206,7 +238,7 @@ class LabelBook:
         for owner, cause in self._store.stray_causes(only_open_files=is_one_file).items():
             facts = self.facts(owner)
             if any(fact.layer not in (VIDEO, FINISHED) for fact in facts):
-                labels = _intervals([*in_layer(facts, ANSWER), *in_layer(facts, Origin.CHECK)])
+                labels = tuple(map(_interval, [*in_layer(facts, ANSWER), *in_layer(facts, Origin.CHECK)]))
                 seconds = owner.stamp.frames / owner.stamp.rate if owner.stamp.rate else 0.0
                 strays.append(StrayLabels(self._name_of(owner), owner.subject, cause, labels, seconds, owner))
         return tuple(strays)
@@ -216,29 +248,6 @@ class LabelBook:
         if owner.path.anchor != self._folder.anchor:
             return owner.path.as_posix()
         return Path(os.path.relpath(owner.path, self._folder)).as_posix()
-
-
-def _with_facts(recording: Recording, facts: Sequence[Fact]) -> Recording:
-    recording = _with_video_offset(recording, in_layer(facts, VIDEO))
-    if not facts:
-        return recording
-    looked_at = [
-        Interval(fact.start, fact.end, OTHER if fact.origin == REVIEWED else "") for fact in in_layer(facts, REVIEWED)
-    ]
-    labels = recording.labels
-    answers = Timeline(_intervals(in_layer(facts, ANSWER)))
-    if labels.bouts:
-        # The gaps between the data's labels are as much the truth as they are, and so no answers to learn from.
-        labels = replace(labels, reviewed=named(painted(labels.reviewed, looked_at)))
-    else:
-        answers = replace(answers, reviewed=named(looked_at))
-    return replace(
-        recording,
-        labels=labels,
-        answers=answers,
-        checks=_intervals(in_layer(facts, Origin.CHECK)),
-        repetitions=tuple(Interval(fact.start, fact.end, fact.action) for fact in in_layer(facts, REPETITION)),
-    )
 
 
 def _with_video_offset(recording: Recording, offsets: Sequence[Fact]) -> Recording:
@@ -254,8 +263,8 @@ def _with_video_offset(recording: Recording, offsets: Sequence[Fact]) -> Recordi
     return replace(recording, labels=labels, labelled_at_offset=offset)
 
 
-def _intervals(facts: Iterable[Fact]) -> tuple[Interval, ...]:
-    return tuple(Interval(fact.start, fact.end, fact.action, Origin(fact.origin)) for fact in facts)
+def _interval(fact: Fact) -> Interval:
+    return Interval(fact.start, fact.end, fact.action, Origin(fact.origin))
 
 
 def _said_about(recording: Recording) -> tuple[object, ...]:

@@ -8,7 +8,9 @@ import math
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import takewhile
+from functools import partial
+from itertools import chain, groupby, takewhile
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,6 +18,7 @@ from poseda.core.recording import Recording
 from poseda.core.spelling import folded
 from poseda.core.timeline import Origin, painted
 from poseda.errors import DataError, PosedaError
+from poseda.io.lab.conversions import Conversions
 from poseda.io.lab.stamps import Stamp, Stamps, file_hash
 from poseda.io.lab.tables import Comments, StoredTable, spare_folder, with_parents
 from poseda.io.paths import joined
@@ -71,14 +74,20 @@ class Unmatched(NamedTuple):
 Owner = str | Unmatched
 
 
+def by_layer(facts: Iterable[Fact]) -> defaultdict[str, list[Fact]]:
+    layers: defaultdict[str, list[Fact]] = defaultdict(list)
+    for origin, neighbours in groupby(facts, attrgetter("origin")):
+        layers[_LAYERS[origin]].extend(neighbours)
+    return layers
+
+
 def in_layer(facts: Iterable[Fact], layer: str) -> list[Fact]:
-    return [fact for fact in facts if fact.layer == layer]
+    return by_layer(facts)[layer]
 
 
-def settled(facts: Sequence[Fact]) -> tuple[Fact, ...]:
+def settled(facts: Iterable[Fact]) -> tuple[Fact, ...]:
     """In order of time, and with later facts standing over earlier ones of their layer."""
-    layers = {fact.layer for fact in facts}
-    return tuple(sorted(fact for layer in layers for fact in painted((), in_layer(facts, layer))))
+    return tuple(sorted(chain.from_iterable(painted((), layer) for layer in by_layer(facts).values())))
 
 
 class _Row(NamedTuple):
@@ -146,6 +155,7 @@ class LabelStore:
         self._facts: dict[Owner, tuple[Fact, ...]] = {}
         # The table in which each unmatched owner's rows were found.
         self._table_of_unmatched: dict[Unmatched, _LabelTable] = {}
+        self._conversions = Conversions()
 
     @property
     def tables(self) -> list[_LabelTable]:
@@ -200,6 +210,13 @@ class LabelStore:
         # A manifest may list files outside its folder.
         return next((table for table in above if table.folder == self._folder), above[0])
 
+    def prepare_to_save(self) -> None:
+        """Convert what is stored now, so that the first edit is as quick as the later ones."""
+        for table, rows_by_owner in self._rows.items():
+            table.lines_of(table.rows)
+            for owner in rows_by_owner:
+                self._rows_for(table, owner, self.facts(owner))
+
     def save(self, changed: Mapping[Owner, Sequence[Fact]]) -> None:
         """Store these owners' facts, and bring home any others that wait in the spare table."""
         waiting = [owner for owner in self._rows[self.spare] if self.home_of(owner) is not self.spare]
@@ -230,8 +247,8 @@ class LabelStore:
         return sorted((table for table in tables if table is not self.spare), key=lambda table: len(table.path.parts))
 
     def _facts_beside(self, owner: Owner) -> tuple[Fact, ...]:
-        rows = [row for table in self._tables_with([owner]) for row in self._rows[table][owner]]
-        return settled([self._fact_of(row, owner) for row in rows if not row.withdrawn])
+        rows = [row for table in self._tables_with([owner]) for row in self._rows[table][owner] if not row.withdrawn]
+        return settled(self._conversions.map(owner, partial(self._fact_of, owner=owner), rows))
 
     def _difference(self, owner: Owner, wanted: Sequence[Fact]) -> list[_Row]:
         """Only what the folder's tables lack, so that edits made there meanwhile still count."""
@@ -258,31 +275,39 @@ class LabelStore:
             path, subject, stamp = self._files[owner], self._recordings[owner].subject, self._stamps.of(owner)
         if table is not self.spare and path.is_relative_to(table.folder):
             path = path.relative_to(table.folder)
-        rounded = [fact._replace(start=round(fact.start, DECIMALS), end=round(fact.end, DECIMALS)) for fact in facts]
-        return [_Row(path.as_posix(), subject, fact, stamp) for fact in sorted(rounded)]
+        file = path.as_posix()
+
+        def row_of(fact: Fact) -> _Row:
+            rounded = fact._replace(start=round(fact.start, DECIMALS), end=round(fact.end, DECIMALS))
+            return _Row(file, subject, rounded, stamp)
+
+        return self._conversions.map((table, owner), row_of, sorted(facts))
 
     def _write(self, table: _LabelTable, changed: Mapping[Owner, list[_Row]]) -> None:
         old = self._rows.get(table, {})
         if any(rows != old.get(owner, []) for owner, rows in changed.items()):
-            new = [row for rows in {**old, **changed}.values() for row in rows]
-            table.write(sorted(new, key=lambda row: row.file))
+            table.write(sorted(chain.from_iterable({**old, **changed}.values()), key=attrgetter("file")))
             self._assign_rows(table)
 
     def _assign_rows(self, table: _LabelTable) -> None:
         """Give each of a table's rows to its owner."""
-        paths = {file: joined(table.folder, file) for file in {row.file for row in table.rows}}
-        listed = {(paths[row.file], row.stamp) for row in table.rows}
+        groups = [
+            (made_on, list(rows)) for made_on, rows in groupby(table.rows, attrgetter("file", "subject", "stamp"))
+        ]
+        paths = {file: joined(table.folder, file) for file in {file for (file, _, _), _ in groups}}
+        listed = {(paths[file], stamp) for (file, _, stamp), _ in groups}
         names = {(path, stamp): self._recording_for(path, stamp, listed) for path, stamp in listed}
         by_owner: dict[Owner, list[_Row]] = {}
-        for row in table.rows:
-            name = names[paths[row.file], row.stamp]
-            if name is not None and not _lies_beyond(row, self._recordings[name]):
-                by_owner.setdefault(name, []).append(row)
-                continue
-            unmatched = Unmatched(paths[row.file], row.subject, row.stamp)
-            by_owner.setdefault(unmatched, []).append(row)
-            if table is not self.spare or unmatched not in self._table_of_unmatched:
-                self._table_of_unmatched[unmatched] = table
+        for (file, subject, stamp), rows in groups:
+            if (name := names[paths[file], stamp]) is not None:
+                fitting, rows = _split_at_end(rows, self._recordings[name])
+                if fitting:
+                    by_owner.setdefault(name, []).extend(fitting)
+            if rows:
+                unmatched = Unmatched(paths[file], subject, stamp)
+                by_owner.setdefault(unmatched, []).extend(rows)
+                if table is not self.spare or unmatched not in self._table_of_unmatched:
+                    self._table_of_unmatched[unmatched] = table
         before = self._rows.get(table, {})
         self._rows[table] = by_owner
         for owner in {*before, *by_owner}:
@@ -315,6 +340,14 @@ class LabelStore:
 def _rate_of(row: _Row, recording: Recording) -> float:
     """The same frames at another rate mean corrected import settings, so a label stays on its frames."""
     return row.stamp.rate if row.stamp.frames == len(recording) else recording.rate
+
+
+def _split_at_end(rows: list[_Row], recording: Recording) -> tuple[list[_Row], list[_Row]]:
+    """Rows of one stamp: those that start within the recording, and those beyond its end."""
+    if round(max(row.fact.start for row in rows) * _rate_of(rows[0], recording)) < len(recording):
+        return rows, []
+    beyond = [row for row in rows if _lies_beyond(row, recording)]
+    return [row for row in rows if not _lies_beyond(row, recording)], beyond
 
 
 def _lies_beyond(row: _Row, recording: Recording) -> bool:

@@ -5,12 +5,16 @@ from abc import ABC, abstractmethod
 from collections import UserString
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
+from io import StringIO
+from itertools import chain
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from poseda.core.spelling import clean_cell, without_formula_guard
 from poseda.errors import DataError, PosedaError
 from poseda.io.files import home_folder, locked, print_csv, replacing
+from poseda.io.lab.conversions import Conversions
 from poseda.io.paths import absolute
 from poseda.io.table import Table, find_header, find_table, plain, read_lines
 
@@ -79,6 +83,7 @@ class StoredTable(ABC, Generic[RowType]):
         self.damage = ""
         self._added_headings: list[str] = []
         self._version: tuple[int, ...] | None = None
+        self._conversions = Conversions()
 
     @abstractmethod
     def row_from(self, cells: dict[str, Any], comments: Comments) -> RowType:
@@ -122,20 +127,25 @@ class StoredTable(ABC, Generic[RowType]):
             raise PosedaError(f"{self.path} is open in a spreadsheet.")
         if self.exists and not os.access(self.path, os.W_OK):
             raise PosedaError(f"{self.path} is read-only.")
-        content = [self.cells_of(row) for row in rows]
-        used_headings = [heading for _, comments in content for heading, _ in comments]
-        headings = list(dict.fromkeys([*self._added_headings, *used_headings]))
-        # print_csv guards strings against being run as formulas. The user's cells go back exactly as they came.
-        lines: list[list[object]] = [[*self.COLUMNS, *map(UserString, headings)]]
-        for cells, comments in content:
-            texts = dict(comments)
-            lines.append([*cells, *(UserString(texts.get(heading, "")) for heading in headings)])
         # Excel reads UTF-8 only after a byte order mark.
         with replacing(self.path) as scratch, scratch.open("w", encoding="utf-8-sig", newline="") as stream:
-            print_csv(stream, lines)
+            headings, lines = self.lines_of(rows)
+            stream.write("".join([_csv_line(self.COLUMNS, headings), *lines]))
         self.rows = rows
-        self._added_headings = headings
+        self._added_headings = list(headings)
         self._version = version_of(self.path)
+
+    def lines_of(self, rows: Sequence[RowType]) -> tuple[tuple[str, ...], list[str]]:
+        """The headings of the added columns, and each row's line of text."""
+        comments = self._conversions.map("comments", lambda row: self.cells_of(row)[1], rows)
+        used_headings = [heading for heading, _ in chain.from_iterable(comments)]
+        headings = tuple(dict.fromkeys([*self._added_headings, *used_headings]))
+        return headings, self._conversions.map(headings, partial(self._line_of, headings), rows)
+
+    def _line_of(self, added_headings: Sequence[str], row: RowType) -> str:
+        cells, comments = self.cells_of(row)
+        texts = dict(comments)
+        return _csv_line(cells, [texts.get(heading, "") for heading in added_headings])
 
     def _is_header(self, cells: list[str]) -> bool:
         return set(map(plain, self.REQUIRED)) <= set(map(plain, cells))
@@ -185,6 +195,12 @@ class StoredTable(ABC, Generic[RowType]):
                 is_usable = heading and heading not in headings.values()
                 headings[place] = heading if is_usable else f"column {place + 1}"
         return headings
+
+
+def _csv_line(cells: Sequence[object], users_cells: Sequence[str]) -> str:
+    """`print_csv` guards strings against being run as formulas. The user's cells go back exactly as they came."""
+    print_csv(line := StringIO(), [[*cells, *map(UserString, users_cells)]])
+    return line.getvalue()
 
 
 def version_of(file: Path) -> tuple[int, ...] | None:
