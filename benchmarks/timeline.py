@@ -8,13 +8,14 @@ import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtWidgets import QApplication
 
-from benchmarks.window import wait_until
+from benchmarks.window import longest_stall, wait_until
 from poseda import labels
 from poseda.analysis.motion_map import map_motion
 from poseda.analysis.motion_traces import SPEED, trace_of
@@ -42,9 +43,14 @@ def shift(folder: str) -> tuple[LabelBook, Prediction]:
     long = replace(
         take.with_poses(positions=np.resize(motion, (frames, *motion.shape[1:]))).without_labels(), name="shift"
     )
-    book = LabelBook(Lab("Synthetic shift", folder, (long,), synthetic=True))
+    lab = Lab("Synthetic shift", folder, (long,), synthetic=True)
     edges = np.linspace(0, SECONDS, BOUTS + 1).tolist()
-    labels.label({"shift": [Interval(*span, str(random.choice(actions))) for span in pairwise(edges)]}).do(book)
+    labels.label({"shift": [Interval(*span, str(random.choice(actions))) for span in pairwise(edges)]}).do(
+        LabelBook(lab)
+    )
+    # As the window opens it.
+    book = LabelBook(lab)
+    book.prepare_to_edit()
     start = np.arange(0, SECONDS - 2, 0.5)
     predicted = (start * BOUTS / SECONDS).astype(int) % len(actions)
     times = pairwise(np.linspace(0, SECONDS, BOUTS + 1).tolist())
@@ -98,7 +104,9 @@ def main() -> None:
             labelling.mark(Span(4 * index, 4 * index + 2))
             labelling.apply("other")
 
-        measure("an edit among 20,000 labels, saved", edit, 5)
+        stalls = [longest_stall(window, partial(edit, index)) for index in range(5)]
+        print(f"an edit among 20,000 labels, saved: {max(stalls)}")
+        print(f"undoing it: {longest_stall(window, labelling.stack.undo)}")
         measure("a trace of speed, in the background", lambda _: trace_of(labelling.recording.poses, SPEED), 1)
         measure("the map of motion", lambda _: map_motion(book.lab.recordings), 1)
         window.close()

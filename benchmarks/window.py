@@ -14,6 +14,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
@@ -102,17 +103,35 @@ def while_training(location: str, home: Path) -> None:
     window.close()
 
 
-def longest_stall(window: MainWindow, step: Callable[[], object]) -> float:
-    """The most CPU time, in milliseconds, that the window's thread spends in one piece on a step and all it starts."""
-    ticks = [time.thread_time()]
-    probe = QTimer(interval=1, timerType=Qt.TimerType.PreciseTimer)
-    probe.timeout.connect(lambda: ticks.append(time.thread_time()))
+class Stall(NamedTuple):
+    """In milliseconds. While the window's thread waits for Python's lock, another of its threads works.
+
+    So on a busy computer, `process` says what `clock` would at most be on an idle one.
+    """
+
+    thread: float
+    process: float
+    clock: float
+
+    def __str__(self) -> str:
+        return f"thread {self.thread:.0f} ms, process {self.process:.0f} ms, clock {self.clock:.0f} ms"
+
+
+def _times() -> tuple[float, float, float]:
+    return time.thread_time(), time.process_time(), time.perf_counter()
+
+
+def longest_stall(window: MainWindow, step: Callable[[], object]) -> Stall:
+    """The longest that the window's thread is held in one piece, by a step and all that it starts."""
+    ticks = [_times()]
+    probe = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    probe.timeout.connect(lambda: ticks.append(_times()))
     probe.start()
-    step()
+    QTimer.singleShot(0, step)
     started = time.monotonic()
-    wait_until(lambda: not window.session.jobs.busy and time.monotonic() > started + 0.4)
+    wait_until(lambda: not window.session.jobs.busy and time.monotonic() > started + 0.6)
     probe.stop()
-    return 1000 * float(np.diff(ticks).max())
+    return Stall(*1000 * np.diff(ticks, axis=0).max(axis=0))
 
 
 def frame_cost(window: MainWindow, step: Callable[[int], object], frames: int = 100) -> float:
@@ -130,7 +149,7 @@ def explore(run: str) -> None:
     window.show()
     window.resize(1366, 700)
     session, page = window.session, window.explore
-    longest_stall(window, lambda: None)
+    print(f"load PyTorch: {longest_stall(window, lambda: None)}")
     steps: dict[str, Callable[[], object]] = {
         "open the run, with its t-SNE": lambda: window.open_path(run),
         "select the mistakes": page.list.confident.click,
@@ -140,9 +159,11 @@ def explore(run: str) -> None:
         "fill the window": page.embedding_panel.toggle_filling,
         "come back": page.embedding_panel.toggle_filling,
         **{f"turn to {title}": partial(window.show_page, shown) for title, shown in window.pages.items()},
+        "apply the run to everyone, and measure them": lambda: (window.show_page(window.measures), session.apply_run()),
+        "train for 200 steps": lambda: window.trainer.submit(session.lab, window.sidebar.settings() | {"steps": 200}),
     }
     for title, step in steps.items():
-        print(f"{title}: {longest_stall(window, step):.0f} ms at most", flush=True)
+        print(f"{title}: {longest_stall(window, step)}", flush=True)
     for title in ("Playback", "Label", "Explore", "Gap"):
         longest_stall(window, partial(window.show_page, window.pages[title]))
         print(

@@ -1,6 +1,7 @@
 """Work off the GUI thread."""
 
 import gc
+import sys
 import threading
 import traceback
 from collections.abc import Callable
@@ -9,11 +10,15 @@ from typing import Any
 from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from poseda.errors import Cancelled, Interrupted, PosedaError
+from poseda_gui.heavy_imports import import_engine
 
 # When each generation is due, much as Python's own collector has it.
 _YOUNG_OBJECTS = 700
 _MIDDLE_COLLECTIONS = 10
 _OLD_COLLECTIONS = 3
+# Painting a page takes Python's lock hundreds of times, and by default waits 5 ms for a busy job each time.
+_SWITCH_SECONDS = 0.0002
+_IMPORTS = "imports"
 
 
 class Job(QThread):
@@ -71,6 +76,7 @@ class Jobs(QObject):
         self._closed = False
         # Python's collector would free widgets on whichever thread triggers it, which crashes Qt.
         gc.disable()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         self._timer = QTimer(self, interval=250)
         self._timer.timeout.connect(self._tick)
         self._timer.start()
@@ -111,6 +117,10 @@ class Jobs(QObject):
             self._waiting[name] = job
         else:
             self._launch(name, job)
+
+    def warm_up(self) -> None:
+        """torch takes seconds to import. Its objects live for good, so the collector need never visit them."""
+        self.start(_IMPORTS, lambda job: import_engine(), lambda _: gc.freeze())
 
     def _launch(self, name: str, job: Job) -> None:
         self._running[job] = name
@@ -163,7 +173,7 @@ class Jobs(QObject):
     def _tick(self) -> None:
         self._tell_status()
         young, middle, old = gc.get_count()
-        if young <= _YOUNG_OBJECTS:
+        if young <= _YOUNG_OBJECTS or self.is_running(_IMPORTS):
             return
         # A full collection takes long enough to be seen, so it waits for a quiet moment.
         if old > _OLD_COLLECTIONS and not self.busy:

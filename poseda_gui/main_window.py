@@ -1,6 +1,5 @@
 """The window: it lays out the pages, opens what it is given, and offers the next step."""
 
-import gc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,6 @@ from poseda.io import SUFFIXES as VIDEO_SUFFIXES
 from poseda.runs import STUDY_FILE, store
 from poseda_gui import dialogs, theme
 from poseda_gui.footer import Footer
-from poseda_gui.heavy_imports import import_engine
 from poseda_gui.menus import Menus, WindowCommands
 from poseda_gui.next_step import Step, Task, next_step
 from poseda_gui.opening.import_dialog import ImportDialog
@@ -107,7 +105,7 @@ class MainWindow(QMainWindow):
         self._restore_layout()
         self._refresh()
         self._show_filter()
-        QTimer.singleShot(200, self, self._warm_up)
+        QTimer.singleShot(200, self, session.jobs.warm_up)
 
     def _make_placeholders(self) -> None:
         self.demo_button = button("Try the synthetic demo", lambda: self.open_path("demo"))
@@ -182,10 +180,6 @@ class MainWindow(QMainWindow):
         for signal in (session.labels_changed, session.actions_changed, self.sidebar.split.changed):
             signal.connect(self._lead)
         self.labelling.question_changed.connect(self._lead)
-
-    def _warm_up(self) -> None:
-        """torch takes seconds to import. Its objects live for good, so the collector need never visit them."""
-        self.session.jobs.start("imports", lambda job: import_engine(), lambda _: gc.freeze())
 
     # Pages and room
 

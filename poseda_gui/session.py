@@ -426,6 +426,7 @@ class Session(QObject):
     ) -> None:
         """With its own data, unless it is to be applied to the data that is open. `beside` is a run to compare with."""
         current = self.lab
+        location = "" if on_open_data else str(folder)
 
         def work(job: Job) -> tuple[Run, LabelBook | str | None]:
             run = store.read_run(folder.resolve())
@@ -438,12 +439,19 @@ class Session(QObject):
             except DataError as error:
                 return run, f"{error} Open the run's data from its new place to play it."
 
-        def done(result: tuple[Run, LabelBook | str | None]) -> None:
+        def show_data(result: tuple[Run, LabelBook | str | None]) -> None:
             run, data = result
             if isinstance(data, LabelBook):
+                self.show_run(None)
                 self.show_dataset(data)
-            if isinstance(data, LabelBook) and not on_open_data:
-                self.settings_loaded.emit(run.summary)
+                if not on_open_data:
+                    self.settings_loaded.emit(run.summary)
+            elif data:
+                self.notice.emit(data)
+            # The window gets a turn between the two, which together would hold it for a tenth of a second.
+            self._open(location, lambda job: run, show, self.jobs.failed.emit)
+
+        def show(run: Run) -> None:
             self.show_run(run)
             if announce:
                 self.run_opened.emit()
@@ -451,10 +459,8 @@ class Session(QObject):
                 self.compare_with_run(beside)
             if on_open_data:
                 self.apply_run()
-            if isinstance(data, str):
-                self.notice.emit(data)
 
-        self._open("" if on_open_data else str(folder), work, done, self.jobs.failed.emit)
+        self._open(location, work, show_data, self.jobs.failed.emit)
 
     def show_run(self, run: Run | None) -> None:
         """None closes the open one. Of several people, it shows the one on screen, or else the first without labels."""
