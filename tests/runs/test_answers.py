@@ -135,3 +135,16 @@ def test_a_share_of_labels_gets_as_many_steps_as_self_training_and_is_marked(sma
     run = train(small, config, tmp_path / "a")
     assert not same_weights(run, train(with_target(small, relabelled), config, tmp_path / "b"))
     assert "supervised by 50%" in run.summary.conditions and run.summary.scored_windows == 3 * 29
+
+
+@pytest.mark.parametrize("command", [experiment.update, experiment.retrain])
+def test_a_run_from_a_gpu_goes_on_where_there_is_none(few, tmp_path, monkeypatch, command):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: False)
+    run = train(few, tiny(correct_steps=2), tmp_path / "run")
+    stored = run.folder / "run.json"
+    stored.write_text(stored.read_text().replace('"cpu"', '"cuda"'))
+    lab = answering(few, {"S9/waving_1": [Interval(0, 4, "waving")]})
+    later, _ = update(run, lab, tmp_path / "later", command)
+    assert later.summary.used["device"] == "cpu" and CORRECTED in later.summary.results
+    assert "The earlier run asked for cuda, which this computer lacks." in later.summary.notes

@@ -13,11 +13,20 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _OUT_OF_MEMORY = ("out of memory", "allocate memory", "not enough memory")
 
 
-def choose_device(wanted: str) -> torch.device:
+def _present_devices() -> list[str]:
+    """The fastest first."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
-    if wanted != "auto" and not present[wanted]:
+    return [name for name, found in present.items() if found]
+
+
+def has_device(wanted: str) -> bool:
+    return wanted == "auto" or wanted in _present_devices()
+
+
+def choose_device(wanted: str) -> torch.device:
+    if not has_device(wanted):
         raise ConfigError(f"This computer, or this build of torch, has no {wanted} device. Choose auto or cpu.")
-    return torch.device(next(name for name, found in present.items() if found) if wanted == "auto" else wanted)
+    return torch.device(_present_devices()[0] if wanted == "auto" else wanted)
 
 
 @contextmanager

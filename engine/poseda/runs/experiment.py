@@ -17,7 +17,7 @@ import numpy as np
 from poseda.analysis import metrics
 from poseda.analysis.checks import verdicts
 from poseda.catalog import BACKBONES
-from poseda.config import FitConfig, RunConfig
+from poseda.config import AUTO, FitConfig, RunConfig
 from poseda.core.frames import mask_of
 from poseda.core.lab import Lab
 from poseda.core.recording import Recording, fingerprint_of, key_of
@@ -33,7 +33,7 @@ from poseda.learn.checkpoint import read_model, save_model
 from poseda.learn.curves import TARGET_WATCHED, Point
 from poseda.learn.events import Monitor, Progress
 from poseda.learn.fit import fit
-from poseda.learn.hardware import advising_on_memory, choose_device
+from poseda.learn.hardware import advising_on_memory, choose_device, has_device
 from poseda.learn.recogniser import Recogniser
 from poseda.learn.targets import as_target, is_new
 from poseda.runs import store, timelines
@@ -259,6 +259,9 @@ class _Job:
         if config.evaluation.target:
             config = config.changed(target=next(iter(known)))
         job = cls(command, lab, config, out, monitor or Monitor(), earlier=earlier, known=known)
+        if not has_device(device := config.fit.training.device):
+            job.config = config.changed(device=AUTO)
+            job.notes.append(f"The earlier run asked for {device}, which this computer lacks.")
         job.adapted_from = summary.adapted_from if _saved_model_of(earlier) else None
         # Formats 1 and 2 did not store a file's labels, and so cannot do without it.
         if not labels and summary.labels_file and (Path(summary.labels_file).exists() or not summary.code_key):
