@@ -23,9 +23,13 @@ _GLOBAL_GENERATOR = threading.RLock()
 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
-    """For code that draws on torch's global generator, while other threads may do so too."""
-    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+    """For code that draws on torch's global generators, while other threads may do so too."""
+    # A GPU has a generator of its own. Asking for it would start CUDA in a process that has no use for it.
+    gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
+    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=gpus):
         torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            torch.cuda.default_generators[gpu].manual_seed(seed)
         yield
 
 
