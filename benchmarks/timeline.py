@@ -92,7 +92,7 @@ def main() -> None:
         wait_until(lambda: time.monotonic() > opened + 1 and not session.jobs.busy)
         # A run gives the lanes; no model would give so many bouts.
         session.show_run(train(demo_lab(), RunConfig("S9", steps=1, method="none"), Path(home, "run")))
-        vars(session.predictions).update(shown=lambda _: predictions, baseline=lambda _: predictions)
+        vars(session.predictions).update(shown=lambda _: predictions, before=lambda _: predictions)
         session.predictions.failures["shift"] = "It is not asked."
         session.timelines_changed.emit()
         for title, page in (("Playback", window.playback), ("Label", window.label)):

@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 
 from poseda.core import Prediction, Recording, Timeline, overlaid
 from poseda.errors import MissingPlugin, PosedaError
+from poseda.figures import Side
 from poseda.io import LabelBook
 from poseda.runs import SOURCE_ONLY, Predictor, Run
 from poseda_gui.heavy_imports import import_engine
@@ -20,14 +21,17 @@ if TYPE_CHECKING:
 # The jobs. The open recording has one to itself, so that it never waits for the rest of the lab.
 _MODEL = "model"
 _OPEN = "open recording's timeline"
-_BASELINE = "open recording's source-only timeline"
 _OTHERS = "timelines"
+_OPEN_BEFORE = "open recording's timeline before"
+_OTHERS_BEFORE = "timelines before"
+_JOBS = (_MODEL, _OPEN, _OTHERS, _OPEN_BEFORE, _OTHERS_BEFORE)
 
 
 class _Key(NamedTuple):
     name: str
-    result: str
-    with_answers: bool = True
+    side: Side
+    # The timeline that is compared with is the model's own, whatever the user has answered since.
+    is_before: bool = False
 
 
 class _Decoded(NamedTuple):
@@ -44,6 +48,7 @@ class Predictions(QObject):
 
     Attributes:
         result: The name of the run's result that is shown.
+        compared_with: The result that it is compared with, of this run or another.
         model: That result's model for the open recording's person, once it is read.
         unusable: Why the run's models cannot be used, if they cannot.
         covered: The names of the recordings that measures and exports hold.
@@ -59,15 +64,18 @@ class Predictions(QObject):
         self.run: Run | None = None
         self.book: LabelBook | None = None
         self.result = ""
+        self.compared_with: Side | None = None
         self.open_name = ""
         self.model: Recogniser | None = None
         self.unusable = ""
         self.covered: set[str] = set()
         self.failures: dict[str, str] = {}
         self._asked_for: set[str] = set()
+        self._asked_for_before: set[str] = set()
+        self._failed_before: set[_Key] = set()
         self._classes: tuple[str, ...] = ()
         self._model_of: tuple[str, str] | None = None
-        self._predictors: dict[tuple[str, str], Predictor] = {}
+        self._predictors: dict[tuple[str, Side], Predictor] = {}
         self._decoded: dict[_Key, _Decoded] = {}
         self._overlaid: dict[_Key, _Decoded] = {}
 
@@ -75,21 +83,24 @@ class Predictions(QObject):
         """Follow another run or other data. `matched` has the open recording for each of the run's."""
         if run is not self.run:
             self.result = run.summary.kept if run else ""
+            self.compared_with = Side(run, SOURCE_ONLY) if run else None
         if book is not self.book or run is None:
             self.covered = set()
         self.run = run
         self.book = book
         self._asked_for = set()
+        self._asked_for_before = set()
         if run and not self.covers_all:
             self.covered = {recording.name for index in run.targets if (recording := matched[index])}
         self.start_again()
 
     def start_again(self) -> None:
-        for name in (_MODEL, _OPEN, _BASELINE, _OTHERS):
+        for name in _JOBS:
             self.jobs.cancel(name)
         self.model = None
         self.unusable = ""
         self.failures = {}
+        self._failed_before = set()
         self._classes = self._current_classes()
         self._model_of = None
         self._predictors = {}
@@ -107,7 +118,7 @@ class Predictions(QObject):
 
     @property
     def busy(self) -> bool:
-        return any(map(self.jobs.is_running, (_MODEL, _OPEN, _BASELINE, _OTHERS)))
+        return any(map(self.jobs.is_running, _JOBS))
 
     def follow_labels(self) -> None:
         if self._current_classes() != self._classes:
@@ -124,17 +135,24 @@ class Predictions(QObject):
         self._asked_for |= {recording.name for recording in recordings}
         self.refresh()
 
+    def prepare_before(self, recordings: Sequence[Recording]) -> None:
+        """The timeline that is compared with is otherwise worked out only for the open recording."""
+        self._asked_for_before = {recording.name for recording in recordings}
+        self.refresh()
+
     def show_recording(self, name: str) -> None:
         if name != self.open_name:
             self.open_name = name
             self.jobs.cancel(_OPEN)
-            self.jobs.cancel(_BASELINE)
+            self.jobs.cancel(_OPEN_BEFORE)
         self.refresh()
 
     def shown(self, recording: Recording) -> Prediction | None:
         """Of the result shown, with the user's answers standing. None until it is worked out."""
-        key = _Key(recording.name, self.result)
-        if self.book is None or (decoded := self._decoded.get(key)) is None:
+        if self.run is None or self.book is None:
+            return None
+        key = _Key(recording.name, Side(self.run, self.result))
+        if (decoded := self._decoded.get(key)) is None:
             return None
         recording = self.book.recording(recording.name)
         if decoded.answers == recording.answers:
@@ -145,23 +163,27 @@ class Predictions(QObject):
             self._overlaid[key] = _Decoded(replace(decoded.timeline, bouts=bouts), recording.answers)
         return self._overlaid[key].timeline
 
-    def baseline(self, recording: Recording) -> Prediction | None:
-        """The source-only model's, whatever the user has answered. It is worked out for the open recording."""
-        decoded = self._decoded.get(_Key(recording.name, SOURCE_ONLY, with_answers=False))
+    def before(self, recording: Recording) -> Prediction | None:
+        """Of the result that is compared with. None until it is worked out, or if its model cannot take it."""
+        if self.compared_with is None:
+            return None
+        decoded = self._decoded.get(_Key(recording.name, self.compared_with, is_before=True))
         return decoded.timeline if decoded else None
 
     def refresh(self) -> None:
         """Work out whatever is wanted, and missing or out of date."""
-        if self.run is None:
+        if self.run is None or self.compared_with is None:
             return
         self._read_model(self.run)
         if self.book is None:
             return
+        after = partial(_Key, side=Side(self.run, self.result))
+        before = partial(_Key, side=self.compared_with, is_before=True)
         if self.open_name:
-            self._start(_OPEN, [_Key(self.open_name, self.result)])
-            self._start(_BASELINE, [_Key(self.open_name, SOURCE_ONLY, with_answers=False)])
-        others = sorted((self.covered | self._asked_for) - {self.open_name})
-        self._start(_OTHERS, [_Key(name, self.result) for name in others])
+            self._start(_OPEN, [after(self.open_name)])
+            self._start(_OPEN_BEFORE, [before(self.open_name)])
+        self._start(_OTHERS, [after(name) for name in sorted((self.covered | self._asked_for) - {self.open_name})])
+        self._start(_OTHERS_BEFORE, [before(name) for name in sorted(self._asked_for_before - {self.open_name})])
 
     def _read_model(self, run: Run) -> None:
         recording = self.book.recording(self.open_name) if self.book and self.open_name else None
@@ -170,7 +192,7 @@ class Predictions(QObject):
             return
         self._model_of = wanted
         self.model = None
-        predictor = self._predictor(_MODEL, self.result)
+        predictor = self._predictor(_MODEL, Side(run, self.result))
 
         def work(job: Job) -> "Recogniser":
             import_engine()
@@ -187,13 +209,12 @@ class Predictions(QObject):
         self.notice.emit(f"This run's results are shown, but its model cannot be used. {cause}")
         self.changed.emit()
 
-    def _predictor(self, job: str, result: str) -> Predictor:
+    def _predictor(self, job: str, side: Side) -> Predictor:
         """One for each job, since it remembers its last recording."""
-        assert self.run is not None
-        if (job, result) not in self._predictors:
+        if (job, side) not in self._predictors:
             renames = self.book.catalogue.renames if self.book else None
-            self._predictors[job, result] = Predictor(self.run, renames, result)
-        return self._predictors[job, result]
+            self._predictors[job, side] = Predictor(side.run, renames, side.result)
+        return self._predictors[job, side]
 
     def _start(self, job: str, keys: Sequence[_Key]) -> None:
         assert self.book is not None
@@ -202,23 +223,25 @@ class Predictions(QObject):
         due = {}
         for key in keys:
             recording = self.book.recording(key.name)
-            if not key.with_answers:
+            if key.is_before:
                 recording = replace(recording, answers=Timeline())
             is_current = key in self._decoded and self._decoded[key].answers == recording.answers
-            if not is_current and key.name not in self.failures:
+            if not is_current and key.name not in self.failures and key not in self._failed_before:
                 due[key] = recording
         if due:
-            work = partial(_predict, self._predictor(job, keys[0].result), due)
+            work = partial(_predict, self._predictor(job, keys[0].side), due)
             self.jobs.start(job, work, self._keep, lambda cause: self._keep(dict.fromkeys(due, cause)))
 
     def _keep(self, found: dict[_Key, _Decoded | str]) -> None:
         failures = {}
         for key, decoded in found.items():
-            if isinstance(decoded, str):
-                failures[key.name] = decoded
-            else:
+            if isinstance(decoded, _Decoded):
                 self._decoded[key] = decoded
                 self._overlaid.pop(key, None)
+            elif key.is_before:
+                self._failed_before.add(key)
+            else:
+                failures[key.name] = decoded
         self.failures |= failures
         if failures and not self.unusable:
             more = f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""
@@ -235,14 +258,14 @@ def _predict(predictor: Predictor, due: dict[_Key, Recording], job: Job) -> dict
         if len(due) > 1:
             job.status = f"Applying the run to recording {place} of {len(due)}…"
         try:
-            found[key] = _Decoded(_timeline_of(predictor, recording, job), recording.answers)
+            found[key] = _Decoded(_timeline_of(predictor, recording, key.is_before, job), recording.answers)
         except PosedaError as error:
             found[key] = str(error)
     return found
 
 
-def _timeline_of(predictor: Predictor, recording: Recording, job: Job) -> Prediction:
-    if (stored := predictor.stored(recording)) is not None:
+def _timeline_of(predictor: Predictor, recording: Recording, is_before: bool, job: Job) -> Prediction:
+    if (stored := predictor.stored(recording, exactly=not is_before)) is not None:
         return stored
     import_engine()
     try:

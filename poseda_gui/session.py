@@ -100,7 +100,6 @@ class Session(QObject):
         self._by_person: dict[tuple[Run, str], Run] = {}
         self._outdated: tuple[object, list[str]] = None, []
         self.filter = Filter()
-        self._compared_with: Side | None = None
         self.recording: Recording | None = None
         # Whether a run that finishes must leave the recording on screen.
         self.keeps_recording = False
@@ -131,9 +130,9 @@ class Session(QObject):
     @property
     def before(self) -> Side | None:
         """The result that every view compares it with: the source-only model's, unless the user chose another."""
-        if self.run is None:
+        if self.run is None or self.predictions.compared_with is None:
             return None
-        whole, result = self._compared_with or (self.whole_run or self.run, SOURCE_ONLY)
+        whole, result = self.predictions.compared_with
         run = self._part_of(whole, self.run.summary.target)
         return Side(run, run.summary.latest(result))
 
@@ -152,7 +151,8 @@ class Session(QObject):
         return before.result if before.run is self.run else f"{before.run.folder.name}: {before.result}"
 
     def compare_with(self, side: Side) -> None:
-        self._compared_with = side
+        self.predictions.compared_with = side
+        self.predictions.refresh()
         self._rows_before = None
         self.pair_changed.emit()
         self.timelines_changed.emit()
@@ -208,17 +208,6 @@ class Session(QObject):
         shown_actions = np.array([self.filter.shows_action(action) for action in verdicts.actions])
         shown_recordings = np.array([self.filter.shows_person(recording.subject) for recording in run.recordings])
         return shown_actions[actions] & shown_recordings[run.windows.recording[rows]]
-
-    def timeline_before(self, recording: Recording) -> Prediction | None:
-        """The timeline of `before`. Only the open run's source-only model is applied to recordings that it lacks."""
-        if (before := self.before) is None:
-            return None
-        if before == (self.run, SOURCE_ONLY):
-            return self.predictions.baseline(recording)
-        for index in before.run.targets:
-            if before.run.recordings[index].digest == recording.digest:
-                return before.run.timeline(index, before.result).renamed(self.styles.catalogue.renames)
-        return None
 
     @property
     def people_with_results(self) -> tuple[str, ...]:
@@ -467,7 +456,6 @@ class Session(QObject):
         self.jobs.cancel("other run")
         self.whole_run = run
         self._by_person = {}
-        self._compared_with = None
         self.filter = Filter()
         self._take_part(self._part_of(run, self._first_person(run)) if run else None)
         self.predictions.reset(run, self.book, match_recordings(run, self.lab) if run else [])

@@ -103,7 +103,7 @@ class Player(QWidget):
     """It also works without a run.
 
     Args:
-        compact: Leave out the video, and the lane of the result that is compared with.
+        compact: Leave out the video.
         explains: Offer the overlays and the nearest sources, which explain a model's prediction.
     """
 
@@ -121,7 +121,7 @@ class Player(QWidget):
 
         self.scene = Scene()
         self.video = VideoView(session, lambda seconds: action_shown(session, seconds))
-        self.timeline = TimelineView(session, with_baseline=not compact)
+        self.timeline = TimelineView(session)
         self.transport = Transport(session)
         self.overlay = combo(
             [_NO_OVERLAY], self._refresh, "Red: joints that support the prediction. Green: STS-GCN's strongest links."

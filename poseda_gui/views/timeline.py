@@ -46,9 +46,6 @@ def describe(bout: Interval) -> str:
 class TimelineView(Canvas):
     """A ruler, a lane for the labels and for each model, and an overview that scrolls.
 
-    Args:
-        with_baseline: Whether the result that is compared with has a lane too.
-
     Attributes:
         start, end: The seconds in view.
     """
@@ -57,12 +54,12 @@ class TimelineView(Canvas):
     lane_height = 17
     overview_height = 8
     shows_origins = False
+    model_lanes: tuple[str, ...] = (BEFORE, PREDICTED)
 
-    def __init__(self, session: Session, with_baseline: bool = True) -> None:
+    def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
         self.clock = session.clock
-        self.with_baseline = with_baseline
         self.start = 0.0
         self.end = 1.0
         self._lanes: dict[str, Lane] | None = None
@@ -116,14 +113,12 @@ class TimelineView(Canvas):
     def _predicted_lane(self, name: str) -> Lane:
         if (recording := self.session.recording) is None:
             return Lane([])
-        timeline = self.session.timeline_before(recording) if name == BEFORE else self.session.timeline
+        timeline = self.session.predictions.before(recording) if name == BEFORE else self.session.timeline
         return Lane(timeline.bouts if timeline else ())
 
-    def _models_shown(self) -> list[str]:
+    def _models_shown(self) -> tuple[str, ...]:
         """An open run's lanes are there while its predictions are worked out, so that nothing jumps."""
-        if self.session.run is None:
-            return []
-        return [BEFORE, PREDICTED] if self.with_baseline else [PREDICTED]
+        return self.model_lanes if self.session.run else ()
 
     def _forget_predictions(self) -> None:
         self._predictions = None
@@ -219,7 +214,13 @@ class TimelineView(Canvas):
     def _draw_lane(self, painter: QPainter, name: str) -> None:
         colours = theme.colours
         box = self.lane_box(name)
-        write(painter, QRectF(0, box.y(), NAME_WIDTH - 4, box.height()), self.title_of(name), colours.muted)
+        fits = painter.fontMetrics().horizontalAdvance(self.title_of(name)) <= NAME_WIDTH - 4
+        write(
+            painter,
+            QRectF(0, box.y(), NAME_WIDTH - 4, box.height()),
+            self.title_of(name) if fits else name,
+            colours.muted,
+        )
         painter.fillRect(box, QColor(colours.line))
         shows_origins = self.shows_origins and name == LABELS
         if name == LABELS:

@@ -34,7 +34,7 @@ def save(user, dialog, path):
 
 
 def words(path):
-    return " ".join(text.text for text in ElementTree.parse(path).findall(".//{*}text"))
+    return " ".join(text.text or "" for text in ElementTree.parse(path).findall(".//{*}text"))
 
 
 def test_every_figure_is_saved_with_named_axes_and_its_conditions(user, window, tmp_path):
@@ -42,7 +42,12 @@ def test_every_figure_is_saved_with_named_axes_and_its_conditions(user, window, 
         window.playback: ["height (m)", "time (mm:ss)"],
         window.training: ["training step"],
         window.explore: ["principal component 1", "predicted action"],
-        window.gap: ["principal component 1", "recall of windows (%)"],
+        window.gap: [
+            "principal component 1",
+            "recall of windows (%)",
+            "distance from the sources",
+            "from the side (cm)",
+        ],
     }
     for page, wanted in axes.items():
         window.show_page(page)
@@ -50,7 +55,8 @@ def test_every_figure_is_saved_with_named_axes_and_its_conditions(user, window, 
         found = []
         for button in filter(SaveButton.isVisible, page.findChildren(SaveButton)):
             text = words(save(user, ask(user, button), tmp_path / "figure.svg"))
-            assert all(fact in text for fact in ("Synthetic demo", "held-out", "2 s windows", "Self-training"))
+            conditions = () if button is window.gap.people.saver else ("held-out", "2 s windows", "Self-training")
+            assert all(fact in text for fact in ("Synthetic demo", *conditions))
             found += {name for name in wanted if name in text}
         assert sorted(found) == sorted(wanted)
 

@@ -1,11 +1,12 @@
 import pandas as pd
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor
 
 import poseda
 from poseda import labels
 from poseda.core.timeline import Interval, Origin
+from poseda.runs.run import ADAPTED, SOURCE_ONLY
 from poseda_gui.pages.measures.strips import Strips
 from tests.analysis.puppet import DEPTHS, write_clinic
 from tests.gui.test_charts import ask, save, words
@@ -141,6 +142,36 @@ def test_a_models_budget_is_unchecked_until_there_are_checks(user, stored_run, t
     user.choose(page.source, "From labels alone")
     user.wait()
     assert click_cell(user, view.table, "=gait $1$", "time") == "40 s" and "labelled" in view.table_panel.note.text()
+
+
+def test_two_results_are_measured_side_by_side_as_each_is_alone(user, stored_run, tmp_path):
+    page = opened(user, stored_run)
+    session, board = user.session, user.window.scoreboard
+    recording, _ = session.timelines()[0]
+    user.window.labelling.do(labels.label({recording.name: [Interval(0, 3, "typed by hand")]}))
+    alone = []
+    for result in (SOURCE_ONLY, ADAPTED):
+        user.choose(board.after, result)
+        user.wait()
+        alone.append({row[0].text: row[1].text for row in page.budget.table.grid.rows})
+    user.choose(page.source, "Before and after")
+    user.wait()
+    before, after = alone
+    paired = {row[0].text: row[1].text for row in page.budget.table.grid.rows}
+    changed = [action for action in before.keys() & after.keys() if before[action] != after[action]]
+    assert changed and all(paired[action] == f"{before[action]} → {after[action]}" for action in changed)
+    assert paired["typed by hand"] == "3 s"
+    chart = page.budget.chart
+    assert [name for name, _ in chart.rows] == [f"{recording.subject}, before", f"{recording.subject}, after"]
+    assert f"before: {SOURCE_ONLY}" in words(save(user, ask(user, page.budget.table_panel.saver), tmp_path / "a.svg"))
+
+    user.click(chart.viewport(), QPoint(5, round(chart.row_box(1).center().y())))
+    session.filter_action(changed[0])
+    page.views.setCurrentWidget(view := page.comparison)
+    user.wait()
+    assert session.filter.people == {recording.subject} and page.action.currentText() == changed[0]
+    shares = [points[recording.subject].number for points in view.chart.levels.values()]
+    assert list(view.chart.levels) == ["before", "after"] and shares[0] != shares[1] and view.exported is None
 
 
 def test_only_the_rows_in_view_are_read(qtbot):

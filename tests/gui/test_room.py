@@ -153,7 +153,9 @@ def test_any_result_of_any_run_can_be_the_one_before_in_every_view(user, window,
         assert abs(session.run.windows.start[row] - trained.windows.start[twins[row]]) <= 1
     index = trained.targets[0]
     recording = session.book.recording(trained.recordings[index].name)
-    assert session.timeline_before(recording).bouts == session.before.run.bouts[ADAPTED][index]
+    session.show_recording(recording)
+    user.wait()
+    assert session.predictions.before(recording).bouts == session.before.run.bouts[ADAPTED][index]
     window.show_page(window.training)
     assert len(window.training.curves.histories) == 2
     window.show_page(window.gap)

@@ -12,6 +12,7 @@ from PIL import Image
 from sklearn.decomposition import PCA
 from sklearn.metrics import precision_score, recall_score
 
+from poseda.analysis.gap import Manner, MannerGap, PeopleGap
 from poseda.analysis.projection import pca
 from poseda.core.palette import NO_CLASS, class_colour
 from poseda.core.timeline import Interval, budget_of
@@ -22,6 +23,7 @@ from poseda.figures.by_class import Pair, Side
 from poseda.figures.classes import bars_plot, comparison_plot, confusion_plot
 from poseda.figures.curves import NEW_MODEL, chart_of, curves_plot
 from poseda.figures.embedding import embedding_plot
+from poseda.figures.gap import manner_plot, people_gap_plot
 from poseda.learn.curves import (
     ADAPTATION_STAGE,
     RETRAINING_STAGE,
@@ -264,3 +266,20 @@ def test_pca_is_scikit_learns_and_takes_stored_embeddings():
     embeddings = (np.random.default_rng(0).normal(size=(300, 6)) * [1, 9, 2, 5, 1, 1] + 20).astype(np.float16)
     assert np.allclose(pca(embeddings), PCA(2).fit_transform(embeddings.astype(float)), atol=1e-2)
     assert pca(embeddings[:0]).shape == (0, 2) and pca(embeddings[:1]).shape == (1, 2)
+
+
+def test_the_distances_between_people_are_written_row_by_row_without_the_diagonal(tmp_path):
+    nearest = np.array([[[0, 0.11, 0.12]], [[0.21, 0, 0.23]], [[0.31, 1.32, 0]]])
+    texts = Drawing(people_gap_plot(PeopleGap(tuple(ODD), tuple(nearest))), tmp_path).texts
+    assert [text for text in texts if re.fullmatch(r"1?\.\d\d", text)] == [".11", ".12", ".21", ".23", ".31", "1.32"]
+    assert all(texts.count(name) == 2 for name in ODD)
+
+
+@pytest.mark.parametrize(("depth", "views"), [(0, ["front"]), (10, ["front", "side"])])
+def test_a_typical_pose_names_what_differs_and_has_a_side_only_with_depth(tmp_path, depth, views):
+    pose = np.array([[0, 0, 0], [20, depth, 40], [np.nan] * 3])
+    moved = pose + np.array([[0, 0, 0], [3, 0, 4], [0, 0, 0]])
+    gap = MannerGap(("hip", "wrist", "head"), ((0, 1), (1, 2)), Manner(pose, 1, 8), Manner(moved, 1.5, 4), "cm")
+    texts = Drawing(manner_plot(gap, ODD[0], "lift"), tmp_path).texts
+    assert {"wrist, 5 cm", "1.50× the tempo", "0.50× the range", f"{ODD[0]}, the target"} <= set(texts)
+    assert [text.split()[2] for text in texts if text.startswith("from the")] == views

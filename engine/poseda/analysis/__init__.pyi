@@ -1,7 +1,7 @@
 # This package's door: all that the window may take from it. Each name is imported when it is first used.
 
 from . import projection as projection
-from .budgets import Budget as Budget
+from .budgets import Budget as Budget, BudgetLine as BudgetLine
 from .checks import verdicts as verdicts
 from .comparisons import (
     Mean as Mean,

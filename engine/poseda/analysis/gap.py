@@ -23,6 +23,7 @@ _ASSUMED_SHARE = 0.5
 _FEWEST_WINDOWS = 3
 _POSE_SAMPLES = 2000
 _STEP_SECONDS = 0.1
+_FLAT = 1e-3
 _BONES = (
     *((f"{side}_{upper}", f"{side}_{lower}") for side in SIDES for upper, lower in (
         ("shoulder", "elbow"), ("elbow", "wrist"), ("shoulder", "hip"), ("hip", "knee"), ("knee", "ankle"),
@@ -135,11 +136,32 @@ class MannerGap:
     target: Manner
     unit: str
 
-    def most_different(self, count: int) -> list[tuple[int, float]]:
+    def most_different(self, count: int = 3) -> list[tuple[int, float]]:
         """The joints whose usual places differ most, each with that distance."""
         offsets = np.linalg.norm(self.target.pose - self.sources.pose, axis=1)
         order = [joint for joint in np.argsort(-offsets).tolist() if not np.isnan(offsets[joint])]
         return [(joint, float(offsets[joint])) for joint in order[:count]]
+
+    @property
+    def views(self) -> dict[str, np.ndarray]:
+        """(sources and target, joints, across and up) from the "front" and, if the poses have depth, the "side"."""
+        left, back, up = np.moveaxis(np.stack([self.sources.pose, self.target.pose]), -1, 0)
+        views = {"front": np.stack([left, up], axis=-1)}
+        if np.nanmax(np.abs(back)) > _FLAT:
+            views["side"] = np.stack([-back, up], axis=-1)
+        return views
+
+    @property
+    def findings(self) -> dict[str, list[str]]:
+        """How the target differs, in lines under their headings."""
+        joints = [f"{self.joints[joint]}, {offset:.0f} {self.unit}" for joint, offset in self.most_different()]
+        findings = {"Differs most": joints}
+        if self.sources.tempo and self.sources.range:
+            findings["Against the sources"] = [
+                f"{self.target.tempo / self.sources.tempo:.2f}× the tempo",
+                f"{self.target.range / self.sources.range:.2f}× the range",
+            ]
+        return findings
 
 
 def manner_gap(sources: Sequence[Performance], target: Sequence[Performance]) -> MannerGap:

@@ -32,6 +32,7 @@ from .curves import (
     curves_plot as curves_plot,
 )
 from .embedding import embedding_plot as embedding_plot
+from .gap import action_gap_plot as action_gap_plot, manner_plot as manner_plot, people_gap_plot as people_gap_plot
 from .labels import add_legend as add_legend, wrapped as wrapped
 from .measures import (
     MEAN_OFFSET as MEAN_OFFSET,

@@ -1,7 +1,7 @@
 """Figures with a row for each action: bars, two results side by side, and the confusion matrix."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -75,22 +75,25 @@ def confusion_plot(
         axes.set(xlabel="predicted action", ylabel="true action", ylim=(edges[-1], edges[0]))
         axes.spines[:].set_visible(True)
         figure.colorbar(cells, label=wrapped(unit if before is None else f"change, in {unit}"), aspect=30, pad=0.02)
-        _number_cells(figure, axes, values, top, "d" if before is None else "+d")
+        style = "d" if before is None else "+d"
+        numbers = {
+            (row, column): f"{round(values[row, column]):{style}}" for row, column in np.argwhere(values.round())
+        }
+        number_cells(figure, axes, numbers, np.abs(values) / top)
 
     longest = max(len(line) for name in classes for line in wrapped(name, characters).split("\n"))
     height = 2 + max(5.0, 0.42 * len(classes)) + 0.14 * longest
     return Plot("Confusion of windows" if before is None else "Change in confusion from source only", draw, height)
 
 
-def _number_cells(figure: "Figure", axes: "Axes", values: np.ndarray, top: float, style: str) -> None:
-    """As large as the cells allow. Cells too small for a number keep only their colour."""
-    numbers = {(row, column): f"{round(values[row, column]):{style}}" for row, column in np.argwhere(values.round())}
+def number_cells(figure: "Figure", axes: "Axes", numbers: Mapping[Any, str], darkness: np.ndarray) -> None:
+    """As large as the cells allow. Cells too small for a number keep only their colour, whose `darkness` is 0 to 1."""
     figure.draw_without_rendering()
-    width, height = (side / len(values) * 72 / figure.dpi for side in axes.bbox.size)
+    width, height = (side / len(darkness) * 72 / figure.dpi for side in axes.bbox.size)
     digits = max(map(len, numbers.values()), default=1)
     points = min(float(axes.xaxis.label.get_fontsize()), 0.85 * height, width / (digits * _DIGIT_WIDTH))
     if points < _LEAST_NUMBER_POINTS:
         return
     for (row, column), number in numbers.items():
-        ink = "white" if abs(values[row, column]) > 0.6 * top else "black"
+        ink = "white" if darkness[row, column] > 0.6 else "black"
         axes.text(column, row, number, size=points, color=ink, ha="center", va="center_baseline", in_layout=False)

@@ -18,6 +18,7 @@ from poseda.figures import (
     Pair,
     Plot,
     Side,
+    action_gap_plot,
     compare,
     comparison_plot,
     measures_for,
@@ -94,7 +95,11 @@ class ActionRows(Canvas):
         if not self.gaps:
             return None
         scores = [gap.score for gap in self.gaps]
-        return comparison_plot(scores, self.measure, self.session.before_name, self.session.result)
+        distances = [gap.distance for gap in self.gaps]
+        results = self.session.before_name, self.session.result
+        if all(distance.second is None for distance in distances):
+            return comparison_plot(scores, self.measure, *results)
+        return action_gap_plot(distances, scores, self.measure, *results)
 
     def row_box(self, place: int) -> QRectF:
         height = min(_TALLEST_ROW, (self.height() - _HEADER) / len(self.gaps))

@@ -8,18 +8,16 @@ from PySide6.QtGui import QColor, QPainter, QPen
 
 from poseda.analysis import MannerGap, Performance, manner_gap
 from poseda.core import OTHER, Recording, Timeline
+from poseda.figures import Plot, manner_plot
 from poseda_gui import theme
+from poseda_gui.exporting.figures import data_caption
 from poseda_gui.session import Session
 from poseda_gui.sidebar.people import Split
 from poseda_gui.views.figure import Canvas, Panel, set_text_size, write
 from poseda_gui.widgets import narrow_combo, when_shown
 
-_JOINTS_NAMED = 3
 _LINE = 15
-_FLAT = 1e-3
 _WORDS_WIDTH = 150
-# The axes of a pose that run across and up the screen, seen from the front and from the person's right.
-_VIEWS = {"front": np.array([[1, 0, 0], [0, 0, -1]]), "side": np.array([[0, -1, 0], [0, 0, -1]])}
 
 
 class MannerView(Canvas):
@@ -40,18 +38,9 @@ class MannerView(Canvas):
         if (gap := self.gap) is None:
             return []
         colours = theme.colours
-        lines = [
-            (f"━ {self.person}", colours.target),
-            ("━ sources", colours.source),
-            ("", ""),
-            ("Differs most", colours.muted),
-        ]
-        for joint, offset in gap.most_different(_JOINTS_NAMED):
-            lines.append((f"{gap.joints[joint]}, {offset:.0f} {gap.unit}", colours.text))
-        if gap.sources.tempo and gap.sources.range:
-            lines += [("", ""), ("Against the sources", colours.muted)]
-            lines.append((f"{gap.target.tempo / gap.sources.tempo:.2f}× the tempo", colours.text))
-            lines.append((f"{gap.target.range / gap.sources.range:.2f}× the range", colours.text))
+        lines = [(f"━ {self.person}", colours.target), ("━ sources", colours.source)]
+        for heading, findings in gap.findings.items():
+            lines += [("", ""), (heading, colours.muted), *((finding, colours.text) for finding in findings)]
         return lines
 
     def draw(self, painter: QPainter) -> None:
@@ -62,13 +51,8 @@ class MannerView(Canvas):
         top = (self.height() - _LINE * len(lines)) / 2
         for place, (text, colour) in enumerate(lines):
             write(painter, QRectF(room + 6, top + place * _LINE, _WORDS_WIDTH - 6, _LINE), text, colour)
-        both = np.stack([gap.sources.pose, gap.target.pose])
-        # Poses from one camera have no depth.
-        views = {
-            name: both @ axes.T
-            for name, axes in _VIEWS.items()
-            if name == "front" or np.nanmax(np.abs(both[..., 1])) > _FLAT
-        }
+        # Down the screen is down the body.
+        views = {name: flat * (1, -1) for name, flat in gap.views.items()}
         extents = {name: np.nanmax(flat, axis=(0, 1)) - np.nanmin(flat, axis=(0, 1)) for name, flat in views.items()}
         widest, tallest = np.max(list(extents.values()), axis=0) + 1e-9
         width, height = room / len(views), self.height() - _LINE
@@ -93,7 +77,7 @@ class MannerView(Canvas):
             painter.drawLines([QLineF(*bone) for bone in bones[~np.isnan(bones).any(axis=1)].tolist()])
             if "head" in gap.joints and not np.isnan(head := pose[gap.joints.index("head")]).any():
                 painter.drawEllipse(QPointF(*head), height / 18, height / 18)
-        for joint, _ in gap.most_different(_JOINTS_NAMED):
+        for joint, _ in gap.most_different():
             painter.setPen(QPen(QColor(colours.text), 1, Qt.PenStyle.DotLine))
             painter.drawLine(QLineF(*points[:, joint].ravel()))
             painter.setPen(QPen(QColor(colours.text), 2.6 * width, c=Qt.PenCapStyle.RoundCap))
@@ -112,10 +96,12 @@ class MannerPanel(Panel):
         self.split = split
         self.suggested = suggested
         self.view = MannerView()
-        self.action = narrow_combo("The action whose poses are compared", 14)
+        self.action = narrow_combo("The action whose poses are compared", 10)
         self._chosen = ""
         self._wanted: object = None
-        super().__init__(session, "Typical pose", self.view, self.action)
+        self._action_shown = ""
+        self._sources_shown: tuple[str, ...] = ()
+        super().__init__(session, "Typical pose", self.view, self.action, caption=self._caption, plot=self._plot)
         self.action.textActivated.connect(self._choose)
         session.filter_changed.connect(self._follow_filter)
         changes = (session.labels_changed, session.actions_changed, session.timelines_changed, session.filter_changed)
@@ -161,10 +147,20 @@ class MannerPanel(Panel):
         else:
 
             def done(gap: MannerGap) -> None:
+                self._action_shown = action
+                self._sources_shown = sources
                 self.view.show_gap(gap, person)
                 self.explain(f"From {person}'s {basis}, on a body of the sources' size.")
 
             session.jobs.start("manner gap", lambda job: manner_gap(theirs, target), done, self._refuse)
+
+    def _plot(self) -> Plot | None:
+        return manner_plot(self.view.gap, self.view.person, self._action_shown) if self.view.gap else None
+
+    def _caption(self) -> str:
+        return (
+            f"Median pose. {self.note.text()} Sources: {', '.join(self._sources_shown)}. {data_caption(self.session)}"
+        )
 
     def _refuse(self, cause: str) -> None:
         self.view.show_gap(None)

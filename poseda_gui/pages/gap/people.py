@@ -5,6 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from poseda.analysis import PeopleGap, people_gap
+from poseda.figures import Plot, people_gap_plot
 from poseda_gui import theme
 from poseda_gui.session import Session, is_adding
 from poseda_gui.sidebar.people import Split
@@ -12,7 +13,8 @@ from poseda_gui.views.figure import Panel, scrolled, set_text_size, write
 from poseda_gui.views.matrix import CENTRE, NAME, Matrix
 from poseda_gui.widgets import when_shown
 
-_NOTE = "Bluer is farther. Click to choose target and sources."
+_NOTE = "Bluer is farther; “all” is from all the ticked sources. Click to choose the target and the sources."
+_MEANING = "The mean distance from a second of the target's motion to the most similar second of the source's."
 _NUMBERED_CELL = 20
 
 
@@ -20,7 +22,7 @@ class PeopleMatrix(Matrix):
     """Rows are targets. The margin has each one's distance from all the ticked sources together."""
 
     def __init__(self, split: Split) -> None:
-        super().__init__(("target", "source"), ["ticked"])
+        super().__init__(("target", "source"), ["all"])
         self.split = split
         self.gap: PeopleGap | None = None
         self.distances = np.zeros((0, 0))
@@ -33,6 +35,9 @@ class PeopleMatrix(Matrix):
         self.distances = gap.distances if gap else np.zeros((0, 0))
         self.show_names(gap.people if gap else ())
         self._follow_split()
+
+    def paper_plot(self) -> Plot | None:
+        return people_gap_plot(self.gap) if self.gap else None
 
     def _follow_split(self) -> None:
         sources = self.split.sources
@@ -96,8 +101,12 @@ class PeoplePanel(Panel):
     def __init__(self, session: Session, split: Split) -> None:
         self.session = session
         self.matrix = PeopleMatrix(split)
-        super().__init__(session, "Who differs", scrolled(self.matrix))
+        super().__init__(session, "Who differs", scrolled(self.matrix), caption=self._caption)
         when_shown(self, self._measure, session.dataset_changed)
+
+    def _caption(self) -> str:
+        assert self.session.lab is not None
+        return f"{_MEANING} Recordings: {self.session.lab.title}."
 
     def _measure(self) -> None:
         self.session.jobs.cancel("people gap")

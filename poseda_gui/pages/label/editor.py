@@ -62,13 +62,14 @@ class LabelTimeline(TimelineView):
     lane_height = 19
     overview_height = 13
     shows_origins = True
+    model_lanes = (PREDICTED,)
 
     edge_held = Signal(object)  # the seconds under the pointer during a drag, and None after it
 
     def __init__(self, labelling: Labelling) -> None:
         self.labelling = labelling
         self.traces = Traces(labelling.session, labelling)
-        super().__init__(labelling.session, with_baseline=False)
+        super().__init__(labelling.session)
         self.commands = Commands(labelling)
         self._drag: _Drag | None = None
         self._windows = Lane([])

@@ -3,7 +3,7 @@
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 from poseda.analysis import checked_bands, points_by_measure
-from poseda.report import angle_caveats, counts_grid, motion_grid, posture_grid
+from poseda.report import angle_caveats, motion_grid, posture_grid
 from poseda_gui import dialogs
 from poseda_gui.pages.measures.state import Measuring
 from poseda_gui.pages.measures.widgets import GridTable
@@ -33,14 +33,15 @@ class AnglesView(QWidget):
         when_shown(self, self._refresh, measuring.changed, measuring.action_changed)
 
     def _refresh(self) -> None:
-        measurements = self.measuring.measurements
-        points = points_by_measure(measurements, self.measuring.action) if measurements.measured else {}
-        self.motion.show_grid(motion_grid(points, measurements.angles))
-        self.posture.show_grid(posture_grid(points, measurements.angles, measurements.bands))
-        header, (counts,) = counts_grid(points)
-        notes = ["  ·  ".join(f"{title}: {cell.text}" for title, cell in zip(header, counts, strict=True))]
+        measuring = self.measuring
+        measurements = measuring.measurements
+        points = {side: points_by_measure(side, measuring.action) for side in measuring.sides.values()}
+        self.motion.show_grid(measuring.grid(lambda side: motion_grid(points[side], side.angles)))
+        self.posture.show_grid(measuring.grid(lambda side: posture_grid(points[side], side.angles, side.bands)))
+        notes = [measuring.counts()]
         if len(measurements.split("subject")) > 1:
-            notes.append("Means over people, with 95% intervals. A click plays the person who is nearest to the mean.")
+            means = "Means over people" if measuring.before else "Means over people, with 95% intervals"
+            notes.append(f"{means}. A click plays the person who is nearest to the mean.")
         notes += angle_caveats(measurements)
         self.motion_panel.explain("\n".join(notes) if measurements.angles else _NO_ANGLES)
 

@@ -1,4 +1,4 @@
-"""One measure across people, sessions or groups, with each person's point."""
+"""One measure across people, sessions, groups or two results, with each person's point."""
 
 from collections.abc import Iterator, Mapping
 
@@ -17,6 +17,7 @@ from poseda_gui.views.figure import Panel
 from poseda_gui.widgets import column, label, row, splitter, tip, when_shown
 
 _BY_PERSON = "person"
+_BY_RESULT = "result"
 _EVERYONE = "everyone"
 _PICK_PIXELS = 10
 
@@ -96,6 +97,7 @@ class ComparisonView(QWidget):
         self.table = GridTable()
         for view in (self.chart, self.table):
             view.moment_chosen.connect(measuring.play)
+        self.table.name_chosen.connect(self._filter_by)
         self._measure_name = ""
         # The recordings of the session or group that the comparison is narrowed to.
         self.narrowed = measuring.measurements
@@ -110,9 +112,14 @@ class ComparisonView(QWidget):
 
     @property
     def compared(self) -> tuple[str, str] | None:
-        """The two sessions or groups that are chosen."""
+        """The two sessions, groups or results that are chosen."""
         first, second = self.first.currentText(), self.second.currentText()
         return (first, second) if first and second and first != second else None
+
+    @property
+    def exported(self) -> tuple[str, str] | None:
+        """The two sessions or groups that are in view. Tables and reports are of one result."""
+        return self.compared if self.isVisible() and self.measuring.before is None else None
 
     def _refresh(self) -> None:
         parts = self._parts()
@@ -136,6 +143,10 @@ class ComparisonView(QWidget):
     def _parts(self) -> dict[str, Measurements]:
         """By the chosen fact. Sessions can be compared within one group, and groups within one session."""
         measurements = self.measuring.measurements
+        if self.measuring.before:
+            self.fact.offer([_BY_RESULT])
+            self.within.hide()
+            return self.measuring.sides
         levels = {fact: [level for level in measurements.split(fact) if level] for fact in ("session", "group")}
         self.fact.offer([*(fact for fact, found in levels.items() if len(found) > 1), _BY_PERSON])
         fact = self.fact.currentText()
@@ -164,6 +175,10 @@ class ComparisonView(QWidget):
         interval = difference.interval or "of no width"
         kind = "paired" if found.paired else "in two groups"
         return f"{second} − {first}: {amount}, 95% interval {interval}, over {found.people} people, {kind}."
+
+    def _filter_by(self, name: str) -> None:
+        if name in self.measuring.measurements.split("subject"):
+            self.measuring.session.filter_person(name)
 
     def _caption(self) -> str:
         return f"{self.chart_panel.note.text()} {self.measuring.caption()}"

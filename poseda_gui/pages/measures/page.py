@@ -17,15 +17,17 @@ from poseda_gui.pages.measures.angles import AnglesView
 from poseda_gui.pages.measures.budget import BudgetView
 from poseda_gui.pages.measures.comparison import ComparisonView
 from poseda_gui.pages.measures.repetitions import RepetitionsView
-from poseda_gui.pages.measures.state import Measuring
+from poseda_gui.pages.measures.state import LABELS, SOURCES, Measuring
 from poseda_gui.pages.measures.widgets import Choice
 from poseda_gui.session import Filter
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.player import Player
 from poseda_gui.widgets import ElidedLabel, button, column, row, splitter, when_shown
 
-_MODEL = "From the model"
-_LABELS = "From labels alone"
+_SOURCE_HELP = (
+    "Measures are of the timeline, with your labels standing over it. "
+    "Before and after compares the two results that are chosen above; exports are of the one after."
+)
 _EVERYONE = "Everyone"
 _ALL_THE_TIME = "All of the time"
 
@@ -38,7 +40,7 @@ class MeasuresPage(QWidget):
         super().__init__()
         self.session = session = labelling.session
         self.measuring = measuring = Measuring(session)
-        self.source = Choice(self._choose_source, "A model's timelines have your labels standing over them.")
+        self.source = Choice(self._choose_source, _SOURCE_HELP)
         self.person = Choice(self._choose_person)
         self.action = Choice(self._choose_action)
         self.apply = button("Apply to all recordings", session.apply_run, "Label all of the open data.", primary=True)
@@ -74,11 +76,11 @@ class MeasuresPage(QWidget):
         changes = session.dataset_changed, session.labels_changed, session.timelines_changed, session.filter_changed
         when_shown(self, self._measure, session.run_changed, session.actions_changed, *changes)
         measuring.changed.connect(self._measured)
+        session.filter_changed.connect(self._follow_filter)
 
     def _measure(self) -> None:
         session = self.session
-        self.source.offer([_MODEL, _LABELS] if session.run else [_LABELS])
-        self.source.setCurrentText(_MODEL if self.measuring.uses_model else _LABELS)
+        self.source.offer(SOURCES if session.run else [LABELS], self.measuring.source)
         people = session.lab.subjects if session.lab else []
         chosen = [person for person in people if person in session.filter.people]
         several = [f"{len(chosen)} people"] if len(chosen) > 1 else []
@@ -86,6 +88,10 @@ class MeasuresPage(QWidget):
         self.person.setCurrentText([_EVERYONE, *chosen, *several][-1])
         self.measuring.refresh()
         self._show_status()
+
+    def _follow_filter(self) -> None:
+        if len(actions := self.session.filter.actions) == 1:
+            (self.action.wanted,) = actions
 
     def _measured(self) -> None:
         actions = self.measuring.measurements.actions
@@ -98,7 +104,7 @@ class MeasuresPage(QWidget):
 
     def _choose_source(self) -> None:
         if self.session.run:
-            self.measuring.labels_alone = self.source.currentText() == _LABELS
+            self.measuring.source = self.source.currentText()
             self._measure()
 
     def _choose_person(self) -> None:
@@ -137,17 +143,16 @@ class MeasuresPage(QWidget):
             )
 
     def _offer_comparison(self) -> None:
-        self.table_actions["compared"].setEnabled(self.comparison.isVisible() and self.comparison.compared is not None)
+        self.table_actions["compared"].setEnabled(self.comparison.exported is not None)
 
     def _export_comparison(self) -> None:
-        self._export_table("lab", self.measuring.action == OVERALL, self.comparison.compared)
+        self._export_table("lab", self.measuring.action == OVERALL, self.comparison.exported)
 
     def _export_report(self) -> None:
         assert self.session.lab is not None
         measurements = self.measuring.measurements
         colours = self.session.styles.legend(measurements.actions)
-        compared = self.comparison.compared if self.comparison.isVisible() else None
-        render = partial(measure_report.render, measurements, self.session.lab.title, compared, colours)
+        render = partial(measure_report.render, measurements, self.session.lab.title, self.comparison.exported, colours)
 
         def write(path: Path) -> None:
             check_output(path, confirmed=True)

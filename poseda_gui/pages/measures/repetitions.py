@@ -217,8 +217,9 @@ class RepetitionsView(QWidget):
         editor = holder(column(self.trace, row(self.join, self.remove, None, self.recount), grow=self.trace))
         self.trace_panel = Panel(session, "Repetitions", editor, self.angle)
         self.overlay_panel = Panel(session, "Overlaid", self.overlay, caption=measuring.caption, plot=self._plot)
+        self.bouts_panel = Panel(session, "Bouts", self.table)
         charts = splitter("measures-curves", {self.trace_panel: 1, self.overlay_panel: 1}, vertical=True)
-        self.setLayout(column(splitter("measures-repetitions", {Panel(session, "Bouts", self.table): 4, charts: 7})))
+        self.setLayout(column(splitter("measures-repetitions", {self.bouts_panel: 4, charts: 7})))
         when_shown(self, self._list_bouts, measuring.changed, measuring.action_changed)
         when_shown(self, self._follow_playhead, session.clock.moved)
 
@@ -230,6 +231,7 @@ class RepetitionsView(QWidget):
             if self.measuring.action in (OVERALL, bout.action)
         ]
         self.table.show_grid(Grid(["file", "start", "count"], [_bout_row(found) for found in self.bouts]))
+        self.bouts_panel.explain(f"{self.measuring.counts()}\nThe bouts after:" if self.measuring.before else "")
         same = [found for found in self.bouts if self.current and found.moment == self.current.moment]
         self._show_bout(max(same or self.bouts, key=lambda found: len(found.repetitions), default=None))
 

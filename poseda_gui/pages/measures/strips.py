@@ -26,6 +26,7 @@ Row = tuple[str, Sequence[Interval]]
 
 class Strips(QAbstractScrollArea):
     clicked = Signal(int, float)  # a row, and the place along it
+    name_clicked = Signal(int)
 
     def __init__(self, colour_of: Callable[[str], str], describe: Callable[[Interval], str]) -> None:
         super().__init__()
@@ -63,7 +64,7 @@ class Strips(QAbstractScrollArea):
 
     def row_box(self, row: int) -> QRectF:
         width = self.viewport().width()
-        left = round(min(self._widest_name, 0.3 * width)) + 6
+        left = round(min(self._widest_name, 0.42 * width)) + 6
         top = _RULER_HEIGHT + (row - self.verticalScrollBar().value()) * _ROW_HEIGHT
         return QRectF(left, top, width - left - 4, _ROW_HEIGHT - 3)
 
@@ -100,7 +101,11 @@ class Strips(QAbstractScrollArea):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and (place := self._place_of(event.position().toPoint())):
-            self.clicked.emit(*place)
+            row, along = place
+            if along < 0:
+                self.name_clicked.emit(row)
+            else:
+                self.clicked.emit(row, along)
 
     def viewportEvent(self, event: QEvent) -> bool:
         if isinstance(event, QHelpEvent) and (place := self._place_of(event.pos())):

@@ -118,7 +118,7 @@ class Choice(QComboBox):
 
     def __init__(self, changed: Callable[[], object], help: str = "") -> None:
         super().__init__()
-        self._wanted = ""
+        self.wanted = ""
         self.setToolTip(tip(help))
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.setMaximumWidth(_WIDEST_CHOICE)
@@ -126,13 +126,13 @@ class Choice(QComboBox):
         self.activated.connect(lambda _: changed())
 
     def _remember(self) -> None:
-        self._wanted = self.currentText()
+        self.wanted = self.currentText()
 
     def offer(self, items: Sequence[str], default: str = "") -> None:
         if list(items) != [self.itemText(place) for place in range(self.count())]:
             self.clear()
             self.addItems(list(items))
-        self.setCurrentText(self._wanted if self._wanted in items else default)
+        self.setCurrentText(self.wanted if self.wanted in items else default)
 
 
 class Chart(Canvas):

@@ -70,7 +70,7 @@ class Verdict(QWidget):
             return
         is_answer = true in (recording.answers.bout_at(seconds), interval_at(recording.answers.reviewed, seconds))
         self.predicted.setText(_judged(timeline.bout_at(seconds), true, is_answer))
-        earlier = session.timeline_before(recording)
+        earlier = session.predictions.before(recording)
         before = earlier.bout_at(seconds) if earlier else None
         self.before.setText(f"{session.before_name}: {before.action}" if before else "")
         self._show_chances(timeline)
