@@ -44,7 +44,7 @@ _USUAL_SIZE = QSize(1600, 950)
 # Room for the title bar and borders, which the screen's available size includes.
 _FRAME = QSize(16, 48)
 _FILTER_WIDTH = 240
-_SIDEBAR_WIDTH = 390
+_SIDEBAR_WIDTH = 410
 
 
 class MainWindow(QMainWindow):
@@ -314,6 +314,7 @@ class MainWindow(QMainWindow):
             Task.OPEN: self.ask_folder,
             Task.NAMES: self.review_names,
             Task.LABEL: partial(self.show_page, self.label),
+            Task.FIRST_MODEL: partial(self._on_label_page, "Update"),
             Task.TRAIN: self._train,
             Task.TRAIN_EVERYONE: self.sidebar.train_everyone.click,
             Task.WATCH: partial(self.show_page, self.training),
@@ -323,8 +324,6 @@ class MainWindow(QMainWindow):
             Task.UPDATE: partial(self._on_label_page, "Update"),
             Task.PASS_ON: partial(self._on_label_page, "Pass on"),
             Task.CHECK: partial(self._on_label_page, "Check"),
-            Task.FINISH: partial(self._mark_finished, self.step.person, True),
-            Task.SHOW_PERSON: partial(self.session.show_person, self.step.person),
             Task.MEASURE: partial(self.show_page, self.measures),
         }
         ways[self.step.task]()

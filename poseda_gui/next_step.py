@@ -3,7 +3,7 @@
 from enum import Enum, auto
 from typing import NamedTuple
 
-from poseda.core import Timeline, counted, named
+from poseda.core import Origin, Timeline, counted, named
 from poseda.runs import Run
 from poseda_gui.session import Session
 from poseda_gui.sidebar.people import Split
@@ -16,6 +16,7 @@ class Task(Enum):
     OPEN = auto()
     NAMES = auto()
     LABEL = auto()
+    FIRST_MODEL = auto()
     TRAIN = auto()
     TRAIN_EVERYONE = auto()
     WATCH = auto()
@@ -25,8 +26,6 @@ class Task(Enum):
     UPDATE = auto()
     PASS_ON = auto()
     CHECK = auto()
-    FINISH = auto()
-    SHOW_PERSON = auto()
     MEASURE = auto()
 
 
@@ -34,7 +33,9 @@ class Step(NamedTuple):
     task: Task
     title: str
     reason: str
-    person: str = ""
+
+
+_PASS_ON = Step(Task.PASS_ON, "pass on to everyone", "Train again on all your labels, so that everyone gains by them.")
 
 
 def next_step(session: Session, split: Split, *, is_asking: bool, is_training: bool, has_seen_gap: bool) -> Step:
@@ -49,9 +50,12 @@ def next_step(session: Session, split: Split, *, is_asking: bool, is_training: b
     if session.run is None:
         return _before_a_run(session, split)
     if session.outdated_people:
+        assert session.whole_run is not None
+        if len(session.outdated_people) > 1 and _can_pass_on(session.whole_run):
+            return _PASS_ON
         return Step(Task.UPDATE, "update the model", "The model has not yet learned from your latest labels.")
     if not session.run.summary.labelled:
-        return _without_scores(session, session.run.summary.target)
+        return _without_scores(session)
     if has_seen_gap:
         return Step(Task.EXPORT, "export the model", "The checkpoint recognises new recordings with poseda predict.")
     return Step(Task.GAP, "see the gap", "See in which actions the target differs, and what adaptation closed.")
@@ -62,9 +66,12 @@ def _before_a_run(session: Session, split: Split) -> Step:
     if session.lab.questions:
         return Step(Task.NAMES, "check the names", session.lab.questions[0])
     if len(session.styles.actions) <= 2:
-        reason = "A model needs examples of at least two actions. Label a few short stretches that show each of yours."
+        reason = "A model needs examples of at least two actions. Label the first bout of each of yours."
         return Step(Task.LABEL, "label some actions", reason)
     unlabelled = len(set(split.people) - split.labelled)
+    if unlabelled and not session.lab.actions:
+        reason = "Once each of your actions has a labelled bout, a first model gives everyone a timeline."
+        return Step(Task.FIRST_MODEL, "make a first model", reason)
     if unlabelled > 1:
         reason = f"{unlabelled} people have no labels. One run learns from every label, and gives each a result."
         return Step(Task.TRAIN_EVERYONE, "train for everyone", reason)
@@ -75,10 +82,12 @@ def _before_a_run(session: Session, split: Split) -> Step:
     return Step(Task.TRAIN, "train a model", reason)
 
 
+def _can_pass_on(run: Run) -> bool:
+    return not (run.summary.target or run.summary.adapted_from)
+
+
 def _has_more_to_pass_on(run: Run) -> bool:
     """Whether someone's own model has learned answers that the model shared by everyone has not."""
-    if run.summary.adapted_from:
-        return False
     shared = {learned.recording.digest: learned.labels for learned in run.shared.learned or ()}
     for recording in (run.recordings[index] for index in run.targets):
         labels = shared.get(recording.digest, Timeline())
@@ -88,27 +97,23 @@ def _has_more_to_pass_on(run: Run) -> bool:
     return False
 
 
-def _without_scores(session: Session, person: str) -> Step:
-    """Review, pass on, check and finish, one person after another."""
+def _without_scores(session: Session) -> Step:
+    """As in the guide: review, pass on, check and measure. Each is of all the run's people together."""
     assert session.lab is not None and session.whole_run is not None
     lab = session.lab
-    unlabelled = {recording.subject for recording in lab.recordings if not recording.labels}
-    waiting = [name for name in session.people_with_results if name in unlabelled - lab.finished]
-    if not waiting:
-        return Step(Task.MEASURE, "see the measures", "The timelines are ready to be measured and exported.")
-    if person not in waiting:
-        reason = f"{counted(len(waiting), 'result')} still to be looked through."
-        return Step(Task.SHOW_PERSON, "go to the next person", reason, waiting[0])
-    recordings = lab.of(person)
+    recordings = [recording for recording in lab.recordings if recording.subject in session.people_with_results]
     checks = sum(len(recording.checks) for recording in recordings)
-    if not (checks or any(recording.answers for recording in recordings)):
-        return Step(
-            Task.REVIEW, "review the result", "poseda shows the stretches that it is least sure of, for you to mend."
+    if any(not recording.labels and recording.subject not in lab.finished for recording in recordings):
+        if _can_pass_on(session.whole_run) and _has_more_to_pass_on(session.whole_run):
+            return _PASS_ON
+        has_reviewed = any(
+            bout.origin == Origin.ACCEPTED for recording in recordings for bout in recording.answers.bouts
         )
-    if len(waiting) > 1 and _has_more_to_pass_on(session.whole_run):
-        return Step(Task.PASS_ON, "pass on to everyone", "So far your labels have changed only the people they are of.")
-    if checks < ENOUGH_CHECKS:
-        reason = f"Name the action at {ENOUGH_CHECKS - checks} random moments, to learn how right {person}'s result is."
-        return Step(Task.CHECK, "check the accuracy", reason)
-    reason = f"If {person}'s accuracy is good enough, no later update will change their result. If not, review more."
-    return Step(Task.FINISH, "mark as finished", reason, person)
+        if not (checks or has_reviewed):
+            reason = "poseda shows the stretches that will teach it most, for you to mend."
+            return Step(Task.REVIEW, "review the result", reason)
+        if checks < ENOUGH_CHECKS:
+            moments = counted(ENOUGH_CHECKS - checks, "random moment")
+            reason = f"Name the action at {moments} to learn how right the timelines are."
+            return Step(Task.CHECK, "check the accuracy", reason)
+    return Step(Task.MEASURE, "see the measures", "The timelines are ready to be measured and exported.")

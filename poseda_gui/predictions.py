@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from PySide6.QtCore import QObject, Signal
 
+from poseda.analysis import verdicts
 from poseda.core import Prediction, Recording, Timeline, overlaid
 from poseda.errors import MissingPlugin, PosedaError
 from poseda.figures import Side
 from poseda.io import LabelBook
-from poseda.runs import SOURCE_ONLY, Predictor, Run
+from poseda.runs import SOURCE_ONLY, Predictor, Run, Scores
 from poseda_gui.heavy_imports import import_engine
 from poseda_gui.jobs import Job, Jobs
 
@@ -169,6 +170,11 @@ class Predictions(QObject):
             return None
         decoded = self._decoded.get(_Key(recording.name, self.compared_with, is_before=True))
         return decoded.timeline if decoded else None
+
+    def check_scores(self, recordings: Sequence[Recording]) -> Scores:
+        """`checks` and `checks_right` of these recordings' timelines, as far as those are worked out."""
+        right = verdicts((item, timeline) for item in recordings if item.checks and (timeline := self.shown(item)))
+        return Scores(checks=len(right), checks_right=sum(right))
 
     def refresh(self) -> None:
         """Work out whatever is wanted, and missing or out of date."""

@@ -7,19 +7,19 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QFrame, QWidget
 
+from poseda.analysis import changed_share, verdicts
 from poseda.catalog import BACKBONES, METHODS
+from poseda.core import Recording, Timeline
 from poseda.errors import RunError
 from poseda.figures import Side, unlike
-from poseda.runs import ADAPTED, CORRECTED, MEASURES, REFIT, SOURCE_ONLY, Measure, Scores, Summary, store
+from poseda.runs import ADAPTED, CORRECTED, MEASURES, REFIT, SOURCE_ONLY, Run, Scores, Summary, store
 from poseda.settings import format_setting
-from poseda_gui.pages.label.review import check_scores
 from poseda_gui.session import Session
 from poseda_gui.widgets import (
     IconButton,
     button,
     column,
     combo,
-    holder,
     label,
     narrow_combo,
     row,
@@ -38,19 +38,19 @@ _RESULTS = {
     REFIT: "This model has adapted on what was scored too, so it has no scores of its own.",
 }
 _JUDGING_HELP = (
-    "What every score and view is of. The timeline is the smoothed result that you play and export. "
+    "What the scores, Explore and Gap are of. The timeline is the smoothed result that you play, measure and export. "
     "Single windows are the network's guesses before smoothing, as the paper scores them."
 )
 
 
 class _Tile(QWidget):
-    def __init__(self, measure: Measure) -> None:
+    def __init__(self, title: str = "", higher_is_better: bool = True) -> None:
         super().__init__()
-        self.measure = measure
+        self.higher_is_better = higher_is_better
         self.figure = label(kind="figure")
         self.gain = label()
-        title = label(measure.title[0].upper() + measure.title[1:], "note")
-        self.setLayout(layout := column(self.figure, row(title, self.gain, None)))
+        self.title = label(title[:1].upper() + title[1:], "note")
+        self.setLayout(layout := column(self.figure, row(self.title, self.gain, None)))
         layout.setSpacing(0)
         layout.setContentsMargins(8, 0, 4, 0)
 
@@ -58,7 +58,7 @@ class _Tile(QWidget):
         self.figure.setText(f"{after:.1%}" if before is None else f"{before:.1%} → {after:.1%}")
         points = 0.0 if before is None else round(100 * after, 1) - round(100 * before, 1)
         self.gain.setText(f"{points:+.1f}" if points else "")
-        set_kind(self.gain, "gain" if (points > 0) == self.measure.higher_is_better else "loss")
+        set_kind(self.gain, "gain" if (points > 0) == self.higher_is_better else "loss")
 
 
 class _RefillingCombo(QComboBox):
@@ -85,11 +85,10 @@ class Scoreboard(QFrame):
         self.judging.activated.connect(lambda index: session.judge_by_timeline(index == 0))
         headlines = [name for names in _HEADLINES.values() for name in names]
         measures = {measure.name: measure for measure in MEASURES}
-        self.tiles = {name: _Tile(measures[name]) for name in headlines}
-        self.change = label(kind="title", wrap=True)
-        self.checked = label(kind="note")
-        self._unscored = holder(layout := column(self.change, self.checked))
-        layout.setSpacing(0)
+        self.tiles = {name: _Tile(measures[name].title, measures[name].higher_is_better) for name in headlines}
+        self.change = _Tile("Timeline changed")
+        self.change.setToolTip(tip("The share of the time to which the two results give different actions"))
+        self.checked = _Tile()
         self.person = narrow_combo("Whose result is shown", 7)
         self.person.activated.connect(self._choose_person)
         self.before = _RefillingCombo(lambda: self._list_before(with_other_runs=True))
@@ -102,9 +101,8 @@ class Scoreboard(QFrame):
         self.conditions = label(kind="note", wrap=True)
         self.warning = label(kind="problem", wrap=True)
         pair = (label("Before", "muted"), self.before, label("After", "muted"), self.after)
-        scores = (self.judging, *self.tiles.values(), self._unscored)
+        scores = (self.judging, *self.tiles.values(), self.change, self.checked)
         top = row(*scores, None, self.person, *pair, self.details, self.closer)
-        top.setStretchFactor(self._unscored, 1000)
         self.setLayout(layout := column(top, self.conditions, self.warning))
         layout.setContentsMargins(10, 4, 6, 3)
         layout.setSpacing(1)
@@ -129,15 +127,16 @@ class Scoreboard(QFrame):
         self.judging.setCurrentIndex(0 if session.by_timeline else 1)
         self.judging.setVisible(summary.labelled)
         # All are hidden first, as the window would grow to hold both sets for a moment.
-        for part in (*self.tiles.values(), self._unscored):
+        for part in (*self.tiles.values(), self.change, self.checked):
             part.hide()
         for name, tile in self.tiles.items():
             value = getattr(_scores(after), name) if name in _HEADLINES[session.by_timeline] else None
             tile.setVisible(value is not None)
             if value is not None:
                 tile.show_scores(None if before == after else getattr(_scores(before), name), value)
-        self._unscored.setVisible(not summary.labelled)
-        self.change.setText(summary.what_changed())
+        if not summary.labelled:
+            self._show_change(before, after)
+            self._show_checks()
         self.person.clear()
         self.person.addItems(["everyone", *session.people_with_results])
         self.person.setCurrentIndex(["", *session.people_with_results].index(summary.target))
@@ -197,22 +196,55 @@ class Scoreboard(QFrame):
     def _choose_before(self, index: int) -> None:
         self.session.compare_with_run(*self._offered[index])
 
-    def _checked(self) -> str:
-        if (run := self.session.run) is None:
-            return ""
-        if recordings := [recording for index in run.targets if (recording := self.session.recording_at(index))]:
-            return check_scores(self.session, recordings).checked()
-        return run.summary.final.checked()
+    def _stored_timelines(self, side: Side) -> dict[str, Timeline]:
+        """By the digests of their recordings."""
+        renames = self.session.styles.catalogue.renames
+        layers = side.run.bouts[side.result]
+        return {side.run.recordings[index].digest: Timeline(bouts).renamed(renames) for index, bouts in layers.items()}
+
+    def _show_change(self, before: Side, after: Side) -> None:
+        first, second = self._stored_timelines(before), self._stored_timelines(after)
+        share = changed_share((first[digest], second[digest]) for digest in first.keys() & second.keys())
+        self.change.setVisible(share is not None)
+        self.change.figure.setText(f"{share or 0:.0%}")
+
+    def _checked_recordings(self) -> list[Recording]:
+        run = self.session.run
+        recordings = map(self.session.recording_at, run.targets if run else ())
+        return [recording for recording in recordings if recording and recording.checks]
+
+    def _check_scores(self, run: Run) -> Scores:
+        """Of today's checks or, without the run's data, of those that it was scored with."""
+        if any(map(self.session.recording_at, run.targets)):
+            return self.session.predictions.check_scores(self._checked_recordings())
+        return run.summary.final
 
     def _show_checks(self) -> None:
-        self.checked.setText(self._checked() or "There are no labels to score. Random checks give an accuracy.")
+        before, after = self.session.before, self.session.after
+        if before is None or after is None or after.run.summary.labelled:
+            return
+        self.checked.show()
+        scores = self._check_scores(after.run)
+        self.checked.title.setText(scores.checked() or "There are no labels to score. Random checks give an accuracy.")
+        if not scores.checks:
+            self.checked.figure.setText("No accuracy yet")
+            return
+        stored = self._stored_timelines(before) if before != after else {}
+        right = verdicts((item, stored[item.digest]) for item in self._checked_recordings() if item.digest in stored)
+        earlier = f"{sum(right) / len(right):.0%} → " if len(right) == scores.checks else ""
+        self.checked.figure.setText(f"{earlier}{scores.checks_right / scores.checks:.0%}")
 
     def _show_details(self) -> None:
         if (run := self.session.run) is None:
             return
         summary = run.summary
         models = f"{METHODS.title(summary.value('method'))} on {BACKBONES.title(summary.value('backbone'))}"
-        parts = [f"{models}. {summary.conditions}.", _all_scores(summary), summary.what_changed(), self._checked()]
+        parts = [
+            f"{models}. {summary.conditions}.",
+            _all_scores(summary),
+            summary.what_changed(),
+            self._check_scores(run).checked(),
+        ]
         parts.append(f"poseda predict uses the {summary.kept} model.")
         settings = "\n".join(f"{name} = {format_setting(summary.value(name))}" for name in summary.settings)
         show_text(self, run.folder.name, "\n\n".join(filter(None, [*parts, *summary.notes])), settings)

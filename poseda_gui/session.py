@@ -1,5 +1,6 @@
 """Everything that the views show: data, run, selection and playhead."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -27,6 +28,8 @@ from poseda_gui.playhead import Nearest
 from poseda_gui.predictions import Predictions
 from poseda_gui.preferences import Preferences
 from poseda_gui.verdicts import NO_ACTION, Verdicts, verdicts_of
+
+_TURN_SECONDS = 0.03
 
 
 @dataclass(frozen=True)
@@ -438,7 +441,7 @@ class Session(QObject):
             elif data:
                 self.notice.emit(data)
             # The window gets a turn between the two, which together would hold it for a tenth of a second.
-            self._open(location, lambda job: run, show, self.jobs.failed.emit)
+            self._open(location, lambda job: time.sleep(_TURN_SECONDS), lambda _: show(run), self.jobs.failed.emit)
 
         def show(run: Run) -> None:
             self.show_run(run)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 from PySide6.QtCore import QEvent, QLineF, QObject, QSize, Qt, SignalInstance
-from PySide6.QtGui import QPainter, QPaintEvent, QPen
+from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import (
     QAbstractItemView,
     QBoxLayout,
@@ -103,6 +103,18 @@ class ElidedLabel(QLabel):
                 self.alignment(),
                 self.fontMetrics().elidedText(self.text(), self._cut, self.width()),
             )
+
+
+def swatch(*colours: str, width: int = 12) -> QIcon:
+    """The colours side by side."""
+    picture = QPixmap(width, 12)
+    picture.fill(Qt.GlobalColor.transparent)
+    with QPainter(picture) as painter:
+        for place, colour in enumerate(colours):
+            painter.fillRect(place * width // len(colours), 0, width, 12, QColor(colour))
+    icon = QIcon(picture)
+    icon.addPixmap(picture, QIcon.Mode.Selected)
+    return icon
 
 
 def tip(text: str) -> str:

@@ -235,7 +235,7 @@ class ImportDialog(QDialog):
         self.actor = Actor(recording)
         self.problem.setText("")
         self.save.setEnabled(True)
-        named = ", ".join(filter(None, [f"Subject {shown.subject}", shown.action]))
+        named = ", ".join(filter(None, [f"Person {shown.subject}", shown.action]))
         timing = f"{recording.seconds:.1f} s at {recording.rate:g} Hz"
         if recording.poses.start:
             timing += f", from {recording.poses.start:g} s of its trial"

@@ -354,8 +354,9 @@ class NamesDialog(QDialog):
         files = self.files
         people = {files.identity(file).subject for file in files.files} - {""}
         if files.files:
+            whose = "1 person" if len(people) == 1 else f"{len(people):,} people"
             self.summary.setText(
-                f"{counted(len(files.layout.files), 'file')} of {counted(len(people), 'subject')}. Double-click a cell "
+                f"{counted(len(files.layout.files), 'file')} of {whose}. Double-click a cell "
                 "to correct it, or select files and use the buttons below. Your files keep their names."
             )
         questions = [*files.layout.questions, *self._label_questions]

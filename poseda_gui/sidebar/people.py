@@ -8,8 +8,8 @@ from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from poseda.core import Recording, duration, natural_key
+from poseda.runs import Scores
 from poseda_gui import theme
-from poseda_gui.pages.label.review import check_scores
 from poseda_gui.session import Session
 from poseda_gui.widgets import tip, when_shown
 
@@ -20,8 +20,9 @@ _HEADINGS = {
     "Labelled": "How much of the person's time has a label.",
     "Result": "The frame accuracy of the person's timeline or, without labels to score, which model made it.",
     "Checked": "How often the timeline is right at the moments that you checked at random.",
-    "Done": "Tick a person who is finished, and no update will change their result.",
+    "Finished": "Tick a person who is finished, and no update will change their result.",
 }
+_CHECKS_FOR_A_SHARE = 10
 _CHECK_STATE = Qt.ItemDataRole.CheckStateRole
 
 
@@ -39,6 +40,7 @@ class Split(QObject):
         self._unticked: set[str] = set()
         session.dataset_changed.connect(self._start_again)
         session.labels_changed.connect(self._relabel)
+        session.run_changed.connect(self._follow_person)
 
     @property
     def people(self) -> list[str]:
@@ -76,6 +78,12 @@ class Split(QObject):
     def _start_again(self) -> None:
         self.labelled = self._with_labels()
         self.choose(next((name for name in self.people if name not in self.labelled), self.people[-1]), ())
+
+    def _follow_person(self) -> None:
+        """In a run for everyone, the person whose result is shown is the target in every view."""
+        run = self.session.run
+        if run and len(self.session.people_with_results) > 1 and run.summary.target not in ("", self.target):
+            self.choose(run.summary.target)
 
     def _relabel(self) -> None:
         if (labelled := self._with_labels()) != self.labelled:
@@ -194,8 +202,8 @@ class PeopleList(QTreeWidget):
             item.setToolTip(RESULT, "")
         item.setText(RESULT, text)
         item.setForeground(RESULT, QColor(colour))
-        checks = check_scores(self.session, self.session.lab.of(person))
-        item.setText(CHECKED, f"{checks.checks_right / checks.checks:.0%}" if checks.checks else "")
+        checks = self.session.predictions.check_scores(self.session.lab.of(person))
+        item.setText(CHECKED, _checked(checks))
         item.setToolTip(CHECKED, tip(checks.checked()))
         item.setData(FINISHED, _CHECK_STATE, _ticked(person in self.session.lab.finished) if summary else None)
 
@@ -223,6 +231,13 @@ def _briefly(seconds: float) -> str:
     if seconds >= 2 * 3600:
         return f"{seconds / 3600:.1f} h"
     return f"{seconds / 60:.0f} min" if seconds >= 120 else f"{seconds:.0f} s"
+
+
+def _checked(scores: Scores) -> str:
+    """A share of a few checks would claim too much."""
+    if scores.checks >= _CHECKS_FOR_A_SHARE:
+        return f"{scores.checks_right / scores.checks:.0%}"
+    return f"{scores.checks_right} of {scores.checks}" if scores.checks else ""
 
 
 def _ticked(is_ticked: bool) -> Qt.CheckState:

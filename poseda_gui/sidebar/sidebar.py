@@ -133,15 +133,12 @@ class Sidebar(QWidget):
             show_text(self, lab.title, "\n\n".join(lines[:_NOTES_SHOWN]), details)
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self._planned is None:
-            self._validate()
+        self._validate()
 
     def _relabelled(self) -> None:
-        """Labels change the plan. It takes a while, so out of view it is made only if Train is waiting for labels."""
         self._planned = None
         self._describe_data()
-        if self.isVisible() or self.problem.text():
-            self._validate()
+        self._validate()
 
     def _validate(self) -> None:
         self._name_button()
@@ -152,6 +149,11 @@ class Sidebar(QWidget):
                 return
             settings = self.settings()
             saved = self._saved_model()
+            if not (saved or self.split.labelled):
+                self.session.jobs.cancel("plan")
+                self._planned = None
+                self._tell(verdict="Nothing is labelled yet. Label some bouts in the Label tab first.", ready=False)
+                return
             if not (saved or settings["sources"]) and self.split.has_sources:
                 raise ConfigError("Tick at least one labelled source, or start from a saved model.")
         except ConfigError as error:
@@ -162,13 +164,16 @@ class Sidebar(QWidget):
         for name in ("backbone", "preset"):
             self.form.fields[name].setEnabled(saved is None)
         wanted = self.session.book, settings, saved, list(BACKBONES), list(METHODS)
-        if wanted != self._planned:
-            self._planned = wanted
-            self.form.show_outcome({})
-            self._tell("Working out the time…")
-            self.session.jobs.start(
-                "plan", partial(forecast, lab, settings, saved), self._foretell, self._refuse, in_turn=True
-            )
+        if wanted == self._planned:
+            return
+        self.session.jobs.cancel("plan")
+        self.form.show_outcome({})
+        self._tell("Working out the time…")
+        # Planning takes a while, and each edit would start it again. Out of view, training itself tells any problem.
+        self._planned = wanted if self.isVisible() else None
+        if self.isVisible():
+            work = partial(forecast, lab, settings, saved)
+            self.session.jobs.start("plan", work, self._foretell, self._refuse, in_turn=True)
 
     def _foretell(self, found: Forecast) -> None:
         self.form.show_outcome(found.used)

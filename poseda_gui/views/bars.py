@@ -17,15 +17,15 @@ from poseda_gui.widgets import tip, when_shown
 _USUAL_ROW = 18
 _TALLEST_ROW = 24
 _USUAL_NAME_WIDTH = 104
+_LEAST_TRACK = 36
 # A legend's mark for what is drawn large and pale, as the sources are.
 HALO = "halo"
 
 
 class Bar(NamedTuple):
     name: str
-    # The bar runs between these, on a scale from 0 to 1.
-    start: float
-    end: float
+    # From 0 to 1.
+    length: float
     colour: str
     text: str
     # A value to judge it by, drawn in grey above it.
@@ -64,8 +64,9 @@ class Bars(Canvas):
         colours = theme.colours
         names = [bar.name for bar in self.bars]
         set_text_size(painter, min(12, height - 3))
-        names = shortened(names, painter.fontMetrics(), 0.45 * self.width() - 6)
-        left = round(min(max(widest(names, painter.fontMetrics()) + 6, _USUAL_NAME_WIDTH), 0.45 * self.width()))
+        room = self.width() - self.text_width - _LEAST_TRACK - 8
+        names = shortened(names, painter.fontMetrics(), room - 6)
+        left = min(max(widest(names, painter.fontMetrics()) + 6, _USUAL_NAME_WIDTH), room)
         width = self.width() - left - self.text_width - 8
         paired = any(bar.before is not None for bar in self.bars)
         for index, name in enumerate(names):
@@ -76,9 +77,9 @@ class Bars(Canvas):
             painter.fillRect(track, QColor(colours.window))
             if paired:
                 track.setHeight(track.height() / 2)
-                painter.fillRect(_part(track, 0, bar.before or 0), QColor(NO_CLASS))
+                painter.fillRect(_part(track, bar.before or 0), QColor(NO_CLASS))
                 track.translate(0, track.height())
-            painter.fillRect(_part(track, bar.start, bar.end), QColor(bar.colour))
+            painter.fillRect(_part(track, bar.length), QColor(bar.colour))
             beside = QRectF(left + width, top, self.text_width + 4, height)
             write(painter, beside, bar.text, colours.muted, Qt.AlignmentFlag.AlignRight)
 
@@ -93,8 +94,8 @@ class Bars(Canvas):
         return super().event(event)
 
 
-def _part(track: QRectF, start: float, end: float) -> QRectF:
-    return QRectF(track.x() + start * track.width(), track.y(), (end - start) * track.width(), track.height())
+def _part(track: QRectF, share: float) -> QRectF:
+    return QRectF(track.x(), track.y(), share * track.width(), track.height())
 
 
 class Legend(QAbstractScrollArea):

@@ -14,7 +14,7 @@ from poseda_gui.views.figure import write
 
 # The least width in pixels of a bout that gets a border, and of one whose name is shortened to fit.
 _BORDERED_WIDTH = 5
-_SHORTENED_WIDTH = 36
+_SHORTENED_WIDTH = 64
 
 
 class Lane:
@@ -82,7 +82,9 @@ def draw_bouts(
         painter.setPen(QPen(QColor(theme.colours.card), 1))
         painter.drawLines([QLineF(box.topRight(), box.bottomRight()).translated(-1, 0) for _, box in wide])
     for bout, box in wide:
-        if with_names and box.width() > min(_SHORTENED_WIDTH, painter.fontMetrics().horizontalAdvance(bout.action) + 7):
+        lines = 2 if box.height() >= 2 * painter.fontMetrics().ascent() else 1
+        least = min(_SHORTENED_WIDTH / lines, painter.fontMetrics().horizontalAdvance(bout.action) + 7)
+        if with_names and box.width() > least:
             is_pale = show_origins and bout.origin == Origin.PREDICTED
             ink = theme.colours.text if is_pale else ink_on(QColor(colour_of(bout.action)))
             _write_name(painter, box.adjusted(3, 0, -2, 0), bout.action, ink)

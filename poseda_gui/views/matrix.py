@@ -15,7 +15,7 @@ NAME = -1
 CENTRE = Qt.AlignmentFlag.AlignHCenter
 _RIGHT = Qt.AlignmentFlag.AlignRight
 _LINE = 16
-_LEAST_CELL = 9
+_LEAST_CELL = 10
 _WIDEST_CELL = 72
 _TALLEST_CELL = 48
 _LONGEST_NAME = 170
@@ -65,11 +65,12 @@ class Matrix(Canvas):
 
     @property
     def _right(self) -> int:
-        return _MARGIN_WIDTH * len(self.margins) + 8
+        return _MARGIN_WIDTH * len(self.margins) + 18
 
     @property
     def _upright_height(self) -> int:
-        return max(self._name_width, widest(self.margins, self.fontMetrics())) + 4
+        headings = widest(self.margins, self.fontMetrics()) if len(self.margins) > 1 else 0
+        return max(self._name_width + 4, headings + 4, 2 * _LINE)
 
     @property
     def _cell_width(self) -> float:
@@ -91,7 +92,7 @@ class Matrix(Canvas):
         if column < len(self.names):
             return QRectF(self._left + column * self._cell_width, top + row * height, self._cell_width, height)
         left = self._left + len(self.names) * self._cell_width + (column - len(self.names)) * _MARGIN_WIDTH
-        return QRectF(left + 6, top + row * height, _MARGIN_WIDTH, height)
+        return QRectF(left + 10, top + row * height, _MARGIN_WIDTH, height)
 
     def cell_at(self, point: QPointF) -> tuple[int, int] | None:
         if not self.names:
@@ -139,10 +140,12 @@ class Matrix(Canvas):
         write(painter, QRectF(0, top - _LINE, room, _LINE), f"{self.axes[0]} ↓", muted, _RIGHT)
         for place, heading in enumerate(self.margins, len(self.names)):
             margin = self.cell_box(0, place)
-            if self._is_upright:
+            if len(self.margins) > 1:
                 self._write_upright(painter, margin.center().x(), top, heading, muted)
-            else:
-                write(painter, QRectF(margin.x() - 9, top - _LINE, margin.width() + 18, _LINE), heading, muted, CENTRE)
+                continue
+            for line, word in enumerate(reversed(heading.split()), 1):
+                box = QRectF(margin.x() - 8, top - line * _LINE, margin.width() + 16, _LINE)
+                write(painter, box, word, muted, CENTRE)
         set_text_size(painter, self.name_pixels)
         for index, name in enumerate(shortened(self.names, painter.fontMetrics(), self._name_width)):
             box = self.cell_box(index, index)

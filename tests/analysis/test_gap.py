@@ -6,8 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from poseda.analysis import projection
 from poseda.analysis.gap import action_distances, manner_gap, people_gap
+from poseda.analysis.scores import changed_share
 from poseda.core.poses import Point
-from poseda.core.timeline import Interval
+from poseda.core.timeline import Interval, Timeline
 from poseda.io.demo import demo_lab
 
 RANDOM = np.random.default_rng(0)
@@ -87,3 +88,11 @@ def test_in_aligned_tsne_only_the_points_that_changed_cluster_travel():
     *_, (placed_after, placed_before) = projection.tsne_layouts([after, before], is_source)
     travel = np.linalg.norm(placed_after - placed_before, axis=1)
     assert travel[changed].min() > 2 * travel[~changed].max()
+
+
+def test_the_changed_share_is_of_the_time_that_both_timelines_name():
+    before = Timeline((Interval(0, 4, "walk"), Interval(4, 10, "sit down"), Interval(12, 20, "walk")))
+    after = Timeline((Interval(1, 6, "walk"), Interval(6, 14, "Sit_down")))
+    assert changed_share([(before, after)]) == pytest.approx((2 + 2) / (9 + 2))
+    assert changed_share([(before, after), (after, after)]) == pytest.approx(4 / (11 + 13))
+    assert changed_share([(before, Timeline())]) is None

@@ -94,7 +94,7 @@ def test_painted_bars_are_to_scale(qtbot):
     bars, shares = Bars(), {"#ff0000": 1.0, "#00ff00": 0.25, "#0000ff": 0.0}
     qtbot.addWidget(bars)
     bars.resize(548, 72)
-    bars.show_bars([Bar("a", 0, share, colour, "") for colour, share in shares.items()])
+    bars.show_bars([Bar("a", share, colour, "") for colour, share in shares.items()])
     image = bars.grab().toImage()
     lengths = [
         sum(image.pixelColor(x, 24 * row + 12) == QColor(colour) for x in range(image.width()))

@@ -6,6 +6,7 @@ import pytest
 
 from benchmarks.labelling import TOLERANCE_SECONDS, Labeller, accuracies
 from poseda.cli import main
+from poseda_gui.next_step import Task
 from tests.gui.conftest import read_rows, write_shifts
 
 
@@ -24,11 +25,11 @@ def test_from_unlabelled_files_to_measures_and_a_report(user, tmp_path, capsys):
     # The first bout of each action takes one drag or click, and gives everyone a timeline.
     labeller.label_first_bouts()
     assert set(session.styles.actions) == {*truth["U1/shift_1.csv"].actions, "other"}
-    assert page.learning.update_button.text() == "First model"
-    user.click(page.learning.update_button)
+    assert page.learning.update_button.text() == "First model" and "first model" in window.next_button.text()
+    user.click(window.next_button)
     user.wait()
     first = session.whole_run
-    assert page.isVisible() and first.people == ("U1", "U2")
+    assert page.isVisible() and first.people == ("U1", "U2") and window.step.task == Task.REVIEW
 
     # The review asks what the command line would, and the mended stretches are true.
     user.wait(lambda: page.review.questions)
@@ -38,6 +39,7 @@ def test_from_unlabelled_files_to_measures_and_a_report(user, tmp_path, capsys):
     assert shown[:8] == [(row["file"], row["start"], row["end"], row["action"]) for row in listed[:8]]
     labeller.review()
     assert {recording.subject for recording in session.lab.recordings if recording.answers.reviewed} == {"U1", "U2"}
+    assert window.step.task == Task.PASS_ON
     user.click(page.learning.pass_on_button)
     user.wait()
     assert session.whole_run.folder != first.folder and page.learning.update_button.text() == "Update"
@@ -55,6 +57,17 @@ def test_from_unlabelled_files_to_measures_and_a_report(user, tmp_path, capsys):
         for check in recording.checks
     )
     assert f"Whole lab: Right at {right} of 12 random checks" in page.checks.accuracy.text()
+    assert window.step.task == Task.CHECK and "18 random moments" in window.step.reason
+
+    # Without labels to score, the strip says how the two results differ.
+    board = window.scoreboard
+    user.choose(board.person, "everyone")
+    summary = session.run.summary
+    changed = sum(change.seconds for change in summary.changes) / summary.target_seconds
+    assert float(board.change.figure.text().rstrip("%")) == pytest.approx(100 * changed, abs=1) and changed > 0.02
+    assert board.checked.figure.text().endswith(f"% → {right / 12:.0%}")
+    user.choose(board.before, session.result)
+    assert board.change.figure.text() == "0%"
 
     # The measures are those of the command line, and the labels stand in them.
     window.show_page(window.measures)

@@ -237,17 +237,25 @@ def test_assumed_idle_time_looks_different_until_it_is_confirmed(user, lab):
 
 def test_the_labels_of_a_trimmed_file_are_shown_and_attached_again(user, page, lab):
     label_span(user, page, 9, 12, "wave")
-    assert not page.strays.isVisible()
+    strays = user.window.strays_button
+    assert not strays.isVisible()
     write(lab / "P1/recording_1.csv", wide_csv(np.array(user.session.recording.positions[125:])))
     user.open(lab)
-    assert saved(user) == [] and "P1/recording_1.csv has 1 label" in page.strays.text.text()
-    user.click(page.strays.attach)
+    user.click(strays)
     dialog = QApplication.activeModalWidget()
+    assert saved(user) == [] and "P1/recording_1.csv has 1 label" in dialog.facts.text()
     dialog.shift.setValue(-5)
     user.click(dialog.attach)
-    assert saved(user) == [(100, 175, "wave")] and not page.strays.isVisible()
+    assert saved(user) == [(100, 175, "wave")] and not strays.isVisible()
     user.press("Ctrl+Z")
-    assert saved(user) == [] and page.strays.isVisible()
+    assert saved(user) == [] and strays.isVisible()
+
+
+def test_the_map_of_motion_can_fill_the_window(user, page):
+    page.panels.setCurrentWidget(page.map)
+    user.click(page.questions.enlarger)
+    user.wait()
+    assert page.map.plot.width() > 1300 and not page.timeline.isVisible()
 
 
 def test_a_typed_name_is_a_known_action_however_it_is_spelled_but_is_never_completed(user, page):

@@ -95,7 +95,8 @@ def test_a_stretch_is_mended_as_a_draft_and_saved_when_it_is_accepted(user, page
     user.wait()
     lane = [bout.action for bout in page.timeline.lanes["labels"].bouts]
     assert lane == ["other", "waving", "waving", "waving", "walking", "fidgeting"] and stored(lab) == set()
-    assert page.review.list.currentItem().text(BOUTS) == " → ".join(lane)
+    item = page.review.list.currentItem()
+    assert item.text(BOUTS) == "6 bouts" and " → ".join(lane) in item.toolTip(BOUTS)
     user.click(page.review.accept_button)
     assert stored(lab) == {
         (name, 1, 4, "other", Origin.TYPED),

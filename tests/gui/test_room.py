@@ -244,10 +244,17 @@ def test_one_button_gives_everyone_a_result_and_the_views_follow_the_person(user
     assert window.step.task == Task.PASS_ON
     user.click(window.next_button)
     user.wait()
-    assert window.step.task == Task.CHECK
-    window.sidebar.people.finished_ticked.emit("U2", True)
-    user.click(window.next_button)
-    assert session.run.summary.target == "U1"
+    assert window.step.task == Task.REVIEW
+    session.show_person("U1")
+    assert window.sidebar.split.target == "U1"
+    user.press("Ctrl+5")
+    user.wait()
+    matrix = window.gap.people.matrix
+    user.click(matrix, QPoint(30, round(matrix.cell_box(matrix.names.index("U2"), 0).center().y())))
+    assert session.run.summary.target == "U2"
+    for person in ("U1", "U2"):
+        window.sidebar.people.finished_ticked.emit(person, True)
+    assert window.step.task == Task.MEASURE
 
 
 def test_labels_that_lost_their_recording_stay_in_sight_on_every_tab(user, tmp_path):

@@ -42,7 +42,7 @@ def test_the_form_tells_the_time_and_plans_again_when_the_labels_change(user, tm
     write_shifts(tmp_path / "lab")
     user.open(tmp_path / "lab")
     sidebar, labelling = user.window.sidebar, user.window.labelling
-    assert not sidebar.train.isEnabled()
+    assert not sidebar.train.isEnabled() and "Label tab" in sidebar.verdict.text() and not sidebar.problem.text()
     for place in range(8):
         labelling.do(labels.label({"U2/shift_1.csv": [Interval(5 * place, 5 * place + 5, f"step {place}")]}))
         if place not in (1, 7):

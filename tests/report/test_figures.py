@@ -282,4 +282,4 @@ def test_a_typical_pose_names_what_differs_and_has_a_side_only_with_depth(tmp_pa
     gap = MannerGap(("hip", "wrist", "head"), ((0, 1), (1, 2)), Manner(pose, 1, 8), Manner(moved, 1.5, 4), "cm")
     texts = Drawing(manner_plot(gap, ODD[0], "lift"), tmp_path).texts
     assert {"wrist, 5 cm", "1.50× the tempo", "0.50× the range", f"{ODD[0]}, the target"} <= set(texts)
-    assert [text.split()[2] for text in texts if text.startswith("from the")] == views
+    assert [text.split()[2] for text in texts if text and text.startswith("from the")] == views

@@ -49,3 +49,4 @@ from .repetitions import (
     split_at as split_at,
 )
 from .review import Stretch as Stretch, draw_checks as draw_checks, suggest as suggest
+from .scores import changed_share as changed_share

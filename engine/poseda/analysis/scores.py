@@ -1,11 +1,13 @@
 """How right a timeline is. Frames hold class numbers, and -1 where there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from poseda.core.frames import equal_runs
+from poseda.core.spelling import name_key
+from poseda.core.timeline import Timeline
 
 _LEAST_OVERLAP = 0.5
 
@@ -47,6 +49,26 @@ def score_tracks(tracks: Sequence[Tracks], other: int) -> TimelineScores:
         1 - edits / max(longer, 1),
         float(np.maximum(true_time - predicted_time, 0).sum() / true_time.sum()),
     )
+
+
+def changed_share(pairs: Iterable[tuple[Timeline, Timeline]]) -> float | None:
+    """Of the time that both timelines of each pair name, the share to which they give different actions."""
+    changed = shared = 0.0
+    for pair in pairs:
+        edges = np.unique([edge for timeline in pair for bout in timeline.bouts for edge in (bout.start, bout.end)])
+        first, second = (_actions_at(timeline, edges[:-1]) for timeline in pair)
+        seconds = np.diff(edges) * (first != "") * (second != "")
+        changed += seconds[first != second].sum()
+        shared += seconds.sum()
+    return float(changed / shared) if shared else None
+
+
+def _actions_at(timeline: Timeline, times: np.ndarray) -> np.ndarray:
+    """Empty where there is no bout."""
+    places = np.searchsorted([bout.end for bout in timeline.bouts], times, "right")
+    starts = np.array([*(bout.start for bout in timeline.bouts), np.inf])
+    actions = np.array([*(name_key(bout.action) for bout in timeline.bouts), ""])
+    return np.where(starts[places] <= times, actions[places], "")
 
 
 def _bouts(frames: np.ndarray, other: int) -> np.ndarray:

@@ -11,6 +11,8 @@ _DISTINCT = (
     "#e6cf1d #0d7d78 #9bdc4f #d425a8 #a9bcff #858a12 #ffbf99"
 ).split(" ")
 NO_CLASS, OTHER_COLOUR = "#b8bcc4", "#7d838e"
+SOURCE_COLOUR = "#6f7f99"
+TARGET_COLOUR = "#9334d6"
 _GOLDEN_TURN = 0.618
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from poseda.core.palette import NO_CLASS, OTHER_COLOUR, class_colour
+from poseda.core.palette import NO_CLASS, OTHER_COLOUR, SOURCE_COLOUR, TARGET_COLOUR, class_colour
 from poseda.figures.labels import add_legend, wrapped
 from poseda.figures.page import Plot
 from poseda.learn.curves import RETRAINING_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
@@ -18,6 +18,7 @@ SOLID, DASHED, RING, BAND = "solid", "dashed", "ring", "band"
 BAND_OPACITY = 0.13
 NEW_MODEL = "another model starts"
 _STROKES = {SOURCE_VALIDATION: SOLID, TARGET_WATCHED: DASHED}
+_COLOURS = {SOURCE_VALIDATION: SOURCE_COLOUR, TARGET_WATCHED: TARGET_COLOUR}
 _STAGE_COLOURS = (NO_CLASS, "#23a347", "#9b59e0", "#e6cf1d", "#1cc8e0", "#e0303c")
 _MOST_POINTS = 400
 _LOSS_COLUMNS = 3
@@ -54,7 +55,7 @@ def chart_of(histories: Mapping[str, Sequence[Point]]) -> Chart:
             legend[run] = Style(class_colour(place), SOLID)
         for (stage, name), (points, anew) in _series(history).items():
             # Alone, a loss is named by its panel, and must not look like either accuracy.
-            colour = class_colour(list(_STROKES).index(name)) if name in _STROKES else OTHER_COLOUR
+            colour = _COLOURS.get(name, class_colour(0))
             style = Style(class_colour(place) if several else colour, _STROKES.get(name, SOLID))
             panel = ACCURACY if name in _STROKES else f"{name} loss"
             steps, values = [point.step for point in points], [point.value for point in points]

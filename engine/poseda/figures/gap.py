@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from poseda.analysis.gap import MannerGap, PeopleGap
-from poseda.core.palette import NO_CLASS, class_colour
+from poseda.core.palette import NO_CLASS, OTHER_COLOUR, TARGET_COLOUR, class_colour
 from poseda.figures.by_class import Pair
 from poseda.figures.classes import number_cells
 from poseda.figures.labels import add_legend, name_rows, rows_height, wrapped
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _BEFORE: dict[str, Any] = {
-    "color": "#636c7c",
+    "color": OTHER_COLOUR,
     "marker": "o",
     "markersize": 4,
     "markerfacecolor": "white",
@@ -25,7 +25,7 @@ _BEFORE: dict[str, Any] = {
 }
 _AFTER: dict[str, Any] = {"color": class_colour(0), "marker": "o", "markersize": 4, "linewidth": 0}
 _SOURCES: dict[str, Any] = {"color": NO_CLASS, "linewidth": 5, "solid_capstyle": "round"}
-_TARGET: dict[str, Any] = {"color": "#9334d6", "linewidth": 2, "solid_capstyle": "round"}
+_TARGET: dict[str, Any] = {"color": TARGET_COLOUR, "linewidth": 2, "solid_capstyle": "round"}
 
 
 def people_gap_plot(gap: PeopleGap) -> Plot:

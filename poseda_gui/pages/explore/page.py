@@ -63,12 +63,18 @@ class ExplorePage(QWidget):
         assert session.before is not None and session.after is not None
         self._pairs = compare(session.before, session.after, TIME_SHARE, session.styles.name)
         self._pairs.sort(key=lambda pair: -(pair.second or 0))
-        self.shares.show_bars(
-            [
-                Bar(pair.action, 0, pair.second or 0, session.shade(pair.action), str(pair), pair.first)
-                for pair in self._pairs
-            ]
-        )
+        largest = max((share or 0 for pair in self._pairs for share in (pair.first, pair.second)), default=0) or 1
+        bars = [
+            Bar(
+                pair.action,
+                (pair.second or 0) / largest,
+                session.shade(pair.action),
+                str(pair),
+                (pair.first or 0) / largest,
+            )
+            for pair in self._pairs
+        ]
+        self.shares.show_bars(bars)
         why = "A refit is not scored" if session.after.run.summary.labelled else "There are no labels to score"
         self.shares_panel.explain(f"Of the timeline, in %, with {session.before_name} in grey. {why}.")
 

@@ -150,7 +150,7 @@ class MannerPanel(Panel):
                 self._action_shown = action
                 self._sources_shown = sources
                 self.view.show_gap(gap, person)
-                self.explain(f"From {person}'s {basis}, on a body of the sources' size.")
+                self.explain(f"{action} in {person}'s {basis}, at the sources' size.")
 
             session.jobs.start("manner gap", lambda job: manner_gap(theirs, target), done, self._refuse)
 
@@ -159,7 +159,7 @@ class MannerPanel(Panel):
 
     def _caption(self) -> str:
         return (
-            f"Median pose. {self.note.text()} Sources: {', '.join(self._sources_shown)}. {data_caption(self.session)}"
+            f"Median pose of {self.note.text()} Sources: {', '.join(self._sources_shown)}. {data_caption(self.session)}"
         )
 
     def _refuse(self, cause: str) -> None:

@@ -23,8 +23,8 @@ class GapPage(QWidget):
         self.manner = MannerPanel(session, split, lambda: self.by_action.farthest)
         self.embedding = EmbeddingPanel(layouts)
         self.by_action.measured.connect(self.manner.refresh)
-        self._motion = splitter("gap-motion", {self.people: 8, self.manner: 7}, vertical=True)
-        self.setLayout(column(splitter("gap", {self._motion: 7, self.by_action: 8, self.embedding: 10})))
+        self._motion = splitter("gap-motion", {self.people: 9, self.manner: 7}, vertical=True)
+        self.setLayout(column(splitter("gap", {self._motion: 8, self.by_action: 8, self.embedding: 10})))
         session.run_changed.connect(self._arrange)
         self._arrange()
 

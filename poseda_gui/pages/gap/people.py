@@ -13,7 +13,7 @@ from poseda_gui.views.figure import Panel, scrolled, set_text_size, write
 from poseda_gui.views.matrix import CENTRE, NAME, Matrix
 from poseda_gui.widgets import when_shown
 
-_NOTE = "Bluer is farther; “all” is from all the ticked sources. Click to choose the target and the sources."
+_NOTE = "Bluer is farther. Click to choose target and sources."
 _MEANING = "The mean distance from a second of the target's motion to the most similar second of the source's."
 _NUMBERED_CELL = 20
 
@@ -22,7 +22,7 @@ class PeopleMatrix(Matrix):
     """Rows are targets. The margin has each one's distance from all the ticked sources together."""
 
     def __init__(self, split: Split) -> None:
-        super().__init__(("target", "source"), ["all"])
+        super().__init__(("target", "source"), ["all sources"])
         self.split = split
         self.gap: PeopleGap | None = None
         self.distances = np.zeros((0, 0))
@@ -86,6 +86,7 @@ class PeopleMatrix(Matrix):
         split = self.split
         if column in (NAME, row):
             split.choose(self.names[row], ())
+            split.session.show_person(self.names[row])
         elif row == NAME or is_adding():
             split.choose(split.target if row == NAME else self.names[row])
             split.tick(self.names[column], self.names[column] not in split.sources)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtGui import QColor, QIcon, QKeyEvent, QPixmap
+from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import (
     QColorDialog,
     QCompleter,
@@ -22,18 +22,10 @@ from PySide6.QtWidgets import (
 from poseda import labels
 from poseda.core import OTHER, Recording, actions_of, clean, duration, name_key, within
 from poseda_gui.pages.label.state import ACTION_KEYS, Labelling
-from poseda_gui.widgets import button, column, combo, label, row, tip, when_shown
+from poseda_gui.widgets import button, column, combo, label, row, swatch, tip, when_shown
 
 KEY, NAME, TIME = range(3)
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
-
-
-def swatch(colour: str) -> QIcon:
-    square = QPixmap(12, 12)
-    square.fill(QColor(colour))
-    icon = QIcon(square)
-    icon.addPixmap(square, QIcon.Mode.Selected)
-    return icon
 
 
 def _seconds_by_action(recording: Recording) -> Counter[str]:
@@ -63,7 +55,7 @@ class ActionList(QTreeWidget):
         self.header().setStretchLastSection(False)
         self.header().setSectionResizeMode(NAME, QHeaderView.ResizeMode.Stretch)
         self.header().resizeSection(KEY, 34)
-        self.header().resizeSection(TIME, 72)
+        self.header().setSectionResizeMode(TIME, QHeaderView.ResizeMode.ResizeToContents)
         self.itemClicked.connect(self._clicked)
         self.itemDoubleClicked.connect(lambda item: labelling.apply(item.text(NAME)))
         when_shown(self, self._list, session.actions_changed, session.labels_changed, session.dataset_changed)

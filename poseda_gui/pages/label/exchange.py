@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QFrame, QInputDialog, QWidget
+from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QInputDialog, QWidget
 
 from poseda import labels
 from poseda.core import Interval, Origin, StrayLabels, counted, timestamp
@@ -14,7 +14,7 @@ from poseda.report import write_table
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.session import Session
-from poseda_gui.widgets import ElidedLabel, button, column, combo, label, row, tip
+from poseda_gui.widgets import button, column, combo, label, row, tip
 
 Found = dict[str, tuple[Interval, ...]]
 
@@ -78,29 +78,6 @@ def export_elan(session: Session, path: Path, predicted: bool) -> str:
 
 def _in_words(stray: StrayLabels) -> str:
     return f"{stray.file} has {counted(len(stray.labels), 'label')} that cannot be used: {stray.cause}."
-
-
-class StrayNotice(QFrame):
-    """It stays above the page for as long as any stored label fits no recording."""
-
-    def __init__(self, labelling: Labelling) -> None:
-        super().__init__()
-        self.setObjectName("banner")
-        self.labelling = labelling
-        self.text = ElidedLabel()
-        self.attach = button("Attach…", lambda: StrayDialog(labelling, self).open())
-        self.setLayout(layout := row(self.text, self.attach, grow=self.text))
-        layout.setContentsMargins(10, 4, 6, 4)
-        for signal in (labelling.session.dataset_changed, labelling.session.labels_changed):
-            signal.connect(self._refresh)
-        self.hide()
-
-    def _refresh(self) -> None:
-        strays = self.labelling.book.lab.strays
-        self.setVisible(bool(strays))
-        if strays:
-            more = f" So do {counted(len(strays) - 1, 'more file')}." if len(strays) > 1 else ""
-            self.text.setText(_in_words(strays[0]) + more)
 
 
 class StrayDialog(QDialog):

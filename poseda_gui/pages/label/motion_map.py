@@ -35,7 +35,7 @@ class MotionMapView(LassoView):
         self._selects_when_ready = False
         self.scope = combo(SCOPES, self._compute, "Whose motion is mapped")
         self.projection = combo(("PCA", "t-SNE"), self._compute, "t-SNE parts clusters better, and takes a while.")
-        self.name = button("Name…", lambda: ask_name(labelling, self), "Label the windows in the lasso (Ctrl+L)")
+        self.name = button("Label as…", lambda: ask_name(labelling, self), "Label the windows in the lasso (Ctrl+L)")
         self.status = ElidedLabel("muted")
         for control in (self.scope, self.projection, self.name):
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -131,7 +131,8 @@ class MotionMapView(LassoView):
         actions, groups = np.unique(np.array(self._window_actions(self.map))[placed.rows], return_inverse=True)
         colours = [self.session.styles.colour(action) if action else NO_CLASS for action in actions.tolist()]
         strong = np.isin(placed.rows, self.selection) if len(self.selection) else np.ones(len(groups), bool)
-        order = np.argsort(strong, kind="stable")
+        # The few windows that have a label lie on top.
+        order = np.lexsort((actions[groups] != "", strong))
         self.dots.setData(pos=placed.points[order], brush=brushes_for(colours, groups, strong)[order], size=6)
         self._follow_playhead()
 

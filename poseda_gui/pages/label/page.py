@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QMenu, QPushButton, QTabWidget, QWidget
 from poseda.core import timestamp
 from poseda_gui.pages.label.actions import ActionDialog, ActionList, ask_name
 from poseda_gui.pages.label.editor import LabelTimeline, LaneKey
-from poseda_gui.pages.label.exchange import StrayNotice
 from poseda_gui.pages.label.learning import FirstRun, LearningBar
 from poseda_gui.pages.label.motion_map import MotionMapView
 from poseda_gui.pages.label.review import RandomChecks, ReviewQueue
@@ -24,7 +23,7 @@ from poseda_gui.widgets import ElidedLabel, button, card, column, holder, label,
 
 _LOOK_THROUGH = "Mark as looked through, or take that back"
 _BUTTONS = {
-    "Name…": "Label as…",
+    "Label as…": "Label as…",
     "Split": "Split at the playhead",
     "Merge": "Merge",
     "Delete": "Delete",
@@ -54,7 +53,6 @@ class LabelPage(QWidget):
         self.checks = RandomChecks(labelling)
         self.map = MotionMapView(labelling)
         self.learning = LearningBar(labelling, trainer, first_run)
-        self.strays = StrayNotice(labelling)
         self.action_list = ActionList(labelling)
         self.status = ElidedLabel()
         self.saved = label(kind="muted")
@@ -83,8 +81,9 @@ class LabelPage(QWidget):
             self.panels.addTab(panel, title)
         self.panels.tabBar().setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.panels.setCornerWidget(self.saved)
-        questions = card(column(self.learning, self.panels, grow=self.panels))
-        top = splitter("label-top", {Panel(self.session, "Motion", self.stage): 7, questions: 5})
+        self.questions = questions = Panel(self.session, "", self.panels, self.learning)
+        questions.title.hide()
+        top = splitter("label-top", {Panel(self.session, "Motion", self.stage): 6, questions: 5})
 
         self.trace_menu = QMenu(self)
         self.trace_menu.aboutToShow.connect(lambda: self.timeline.traces.fill_menu(self.trace_menu))
@@ -92,14 +91,14 @@ class LabelPage(QWidget):
         traces.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         traces.setMenu(self.trace_menu)
         buttons["Looked through"].setCheckable(True)
-        edits = [buttons[text] for text in ("Name…", "Split", "Merge", "Delete", "Accept", "Looked through")]
+        edits = [buttons[text] for text in ("Label as…", "Split", "Merge", "Delete", "Accept", "Looked through")]
         toolbar = row(self.transport, *edits, traces, grow=self.transport)
         bottom = card(column(toolbar, self.timeline, row(self.status, self.key, grow=self.status)))
 
         actions = card(column(self.action_list, row(buttons["New…"], buttons["Edit…"])))
         actions.setMinimumWidth(220)
-        whole = splitter("label-sides", {holder(column(top, bottom, grow=top)): 18, actions: 5})
-        self.setLayout(column(self.strays, whole, grow=whole))
+        whole = splitter("label-sides", {holder(column(top, bottom, grow=top)): 17, actions: 5})
+        self.setLayout(column(whole))
 
     def _make_commands(self) -> list[list[QAction]]:
         labelling = self.labelling

@@ -1,24 +1,25 @@
 """The questions that poseda asks: stretches to mend, which teach the model, and random checks, which measure it."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 
-from poseda.analysis import Stretch, draw_checks, suggest, verdicts
+from poseda.analysis import Stretch, draw_checks, suggest
 from poseda.core import Origin, Recording, counted, timestamp, within
-from poseda.runs import Run, Scores, to_review
+from poseda.runs import Run, to_review
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.state import Labelling, Question
 from poseda_gui.session import Session
-from poseda_gui.widgets import ElidedLabel, button, column, combo, label, row, tip, when_shown
+from poseda_gui.widgets import ElidedLabel, button, column, combo, label, row, swatch, tip, when_shown
 
 WHERE, BOUTS, STATE = range(3)
 WHOLE_LAB, THIS_PERSON = "Whole lab", "This person"
 STRETCHES_PER_ROUND = 10
 _JOB = "suggestions"
+# It shows the colours of a stretch's bouts.
+_STRIP = QSize(96, 12)
 _FIRST_STEPS = (
     "1.  Drag along the labels' lane over the first bout, press Ctrl+L and type its action.\n\n"
     "2.  Label the first bout of every other action. If it follows straight on, just click where it ends. A known "
@@ -71,6 +72,7 @@ class ReviewQueue(QWidget):
         self.list = QTreeWidget(columnCount=3)
         self.list.setRootIsDecorated(False)
         self.list.setHeaderHidden(True)
+        self.list.setIconSize(_STRIP)
         self.list.header().setStretchLastSection(False)
         self.list.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.list.header().setSectionResizeMode(BOUTS, QHeaderView.ResizeMode.Stretch)
@@ -155,10 +157,15 @@ class ReviewQueue(QWidget):
         self.questions = questions
         self.list.clear()
         for question in questions:
-            names = " → ".join(bout.action for bout in self.labelling.draft_of(question))
-            item = QTreeWidgetItem(self.list, [self._where(question), names, self._state_of(question)])
+            draft = self.labelling.draft_of(question)
+            item = QTreeWidgetItem(
+                self.list, [self._where(question), counted(len(draft), "bout"), self._state_of(question)]
+            )
+            item.setIcon(
+                BOUTS, swatch(*(self.session.styles.colour(bout.action) for bout in draft), width=_STRIP.width())
+            )
             item.setToolTip(WHERE, tip(question.file))
-            item.setToolTip(BOUTS, tip(names))
+            item.setToolTip(BOUTS, tip(" → ".join(bout.action for bout in draft)))
             if question == in_hand:
                 self.list.setCurrentItem(item)
         self.advice.setText(instead)
@@ -231,13 +238,6 @@ def _question(stretch: Stretch) -> Question:
     return Question(stretch.file, stretch.start, stretch.end, proposal)
 
 
-def check_scores(session: Session, recordings: Sequence[Recording]) -> Scores:
-    """`checks` and `checks_right` of these recordings' timelines as they are now, as far as those are worked out."""
-    timelines = ((item, session.predictions.shown(item)) for item in recordings if item.checks)
-    right = verdicts((item, timeline) for item, timeline in timelines if timeline)
-    return Scores(checks=len(right), checks_right=sum(right))
-
-
 class RandomChecks(QWidget):
     """Of the whole lab, pooled, or of the person on screen."""
 
@@ -284,4 +284,6 @@ class RandomChecks(QWidget):
         self.session.predictions.prepare(checked)
         whose = scope if scope == WHOLE_LAB else self.session.recording.subject
         made = counted(sum(len(recording.checks) for recording in checked), "check")
-        self.accuracy.setText(f"{whose}: {check_scores(self.session, checked).checked() or made + ' so far.'}")
+        self.accuracy.setText(
+            f"{whose}: {self.session.predictions.check_scores(checked).checked() or made + ' so far.'}"
+        )

@@ -6,18 +6,17 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QLineF, QModelIndex, QPersistentModelIndex, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QPainter, QPen, QPixmap, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
 from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QTableView
 
 from poseda.core import runs_of, timestamp
 from poseda.report import Cell, Grid
 from poseda_gui import theme
 from poseda_gui.views.figure import Canvas, set_text_size, write
-from poseda_gui.widgets import as_row_list, tip
+from poseda_gui.widgets import as_row_list, swatch, tip
 
 Index = QModelIndex | QPersistentModelIndex
 _NO_PARENT = QModelIndex()
-_SWATCH = 9
 _WIDEST_CHOICE = 300
 _LEFT_MARGIN = 38
 _BOTTOM_MARGIN = 18
@@ -54,9 +53,7 @@ class _GridModel(QAbstractTableModel):
             played = f"\nClick to play {cell.moment.file} at {timestamp(cell.moment.start)}." if cell.moment else ""
             return tip(f"{cell}{played}")
         if role == _Role.DecorationRole and index.column() == 0 and self.colour_of:
-            swatch = QPixmap(_SWATCH, _SWATCH)
-            swatch.fill(QColor(self.colour_of(cell.text)))
-            return swatch
+            return swatch(self.colour_of(cell.text))
         return None
 
 

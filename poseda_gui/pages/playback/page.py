@@ -10,7 +10,7 @@ from poseda_gui.session import Session
 from poseda_gui.views.bars import ActionLegend
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.player import Player
-from poseda_gui.widgets import card, column, label, splitter
+from poseda_gui.widgets import card, column, splitter
 
 
 class PlaybackPage(QWidget):
@@ -19,9 +19,9 @@ class PlaybackPage(QWidget):
         self.session = session
         self.player = Player(session)
         self.verdict = Verdict(session)
-        self.legend = ActionLegend(session, most_lines=10)
-        side = card(column(self.verdict, None, label("Actions", "muted"), self.legend))
-        side.setMinimumWidth(220)
+        self.legend = ActionLegend(session, most_lines=16)
+        side = card(column(self.verdict, None, self.legend))
+        side.setMinimumWidth(260)
         caption = partial(data_caption, session)
         self.save_pose = SaveButton(session, self.player.pose_plot, caption, "Save pose…")
         plot = self.player.timeline.paper_plot

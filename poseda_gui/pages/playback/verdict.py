@@ -25,8 +25,9 @@ class Verdict(QWidget):
     def __init__(self, session: Session) -> None:
         super().__init__()
         self.session = session
-        self.true = ElidedLabel("headline")
-        self.predicted = ElidedLabel("headline")
+        self.true = ElidedLabel("figure")
+        self.predicted = ElidedLabel("figure")
+        self.judgement = ElidedLabel("muted")
         self.before = ElidedLabel("muted")
         self.bars_title = label("This window alone, before smoothing", "muted", wrap=True)
         self.bars_title.setToolTip(tip("The timeline also weighs the windows around it, so it can say otherwise."))
@@ -34,7 +35,7 @@ class Verdict(QWidget):
         self.bars.setFixedHeight(_LIKELIEST * _BAR_HEIGHT)
         self.use = label(kind="muted", wrap=True)
         self._shown_at = 0.0
-        headlines = (label("Label", "muted"), self.true, label("Predicted timeline", "muted"), self.predicted)
+        headlines = (label("Label", "muted"), self.true, self.judgement, self.predicted)
         self.setLayout(column(*headlines, self.before, self.bars_title, self.bars, self.use))
         when_shown(
             self,
@@ -63,13 +64,16 @@ class Verdict(QWidget):
         self.true.setText(true.action if true else "unlabelled")
         self.bars_title.setVisible(session.run is not None)
         if (timeline := session.timeline) is None or session.run is None:
+            self.judgement.setText("Timeline")
             self.predicted.setText("–")
             self.before.setText("")
             self.use.setText("" if session.run else "Train a model, or open a run, to see its predictions.")
             self.bars.show_bars([])
             return
         is_answer = true in (recording.answers.bout_at(seconds), interval_at(recording.answers.reviewed, seconds))
-        self.predicted.setText(_judged(timeline.bout_at(seconds), true, is_answer))
+        predicted = timeline.bout_at(seconds)
+        self.judgement.setText(f"Timeline{_judged(predicted, true, is_answer)}")
+        self.predicted.setText(predicted.action if predicted else "–")
         earlier = session.predictions.before(recording)
         before = earlier.bout_at(seconds) if earlier else None
         self.before.setText(f"{session.before_name}: {before.action}" if before else "")
@@ -80,21 +84,19 @@ class Verdict(QWidget):
         row = timeline.probabilities[timeline.nearest(self.session.clock.moment)].tolist()
         chances = sorted(zip(timeline.classes, row, strict=True), key=lambda pair: -pair[1])[:_LIKELIEST]
         colour = self.session.styles.colour
-        self.bars.show_bars([Bar(action, 0, chance, colour(action), f"{chance:.0%}") for action, chance in chances])
+        self.bars.show_bars([Bar(action, chance, colour(action), f"{chance:.0%}") for action, chance in chances])
 
 
 def _use_of(run: Run, row: int | None) -> str:
     if row is None:
         return "Not part of the run."
     role = Role(run.windows.role[row])
-    return "Not scored: there is no label." if role == Role.SCORED and run.windows.label[row] < 0 else _USE[role]
+    return "Not scored." if role == Role.SCORED and run.windows.label[row] < 0 else _USE[role]
 
 
 def _judged(predicted: Interval | None, true: Interval | None, is_answer: bool) -> str:
-    if predicted is None:
-        return "–"
-    if true and is_answer:
-        return f"{predicted.action}  (yours)"
-    if true is None:
-        return predicted.action
-    return f"{predicted.action}  {'✓' if name_key(true.action) == name_key(predicted.action) else '✗'}"
+    if predicted is None or true is None:
+        return ""
+    if is_answer:
+        return ", from your label"
+    return "  ✓ right" if name_key(true.action) == name_key(predicted.action) else "  ✗ wrong"

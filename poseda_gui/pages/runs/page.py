@@ -26,12 +26,13 @@ _HEADINGS = (
     "Method",
     "Backbone",
     "Protocol",
+    "Window",
     "Frame accuracy",
     "F1@50",
     "Windows, per class",
     "When",
 )
-_WIDEST_COLUMN = 190
+_WIDEST_COLUMN = 210
 _MEASURES = ("frame_accuracy", "f1_50", "balanced_accuracy")
 _SORT_KEY = Qt.ItemDataRole.UserRole + 1
 
@@ -55,14 +56,14 @@ def _cells(summary: Summary) -> list[_Cell]:
         method.append(f"{share:.0%} labels")
     elif summary.supervised:
         method.append("with labels")
-    window = "clips" if summary.window.whole_clips else f"{summary.window.seconds:g} s"
     protocol = summary.value("protocol") if summary.labelled else "not scored"
     texts = (
         summary.data_title,
         summary.target or "everyone",
         ", ".join(method),
         BACKBONES.title(summary.value("backbone")),
-        f"{protocol}, {window}",
+        protocol,
+        str(summary.window),
     )
     cells = list(map(_Cell, texts))
     for measure in _MEASURES:
@@ -136,16 +137,9 @@ class RunsPage(QWidget):
         listing = Panel(session, "Runs", holder(column(self.table, self.warning, controls, grow=self.table)))
         listing.explain("In brackets is the gain over source only. Select several to compare them.")
         overlay = Panel(session, "Curves of the selected runs", self.curves, caption=self._caption)
-        lower = splitter("runs-lower", {overlay: 3, Panel(session, "Settings that differ", self.differences): 2})
-        self.setLayout(
-            column(
-                splitter(
-                    "runs",
-                    {listing: 4, lower: 5},
-                    vertical=True,
-                )
-            )
-        )
+        self.differences_panel = Panel(session, "Settings that differ", self.differences)
+        lower = splitter("runs-lower", {overlay: 3, self.differences_panel: 2})
+        self.setLayout(column(splitter("runs", {listing: 4, lower: 5}, vertical=True)))
         for signal in (session.runs_changed, trainer.state_changed):
             signal.connect(self._list)
 
@@ -178,7 +172,7 @@ class RunsPage(QWidget):
     def _list(self) -> None:
         if not self.isVisible():
             return
-        chosen = self.selected()
+        chosen = self.selected() or ([self.session.run.folder] if self.session.run else [])
         self.summaries = {}
         rows = {
             order.folder: [_Cell("queued" if place else "training")] for place, order in enumerate(self.trainer.queue)
@@ -241,6 +235,7 @@ class RunsPage(QWidget):
         every = dict.fromkeys(name for values in settings for name in values)
         texts = {name: [format_setting(values.get(name, "–")) for values in settings] for name in every}
         names = [name for name in every if len(set(texts[name])) > 1]
+        self.differences_panel.explain("" if len(finished) > 1 else "Select two runs or more, with Ctrl.")
         self.differences.setRowCount(len(names))
         self.differences.setColumnCount(len(finished) + 1)
         self.differences.setHorizontalHeaderLabels(["", *map(self._name, finished)])

@@ -274,6 +274,6 @@ def _said_about(recording: Recording) -> tuple[object, ...]:
 def _describe(stray: StrayLabels) -> str:
     what = counted(len(stray.labels), "label") if stray.labels else "the marks"
     return (
-        f"{what} of {stray.file}: {stray.cause}. They are kept. Attach them to a recording in the window's Label tab, "
+        f"{what} of {stray.file}: {stray.cause}. They are kept. Attach them to a recording in the window, "
         "or correct their rows in poseda-labels.csv and empty the mark there."
     )
