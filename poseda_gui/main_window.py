@@ -14,7 +14,7 @@ from poseda.io import SUFFIXES as VIDEO_SUFFIXES
 from poseda.runs import STUDY_FILE, store
 from poseda_gui import dialogs, theme
 from poseda_gui.footer import Footer
-from poseda_gui.menus import Menus, WindowCommands
+from poseda_gui.menus import Menus
 from poseda_gui.next_step import Step, Task, next_step
 from poseda_gui.opening.import_dialog import ImportDialog
 from poseda_gui.opening.names_dialog import NamesDialog
@@ -22,7 +22,7 @@ from poseda_gui.opening.pose_estimation import estimate_and_open
 from poseda_gui.pages.explore.page import ExplorePage
 from poseda_gui.pages.gap.page import GapPage
 from poseda_gui.pages.label.exchange import StrayDialog
-from poseda_gui.pages.label.page import LabelPage
+from poseda_gui.pages.label.page import CHECK, PASS_ON, REVIEW, UPDATE, LabelPage
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.measures.page import MeasuresPage
 from poseda_gui.pages.playback.page import PlaybackPage
@@ -31,7 +31,7 @@ from poseda_gui.pages.study.page import StudyPage
 from poseda_gui.pages.training.page import TrainingPage
 from poseda_gui.scoreboard import Scoreboard
 from poseda_gui.session import Filter, Session
-from poseda_gui.sidebar.sidebar import Sidebar
+from poseda_gui.sidebar.sidebar import Sidebar, remarks_on
 from poseda_gui.trainer import Trainer
 from poseda_gui.views.embedding import Layouts
 from poseda_gui.views.figure import WORKSPACE, Panel, scrolled
@@ -83,23 +83,7 @@ class MainWindow(QMainWindow):
         self._make_placeholders()
         self._lay_out()
         theme.style_widgets()
-        commands = WindowCommands(
-            open_path=self.open_path,
-            ask_folder=self.ask_folder,
-            review_import=self.review_import,
-            review_names=self.review_names,
-            estimate_poses=self.estimate_poses,
-            train=self.sidebar.train.click,
-            train_everyone=self.sidebar.train_everyone.click,
-            pass_on=partial(self._on_label_page, "Pass on"),
-            step_back=self.step_back,
-            toggle_sidebar=self.toggle_sidebar,
-            reset_layout=self.reset_layout,
-            set_theme=self.set_theme,
-            camera=lambda: self.playback.player.scene.camera,
-            labelling=self.label.command_groups,
-        )
-        self.menus = Menus(self, self.tabs, trainer, self.labelling, commands)
+        self.menus = Menus(self)
         self.setAcceptDrops(True)
         self._connect()
         self._restore_layout()
@@ -173,7 +157,7 @@ class MainWindow(QMainWindow):
         trainer.started.connect(self._training_started)
         trainer.finished.connect(self._training_finished)
         self.tabs.currentChanged.connect(self._turn_page)
-        self.measures.checks_wanted.connect(lambda: self._on_label_page("Check"))
+        self.measures.checks_wanted.connect(lambda: self.do_on_label_page(CHECK))
         self.sidebar.people.finished_ticked.connect(self._mark_finished)
         for signal in (session.dataset_changed, session.run_changed, trainer.state_changed):
             signal.connect(self._refresh)
@@ -314,16 +298,16 @@ class MainWindow(QMainWindow):
             Task.OPEN: self.ask_folder,
             Task.NAMES: self.review_names,
             Task.LABEL: partial(self.show_page, self.label),
-            Task.FIRST_MODEL: partial(self._on_label_page, "Update"),
+            Task.FIRST_MODEL: partial(self.do_on_label_page, UPDATE),
             Task.TRAIN: self._train,
             Task.TRAIN_EVERYONE: self.sidebar.train_everyone.click,
             Task.WATCH: partial(self.show_page, self.training),
             Task.GAP: partial(self.show_page, self.gap),
             Task.EXPORT: self.menus.export.checkpoint.trigger,
-            Task.REVIEW: partial(self._on_label_page, "Review"),
-            Task.UPDATE: partial(self._on_label_page, "Update"),
-            Task.PASS_ON: partial(self._on_label_page, "Pass on"),
-            Task.CHECK: partial(self._on_label_page, "Check"),
+            Task.REVIEW: partial(self.do_on_label_page, REVIEW),
+            Task.UPDATE: partial(self.do_on_label_page, UPDATE),
+            Task.PASS_ON: partial(self.do_on_label_page, PASS_ON),
+            Task.CHECK: partial(self.do_on_label_page, CHECK),
             Task.MEASURE: partial(self.show_page, self.measures),
         }
         ways[self.step.task]()
@@ -334,9 +318,9 @@ class MainWindow(QMainWindow):
         else:
             self.banner.tell(self.sidebar.problem.text(), error=True)
 
-    def _on_label_page(self, verb: str) -> None:
+    def do_on_label_page(self, command: str) -> None:
         self.show_page(self.label)
-        next(command for title, command in self.label.commands.items() if title.startswith(verb)).trigger()
+        self.label.commands[command].trigger()
 
     def _mark_finished(self, person: str, is_finished: bool) -> None:
         self.labelling.do(labels.mark_finished(self.labelling.book, person, is_finished))
@@ -411,8 +395,7 @@ class MainWindow(QMainWindow):
         lab = self.session.lab
         if lab is None or lab.synthetic:
             return
-        remarks = [*lab.questions, *(f"Left out {problem}" for problem in lab.problems), *lab.notes]
-        if not remarks:
+        if not (remarks := remarks_on(lab)):
             return
         text = remarks[0]
         if len(remarks) > 1:

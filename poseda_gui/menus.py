@@ -1,22 +1,23 @@
 """The menu bar and its shortcuts."""
 
-from collections.abc import Callable, Sequence
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QMainWindow, QMenu, QMessageBox, QTabBar
+from PySide6.QtGui import QActionGroup, QKeySequence
+from PySide6.QtWidgets import QMenu, QMessageBox
 
 from poseda_gui import dialogs
 from poseda_gui.exporting.menu import ExportMenu
 from poseda_gui.pages.explore.window_list import go_to_next_mistake, select_surest_mistakes
 from poseda_gui.pages.label.exchange import import_labels
-from poseda_gui.pages.label.state import Labelling
-from poseda_gui.trainer import Trainer
-from poseda_gui.views.scene import Camera
+from poseda_gui.pages.label.page import PASS_ON
+from poseda_gui.views.menu_items import MenuItems
 from poseda_gui.views.timeline import TimelineView
+
+if TYPE_CHECKING:
+    from poseda_gui.main_window import MainWindow
 
 _CONTROLS = """\
 Player: drag to orbit, scroll to zoom, double-click to reset.
@@ -36,145 +37,122 @@ Drop a folder, a recording, a run or a checkpoint on the window to open it."""
 _ZOOM_STEP = 2.0
 
 
-class WindowCommands(NamedTuple):
-    """What the menus ask of the window."""
-
-    open_path: Callable[[str], None]
-    ask_folder: Callable[[], None]
-    review_import: Callable[[], None]
-    review_names: Callable[[], None]
-    estimate_poses: Callable[[], None]
-    train: Callable[[], None]
-    train_everyone: Callable[[], None]
-    pass_on: Callable[[], None]
-    step_back: Callable[[], None]
-    toggle_sidebar: Callable[[], None]
-    reset_layout: Callable[[], None]
-    set_theme: Callable[[str], None]
-    camera: Callable[[], Camera]
-    labelling: Sequence[Sequence[QAction]]
-
-
-class Menus:
-    def __init__(
-        self, window: QMainWindow, tabs: QTabBar, trainer: Trainer, labelling: Labelling, commands: WindowCommands
-    ) -> None:
+class Menus(MenuItems):
+    def __init__(self, window: "MainWindow") -> None:
+        super().__init__()
         self.window = window
-        self.tabs = tabs
-        self.trainer = trainer
-        self.labelling = labelling
-        self.commands = commands
-        self.session = session = trainer.session
-        self.actions: dict[str, QAction] = {}
+        self.session = session = window.session
         bar = window.menuBar()
         self._fill_file(bar.addMenu("&File"))
         self._fill_label(bar.addMenu("&Label"))
         self._fill_run(bar.addMenu("&Run"))
         self._fill_playback(bar.addMenu("&Playback"))
-        self.export = ExportMenu(bar.addMenu("&Export"), session, commands.camera)
-        self.actions |= self.export.actions
+        self.export = ExportMenu(bar.addMenu("&Export"), self, session, lambda: window.playback.player.scene.camera)
         self._fill_view(bar.addMenu("&View"))
         self._fill_help(bar.addMenu("&Help"))
-        for signal in (session.dataset_changed, session.run_changed, session.recording_changed, trainer.state_changed):
-            signal.connect(self._enable)
-        self._enable()
+        # Whatever changes the data or the run changes the timelines.
+        for signal in (session.timelines_changed, session.recording_changed, window.trainer.state_changed):
+            signal.connect(lambda: self.enable())
+        self.enable()
 
     def _fill_file(self, menu: QMenu) -> None:
-        self._add(menu, "Open folder…", self.commands.ask_folder, "Ctrl+O")
-        self._add(menu, "Open file…", self._open_file, "Ctrl+Shift+O")
-        self._add(menu, "Open the synthetic demo", lambda: self.commands.open_path("demo"), "Ctrl+D")
+        window = self.window
+        session = self.session
+        self.add(menu, "Open folder…", window.ask_folder, "Ctrl+O")
+        self.add(menu, "Open file…", self._open_file, "Ctrl+Shift+O")
+        self.add(menu, "Open the synthetic demo", lambda: window.open_path("demo"), "Ctrl+D")
         self.recent = menu.addMenu("Recent data")
         self.recent.aboutToShow.connect(self._list_recent)
-        self._add(menu, "Import settings…", self.commands.review_import, "Ctrl+I")
-        self._add(menu, "People and actions…", self.commands.review_names, "Ctrl+Shift+I")
-        self._add(menu, "Import labels…", self._import_labels)
-        self._add(menu, "Estimate poses for new videos…", self.commands.estimate_poses)
-        self._add(menu, "Load plug-in…", self._load_plugin)
+        self.add(menu, "Import settings…", window.review_import, "Ctrl+I", needs=self._has_files)
+        self.add(menu, "People and actions…", window.review_names, "Ctrl+Shift+I", needs=self._has_files)
+        self.add(menu, "Import labels…", self._import_labels, needs=lambda: session.lab)
+        self.add(menu, "Estimate poses for new videos…", window.estimate_poses, needs=self._has_new_videos)
+        self.add(menu, "Load plug-in…", self._load_plugin)
         menu.addSeparator()
-        self._add(menu, "Quit", self.window.close, "Ctrl+Q")
+        self.add(menu, "Quit", window.close, "Ctrl+Q")
 
     def _fill_label(self, menu: QMenu) -> None:
-        stack = self.labelling.stack
+        stack = self.window.labelling.stack
         undo = stack.createUndoAction(self.window, "Undo")
         redo = stack.createRedoAction(self.window, "Redo")
         undo.setShortcut("Ctrl+Z")
         redo.setShortcuts(QKeySequence.listFromString("Ctrl+Shift+Z; Ctrl+Y"))
         menu.addActions([undo, redo])
-        for group in self.commands.labelling:
+        for group in self.window.label.command_groups:
             menu.addSeparator()
             menu.addActions(group)
 
     def _fill_run(self, menu: QMenu) -> None:
-        trainer = self.trainer
-        self._add(menu, "Train", self.commands.train, "Ctrl+T")
-        self._add(menu, "Train for everyone", self.commands.train_everyone, "Ctrl+Shift+T")
-        self._add(menu, "Pass on to everyone", self.commands.pass_on)
+        window = self.window
+        session = self.session
+        trainer = window.trainer
+        self.add(menu, "Train", window.sidebar.train.click, "Ctrl+T")
+        self.add(menu, "Train for everyone", window.sidebar.train_everyone.click, "Ctrl+Shift+T")
+        self.add(menu, PASS_ON, partial(window.do_on_label_page, PASS_ON), needs=self._has_run_and_data)
         menu.addSeparator()
-        self._add(menu, "Pause or resume", lambda: trainer.set_paused(not trainer.paused), "Ctrl+P")
-        self._add(menu, "Stop and keep", trainer.stop_and_keep)
-        self._add(menu, "Cancel", trainer.cancel, "Ctrl+.")
+        self.add(menu, "Pause or resume", lambda: trainer.set_paused(not trainer.paused), "Ctrl+P", self._is_training)
+        self.add(menu, "Stop and keep", trainer.stop_and_keep, needs=self._is_training)
+        self.add(menu, "Cancel", trainer.cancel, "Ctrl+.", self._is_training)
         menu.addSeparator()
-        self._add(menu, "Apply the run to all the data", self.session.apply_run)
-        self._add(menu, "Close the run", lambda: self.session.show_run(None), "Ctrl+W")
+        self.add(menu, "Apply the run to all the data", session.apply_run, needs=self._has_run_and_data)
+        self.add(menu, "Close the run", lambda: session.show_run(None), "Ctrl+W", lambda: session.run)
 
     def _fill_playback(self, menu: QMenu) -> None:
         session = self.session
-        self._add(menu, "Play or pause", session.clock.toggle, "Space")
-        self._add(menu, "Next selected window", lambda: session.step_selection(1), "]")
-        self._add(menu, "Previous selected window", lambda: session.step_selection(-1), "[")
-        self._add(menu, "Next mistake", lambda: go_to_next_mistake(session), "M")
-        self._add(menu, "Surest mistakes", lambda: select_surest_mistakes(session), "Shift+M")
-        self._add(menu, "Stop, and clear the selection and filter", self.commands.step_back, "Esc")
+        self.add(menu, "Play or pause", session.clock.toggle, "Space")
+        self.add(menu, "Next selected window", lambda: session.step_selection(1), "]")
+        self.add(menu, "Previous selected window", lambda: session.step_selection(-1), "[")
+        self.add(menu, "Next mistake", lambda: go_to_next_mistake(session), "M")
+        self.add(menu, "Surest mistakes", lambda: select_surest_mistakes(session), "Shift+M")
+        self.add(menu, "Stop, and clear the selection and filter", self.window.step_back, "Esc")
 
     def _fill_view(self, menu: QMenu) -> None:
-        for index in range(self.tabs.count()):
-            self._add(menu, self.tabs.tabText(index), partial(self.tabs.setCurrentIndex, index), f"Ctrl+{index + 1}")
+        for index in range(self.window.tabs.count()):
+            self.add(
+                menu,
+                self.window.tabs.tabText(index),
+                partial(self.window.tabs.setCurrentIndex, index),
+                f"Ctrl+{index + 1}",
+            )
         menu.addSeparator()
-        self._add(menu, "Show or fold the side bar", self.commands.toggle_sidebar, "F9")
-        self._add(menu, "Reset the layout", self.commands.reset_layout)
+        self.add(menu, "Show or fold the side bar", self.window.toggle_sidebar, "F9")
+        self.add(menu, "Reset the layout", self.window.reset_layout)
         menu.addSeparator()
-        self._add(menu, "Zoom the timeline in", partial(self._zoom, _ZOOM_STEP), "Ctrl+=; Ctrl++")
-        self._add(menu, "Zoom the timeline out", partial(self._zoom, 1 / _ZOOM_STEP), "Ctrl+-")
-        self._add(menu, "Show the whole recording", partial(self._zoom, None), "Ctrl+0")
+        self.add(menu, "Zoom the timeline in", partial(self._zoom, _ZOOM_STEP), "Ctrl+=; Ctrl++")
+        self.add(menu, "Zoom the timeline out", partial(self._zoom, 1 / _ZOOM_STEP), "Ctrl+-")
+        self.add(menu, "Show the whole recording", partial(self._zoom, None), "Ctrl+0")
         menu.addSeparator()
         themes = QActionGroup(self.window)
         for name in ("system", "light", "dark"):
-            action = self._add(menu, f"{name.capitalize()} theme", partial(self.commands.set_theme, name))
+            action = self.add(menu, f"{name.capitalize()} theme", partial(self.window.set_theme, name))
             action.setCheckable(True)
             action.setChecked(name == self.session.preferences.value("theme", "system"))
             themes.addAction(action)
 
     def _fill_help(self, menu: QMenu) -> None:
         window = self.window
-        self._add(menu, "Mouse and keys", lambda: QMessageBox.information(window, "Mouse and keys", _CONTROLS), "F1")
-        self._add(menu, "About poseda", self._about)
+        self.add(menu, "Mouse and keys", lambda: QMessageBox.information(window, "Mouse and keys", _CONTROLS), "F1")
+        self.add(menu, "About poseda", self._about)
 
-    def _add(self, menu: QMenu, text: str, triggered: Callable[[], object], shortcuts: str = "") -> QAction:
-        action = self.actions[text] = menu.addAction(text)
-        if shortcuts:
-            action.setShortcuts(QKeySequence.listFromString(shortcuts))
-        action.triggered.connect(lambda: triggered())
-        return action
+    def _has_files(self) -> bool:
+        return self.session.lab is not None and not self.session.lab.synthetic
 
-    def _enable(self) -> None:
-        lab = self.session.lab
-        self.actions["Estimate poses for new videos…"].setEnabled(bool(lab and lab.videos_without_poses))
-        self.actions["Import labels…"].setEnabled(lab is not None)
-        self.actions["Apply the run to all the data"].setEnabled(bool(lab and self.session.run))
-        self.actions["Pass on to everyone"].setEnabled(bool(lab and self.session.run))
-        self.actions["Close the run"].setEnabled(self.session.run is not None)
-        for text in ("Import settings…", "People and actions…"):
-            self.actions[text].setEnabled(lab is not None and not lab.synthetic)
-        for text in ("Pause or resume", "Stop and keep", "Cancel"):
-            self.actions[text].setEnabled(bool(self.trainer.queue))
+    def _has_new_videos(self) -> bool:
+        return bool(self.session.lab and self.session.lab.videos_without_poses)
+
+    def _has_run_and_data(self) -> bool:
+        return bool(self.session.lab and self.session.run)
+
+    def _is_training(self) -> bool:
+        return bool(self.window.trainer.queue)
 
     def _open_file(self) -> None:
-        self.commands.open_path(dialogs.ask_file(self.window, "Open a recording, video, manifest or checkpoint"))
+        self.window.open_path(dialogs.ask_file(self.window, "Open a recording, video, manifest or checkpoint"))
 
     def _import_labels(self) -> None:
         filters = "Manifests, BORIS, ELAN and Audacity (*.csv *.tsv *.txt *.xlsx *.eaf);;All files (*)"
         if file := dialogs.ask_file(self.window, "Import labels", filters):
-            import_labels(self.labelling, self.window, Path(file))
+            import_labels(self.window.labelling, self.window, Path(file))
 
     def _load_plugin(self) -> None:
         if file := dialogs.ask_file(self.window, "Run a Python file that adds a backbone or method", "Python (*.py)"):
@@ -183,7 +161,7 @@ class Menus:
     def _list_recent(self) -> None:
         self.recent.clear()
         for path in self.session.preferences.paths("recent_data"):
-            self.recent.addAction(path.replace("&", "&&"), partial(self.commands.open_path, path))
+            self.recent.addAction(path.replace("&", "&&"), partial(self.window.open_path, path))
         if self.recent.isEmpty():
             self.recent.addAction("Nothing yet").setEnabled(False)
 

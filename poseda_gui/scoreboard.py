@@ -1,11 +1,10 @@
 """The open run's headline: which two results are compared, what was gained, and under which conditions."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QFrame, QWidget
+from PySide6.QtWidgets import QFrame, QWidget
 
 from poseda.analysis import changed_share, verdicts
 from poseda.catalog import BACKBONES, METHODS
@@ -16,12 +15,12 @@ from poseda.runs import ADAPTED, CORRECTED, MEASURES, REFIT, SOURCE_ONLY, Run, S
 from poseda.settings import format_setting
 from poseda_gui.session import Session
 from poseda_gui.widgets import (
+    Choice,
     IconButton,
     button,
     column,
     combo,
     label,
-    narrow_combo,
     row,
     set_kind,
     set_shown,
@@ -61,20 +60,6 @@ class _Tile(QWidget):
         set_kind(self.gain, "gain" if (points > 0) == self.higher_is_better else "loss")
 
 
-class _RefillingCombo(QComboBox):
-    """Its list is read from disk only when it is opened."""
-
-    def __init__(self, refill: Callable[[], None]) -> None:
-        super().__init__(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(9)
-        self._refill = refill
-
-    def showPopup(self) -> None:
-        self._refill()
-        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
-        super().showPopup()
-
-
 class Scoreboard(QFrame):
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -89,13 +74,11 @@ class Scoreboard(QFrame):
         self.change = _Tile("Timeline changed")
         self.change.setToolTip(tip("The share of the time to which the two results give different actions"))
         self.checked = _Tile()
-        self.person = narrow_combo("Whose result is shown", 7)
-        self.person.activated.connect(self._choose_person)
-        self.before = _RefillingCombo(lambda: self._list_before(with_other_runs=True))
-        self.before.activated.connect(self._choose_before)
+        self.person = Choice(self._choose_person, "Whose result is shown", characters=7)
+        self.before = Choice(self._choose_before, "What every view compares with: any result of any run", characters=9)
+        self.before.about_to_open.connect(lambda: self._list_before(with_other_runs=True))
         self._offered: list[tuple[Path, str]] = []
-        self.after = narrow_combo("The result that every view and export shows", 9)
-        self.after.textActivated.connect(session.show_result)
+        self.after = Choice(self._choose_after, "The result that every view and export shows", characters=9)
         self.details = button("About this run", self._show_details, "Every score, note and setting")
         self.closer = IconButton("close", "Close the run (Ctrl+W)", lambda: session.show_run(None))
         self.conditions = label(kind="note", wrap=True)
@@ -137,16 +120,14 @@ class Scoreboard(QFrame):
         if not summary.labelled:
             self._show_change(before, after)
             self._show_checks()
-        self.person.clear()
-        self.person.addItems(["everyone", *session.people_with_results])
+        self.person.offer(["everyone", *session.people_with_results])
         self.person.setCurrentIndex(["", *session.people_with_results].index(summary.target))
         self.person.setVisible(len(session.people_with_results) > 1)
         self._list_before(with_other_runs=False)
-        self.after.clear()
-        for place, result in enumerate(session.whole_run.summary.results):
-            self.after.addItem(result)
+        results = list(session.whole_run.summary.results)
+        self.after.show_items(results, session.predictions.result)
+        for place, result in enumerate(results):
             self.after.setItemData(place, tip(_RESULTS.get(result, "")), Qt.ItemDataRole.ToolTipRole)
-        self.after.setCurrentText(session.predictions.result)
         self._describe(before, after)
         set_shown(self, self._is_wanted)
 
@@ -181,20 +162,21 @@ class Scoreboard(QFrame):
                 if folder.suffix != store.UNFINISHED:
                     offered += [(folder.resolve(), result) for result in store.read_summary(folder).results]
         self._offered = list(dict.fromkeys(offered))
-        self.before.clear()
-        self.before.addItems([result if at == run.folder else f"{at.name}: {result}" for at, result in self._offered])
+        self.before.offer([result if at == run.folder else f"{at.name}: {result}" for at, result in self._offered])
         self.before.setCurrentIndex(self._offered.index(chosen))
-        self.before.setToolTip(tip("What every view compares with: any result of any run"))
 
-    def _choose_person(self, index: int) -> None:
+    def _choose_person(self) -> None:
         session = self.session
-        if index == 0:
+        if self.person.currentIndex() == 0:
             session.show_result_of("")
         elif session.run and self.person.currentText() != session.run.summary.target:
             session.show_person(self.person.currentText())
 
-    def _choose_before(self, index: int) -> None:
-        self.session.compare_with_run(*self._offered[index])
+    def _choose_before(self) -> None:
+        self.session.compare_with_run(*self._offered[self.before.currentIndex()])
+
+    def _choose_after(self) -> None:
+        self.session.show_result(self.after.currentText())
 
     def _stored_timelines(self, side: Side) -> dict[str, Timeline]:
         """By the digests of their recordings."""

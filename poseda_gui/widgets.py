@@ -1,15 +1,16 @@
 """Small parts that every page uses."""
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise
 
-from PySide6.QtCore import QEvent, QLineF, QObject, QSize, Qt, SignalInstance
+from PySide6.QtCore import QEvent, QLineF, QObject, QSize, Qt, Signal, SignalInstance
 from PySide6.QtGui import QColor, QIcon, QPainter, QPaintEvent, QPen, QPixmap
 from PySide6.QtWidgets import (
-    QAbstractItemView,
     QBoxLayout,
     QComboBox,
+    QDialog,
+    QFormLayout,
     QFrame,
     QHBoxLayout,
     QLabel,
@@ -19,7 +20,6 @@ from PySide6.QtWidgets import (
     QSizePolicy,
     QSplitter,
     QStackedWidget,
-    QTableView,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -28,6 +28,7 @@ from PySide6.QtWidgets import (
 Part = QWidget | QLayout | None
 # The property in which a splitter keeps its first sizes.
 SHARES = "shares"
+_WIDEST_CHOICE = 300
 # Strokes on a grid of 12 by 12.
 _ICONS = {
     "enlarge": (((7, 1), (11, 1), (11, 5)), ((11, 1), (7, 5)), ((1, 7), (1, 11), (5, 11)), ((1, 11), (5, 7))),
@@ -165,13 +166,48 @@ def combo(items: Iterable[str], changed: Callable[[], object] | None = None, hel
     return widget
 
 
-def narrow_combo(help: str, characters: int) -> QComboBox:
-    """Its width does not follow its items, which users name. Its list is as wide as they need."""
-    widget = combo((), help=help)
-    widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-    widget.setMinimumContentsLength(characters)
-    widget.model().rowsInserted.connect(lambda: widget.view().setMinimumWidth(widget.view().sizeHintForColumn(0) + 24))
-    return widget
+class Choice(QComboBox):
+    """A list whose items follow the data.
+
+    Args:
+        changed: Called when the user chooses an item.
+        characters: Its width, where that must not follow the items. The list that opens is as wide as they need.
+
+    Attributes:
+        wanted: What the user chose. `offer` keeps it chosen whenever it is among the items.
+    """
+
+    about_to_open = Signal()
+
+    def __init__(self, changed: Callable[[], object], help: str = "", characters: int = 0) -> None:
+        super().__init__()
+        self.wanted = ""
+        self.setToolTip(tip(help))
+        policies = QComboBox.SizeAdjustPolicy
+        self.setSizeAdjustPolicy(
+            policies.AdjustToMinimumContentsLengthWithIcon if characters else policies.AdjustToContents
+        )
+        self.setMinimumContentsLength(characters)
+        self.setMaximumWidth(_WIDEST_CHOICE)
+        self.activated.connect(self._remember)
+        self.activated.connect(lambda _: changed())
+
+    def _remember(self) -> None:
+        self.wanted = self.currentText()
+
+    def show_items(self, items: Sequence[str], chosen: str) -> None:
+        if list(items) != [self.itemText(place) for place in range(self.count())]:
+            self.clear()
+            self.addItems(list(items))
+        self.setCurrentText(chosen)
+
+    def offer(self, items: Sequence[str], default: str = "") -> None:
+        self.show_items(items, self.wanted if self.wanted in items else default)
+
+    def showPopup(self) -> None:
+        self.about_to_open.emit()
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        super().showPopup()
 
 
 def set_shown(widget: QWidget, is_shown: bool) -> None:
@@ -220,6 +256,13 @@ def column(*parts: Part, grow: Part = None) -> QVBoxLayout:
     return layout
 
 
+def form(fields: Mapping[str, QWidget]) -> QFormLayout:
+    layout = QFormLayout()
+    for title, field in fields.items():
+        layout.addRow(title, field)
+    return layout
+
+
 def holder(layout: QLayout) -> QWidget:
     widget = QWidget()
     widget.setLayout(layout)
@@ -247,17 +290,21 @@ def splitter(name: str, parts: dict[QWidget, int], vertical: bool = False) -> QS
     return widget
 
 
-def as_row_list(table: QTableView) -> None:
-    table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-    table.setEditTriggers(QAbstractItemView.EditTrigger.NoEditTriggers)
-    table.setShowGrid(False)
-    table.setWordWrap(False)
-    table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
-    table.verticalHeader().hide()
-    table.verticalHeader().setDefaultSectionSize(table.fontMetrics().height() + 7)
-    table.horizontalHeader().setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
-    table.horizontalHeader().setHighlightSections(False)
-    table.horizontalHeader().setStretchLastSection(True)
+class Dialog(QDialog):
+    """It is freed when it closes."""
+
+    def __init__(self, title: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+    def lay_out(self, *parts: Part, grow: Part = None, default: QPushButton | None = None) -> None:
+        """In a column. Enter presses the `default` button, and without one, none."""
+        self.setLayout(layout := column(*parts, grow=grow))
+        layout.setContentsMargins(12, 12, 12, 12)
+        for control in self.findChildren(QPushButton):
+            control.setAutoDefault(default is not None)
+            control.setDefault(control is default)
 
 
 class Placeholder(QStackedWidget):

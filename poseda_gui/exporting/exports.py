@@ -33,6 +33,7 @@ class Exports(QObject):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.session = session
+        self._start = partial(write_in_background, session)
         self._waiting: list[tuple[Path, Callable[[], None]]] = []
         session.predictions.changed.connect(self._go_on)
         for signal in (session.dataset_changed, session.run_changed):
@@ -135,13 +136,12 @@ class Exports(QObject):
             self.session.jobs.failed.emit(f"{path.name} was not written, as other data or another model was opened.")
         self._waiting = []
 
-    def _start(self, path: Path, work: Callable[[Job], None], held: str) -> None:
-        self.session.jobs.start(
-            f"export {path}",
-            work,
-            lambda _: self.session.notice.emit(f"Wrote {path}: {held}."),
-            status=f"Writing {path.name}…",
-        )
+
+def write_in_background(session: Session, path: Path, work: Callable[[Job], None], held: str) -> None:
+    """`held` says what the file holds, once it is written."""
+    session.jobs.start(
+        f"export {path}", work, lambda _: session.notice.emit(f"Wrote {path}: {held}."), status=f"Writing {path.name}…"
+    )
 
 
 def _save_model(model: "Recogniser", path: Path) -> None:

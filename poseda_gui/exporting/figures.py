@@ -4,10 +4,8 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
     QCheckBox,
-    QDialog,
     QDialogButtonBox,
     QDoubleSpinBox,
     QFormLayout,
@@ -20,7 +18,7 @@ from PySide6.QtWidgets import (
 from poseda.figures import FORMATS, UNITS, USUAL_WIDTH_CM, Page, Plot, Side, caption_of, save_figure, unlike
 from poseda_gui import dialogs
 from poseda_gui.session import Session
-from poseda_gui.widgets import combo, label, row, tip
+from poseda_gui.widgets import Dialog, combo, label, row, tip
 
 _FILTERS = {"pdf": "PDF (*.pdf)", "svg": "SVG drawing (*.svg)", "png": "PNG image (*.png)"}
 _REMEMBERED = "figure_format"
@@ -74,13 +72,11 @@ class SaveButton(QPushButton):
             self.session.notice.emit("There is nothing in this figure yet.")
 
 
-class FigureDialog(QDialog):
+class FigureDialog(Dialog):
     def __init__(self, session: Session, plot: Plot, caption: str, parent: QWidget) -> None:
-        super().__init__(parent)
+        super().__init__("Save figure", parent)
         self.session = session
         self.plot = plot
-        self.setWindowTitle("Save figure")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.kind = combo(kind.upper() for kind in FORMATS)
         self.unit = combo(UNITS)
         self.kind.setCurrentText(str(session.preferences.value(_REMEMBERED, "")))

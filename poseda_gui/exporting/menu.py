@@ -13,16 +13,16 @@ from poseda_gui.exporting.exports import Exports
 from poseda_gui.opening.pose_estimation import export_video
 from poseda_gui.pages.label import exchange
 from poseda_gui.session import Session
+from poseda_gui.views.menu_items import MenuItems
 from poseda_gui.views.scene import Camera
 
 
 class ExportMenu:
-    def __init__(self, menu: QMenu, session: Session, camera: Callable[[], Camera]) -> None:
+    def __init__(self, menu: QMenu, items: MenuItems, session: Session, camera: Callable[[], Camera]) -> None:
         self.menu = menu
         self.session = session
         self.exports = Exports(session)
-        self.actions: dict[str, QAction] = {}
-        self._needs: dict[QAction, Callable[[], object]] = {}
+        self.items = items
         exports = self.exports
         for title, table in (("Time budget", "budget"), ("Segments", "segments"), ("Windows", "windows")):
             self._add(title, ".csv", partial(exports.timelines, table), self._has_run, self._data_name)
@@ -43,11 +43,8 @@ class ExportMenu:
                 title, ".eaf", write, (lambda: session.timeline) if predicted else self._has_data, self._recording_name
             )
         self._add("Playback", ".gif", lambda path: exports.gif(camera(), path), self._has_data, self._recording_name)
-        self._offer("Video with skeleton and actions (.mp4)…", partial(self._video, False), self._has_video)
-        self._offer("Skeleton alone (.mp4)…", partial(self._video, True), self._has_picture_points)
-        for signal in (session.recording_changed, session.run_changed, session.timelines_changed):
-            signal.connect(self._enable)
-        self._enable()
+        items.add(menu, "Video with skeleton and actions (.mp4)…", partial(self._video, False), needs=self._has_video)
+        items.add(menu, "Skeleton alone (.mp4)…", partial(self._video, True), needs=self._has_picture_points)
 
     def _add(
         self,
@@ -62,13 +59,7 @@ class ExportMenu:
             if path := dialogs.ask_save_path(self.menu.parentWidget() or self.menu, offered, f"{title} (*{suffix})"):
                 write(path)
 
-        return self._offer(f"{title} ({suffix})…", ask, need)
-
-    def _offer(self, text: str, triggered: Callable[[], None], need: Callable[[], object]) -> QAction:
-        action = self.actions[text] = self.menu.addAction(text)
-        action.triggered.connect(lambda: triggered())
-        self._needs[action] = need
-        return action
+        return self.items.add(self.menu, f"{title} ({suffix})…", ask, needs=need)
 
     def _has_run(self) -> bool:
         return self.session.run is not None
@@ -90,10 +81,6 @@ class ExportMenu:
         export_video(
             self.menu.parentWidget() or self.menu, session, session.recording, session.timeline, colours, skeleton_only
         )
-
-    def _enable(self) -> None:
-        for action, need in self._needs.items():
-            action.setEnabled(bool(need()))
 
     def _at_once(self, write: Callable[[Session, Path], str], path: Path) -> None:
         with dialogs.reporting(self.session):

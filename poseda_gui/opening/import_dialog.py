@@ -9,9 +9,7 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import (
     QCheckBox,
     QComboBox,
-    QDialog,
     QDoubleSpinBox,
-    QFormLayout,
     QTableWidget,
     QTableWidgetItem,
     QWidget,
@@ -25,7 +23,8 @@ from poseda_gui.jobs import Job
 from poseda_gui.opening.joint_picker import JointPicker, PickingScene, role_title
 from poseda_gui.session import Session
 from poseda_gui.views.scene import Actor
-from poseda_gui.widgets import as_row_list, button, card, column, label, row
+from poseda_gui.views.tables import as_row_list
+from poseda_gui.widgets import Dialog, button, card, column, form, label, row
 
 _TYPED_NAMES = "as typed below"
 _NOTES_SHOWN = 4
@@ -39,11 +38,9 @@ _ADVICE = {
 }
 
 
-class ImportDialog(QDialog):
+class ImportDialog(Dialog):
     def __init__(self, session: Session, path: Path, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Import settings")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__("Import settings", parent)
         self.resize(940, 680)
         self.session = session
         self.path = path
@@ -94,9 +91,6 @@ class ImportDialog(QDialog):
         self.proposal.hide()
         self.save = button("Save and reload", self._save, "The command line reads these answers too.", primary=True)
         cancel = button("Cancel", self.reject)
-        for control in (cancel, self.save, self.proposal):
-            control.setAutoDefault(False)
-        form = QFormLayout()
         fields = {
             "File": self.file,
             "Format": self.format,
@@ -108,15 +102,12 @@ class ImportDialog(QDialog):
             "Frame rate": self.rate,
             "Joint names": self.skeleton,
         }
-        for title, field in fields.items():
-            form.addRow(title, field)
         scope = label(_SCOPE, "muted", wrap=True)
-        side = card(column(form, self.proposal, scope, self.joints, grow=self.joints))
+        side = card(column(form(fields), self.proposal, scope, self.joints, grow=self.joints))
         side.setFixedWidth(380)
         self.advice = label(_ADVICE[Space.METRES], wrap=True)
         view = card(column(self.advice, self.picker, self.scene, self.reading, self.problem, grow=self.scene))
-        self.setLayout(layout := column(row(side, view, grow=view), row(None, cancel, self.save)))
-        layout.setContentsMargins(10, 10, 10, 10)
+        self.lay_out(row(side, view, grow=view), row(None, cancel, self.save))
 
     def _choice(self, options: dict[str, Any]) -> QComboBox:
         choice = QComboBox()

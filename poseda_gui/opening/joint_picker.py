@@ -62,8 +62,6 @@ class JointPicker(QWidget):
             self.role.addItem(f"Click the person's {role_title(role)}", role)
         self.skip = button("Skip", self._ask_next, "The recording does not have this joint.")
         self.forget = button("Forget clicks", self._forget)
-        for control in (self.start, self.skip, self.forget):
-            control.setAutoDefault(False)
         self.setLayout(row(self.start, self.role, self.skip, None, self.forget))
         self._show_state()
 

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, QTimer
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QFont, QGuiApplication
-from PySide6.QtWidgets import QComboBox, QDialog, QHeaderView, QLineEdit, QPushButton, QTableView, QWidget
+from PySide6.QtWidgets import QComboBox, QHeaderView, QLineEdit, QTableView, QWidget
 
 from poseda.core import Recording, clean, counted, listed
 from poseda.errors import PosedaError
@@ -31,7 +31,8 @@ from poseda.io import (
 )
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
-from poseda_gui.widgets import as_row_list, button, card, column, label, row, tip
+from poseda_gui.views.tables import Index, TableModel, as_row_list
+from poseda_gui.widgets import Dialog, button, card, column, label, row, tip
 
 FILE, PERSON, SESSION, GROUP, ACTION, REMARK, COMPLETE = range(7)
 _HEADINGS = ("File", "Person", "Session", "Group", "Action", "The action is", "Time without a label")
@@ -47,10 +48,8 @@ _NAMES_JOB, _LABELS_JOB = "names", "names' labels"
 _TYPING_MILLISECONDS = 250
 _NAMES_OFFERED = 50
 
-Index = QModelIndex | QPersistentModelIndex
 
-
-class FileTable(QAbstractTableModel):
+class FileTable(TableModel):
     """Each file as it will be read once the pattern and the corrections are saved.
 
     Attributes:
@@ -58,6 +57,8 @@ class FileTable(QAbstractTableModel):
         recordings: The files' recordings as they are read today; empty until the motion has been read.
         sources: The label files of each file that has any.
     """
+
+    headings = _HEADINGS
 
     def __init__(self, root: Path, parent: QWidget) -> None:
         super().__init__(parent)
@@ -175,13 +176,6 @@ class FileTable(QAbstractTableModel):
     def rowCount(self, parent: Index | None = None) -> int:
         return len(self.files)
 
-    def columnCount(self, parent: Index | None = None) -> int:
-        return len(_HEADINGS)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        is_heading = orientation == Qt.Orientation.Horizontal and role == Qt.ItemDataRole.DisplayRole
-        return _HEADINGS[section] if is_heading else None
-
     def flags(self, index: Index) -> Qt.ItemFlag:
         flags = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
         if index.isValid() and self._is_editable(self.files[index.row()], index.column()):
@@ -211,11 +205,9 @@ class FileTable(QAbstractTableModel):
         return True
 
 
-class NamesDialog(QDialog):
+class NamesDialog(Dialog):
     def __init__(self, session: Session, path: Path, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("People and actions")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__("People and actions", parent)
         self.resize(1180, 660)
         self.session = session
         self.path = path
@@ -299,11 +291,7 @@ class NamesDialog(QDialog):
             grow=self.table,
         )
         body = card(contents)
-        layout = column(body, self.problem, row(None, button("Cancel", self.reject), self.save), grow=body)
-        layout.setContentsMargins(10, 10, 10, 10)
-        self.setLayout(layout)
-        for control in self.findChildren(QPushButton):
-            control.setAutoDefault(False)
+        self.lay_out(body, self.problem, row(None, button("Cancel", self.reject), self.save), grow=body)
         for part in (self.questions, self.problem, self.tier):
             part.hide()
 

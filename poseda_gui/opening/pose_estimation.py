@@ -6,7 +6,7 @@ from pathlib import Path
 from PIL import Image
 from PySide6.QtCore import QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPen
-from PySide6.QtWidgets import QCheckBox, QDialog, QListWidget, QProgressBar, QProgressDialog, QSlider, QWidget
+from PySide6.QtWidgets import QCheckBox, QListWidget, QProgressBar, QProgressDialog, QSlider, QWidget
 
 from poseda.core import Recording, Timeline, timestamp
 from poseda.io import Click, Figure, VideoPair, VideoReader, estimation, overlay, read_figure, read_provenance, weights
@@ -14,7 +14,7 @@ from poseda_gui import dialogs
 from poseda_gui.jobs import Job
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas
-from poseda_gui.widgets import button, column, label, row
+from poseda_gui.widgets import Dialog, button, label, row
 
 _ESTIMATING = "pose estimation"
 _PREVIEWING = "video preview"
@@ -116,16 +116,14 @@ def _poll(owner: QWidget, refresh: Callable[[], None]) -> None:
     timer.start()
 
 
-class EstimationDialog(QDialog):
+class EstimationDialog(Dialog):
     """Asks for consent if need be, shows the progress, and lists the videos that need a look.
 
     When the dialog closes, `data` is opened if any poses are new.
     """
 
     def __init__(self, parent: QWidget, session: Session, data: str) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Poses from video")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__("Poses from video", parent)
         self.setMinimumWidth(560)
         self._session = session
         self._data = data
@@ -144,12 +142,8 @@ class EstimationDialog(QDialog):
         self.from_folder = button("I have the model…", self._take_weights, "Choose a folder that holds its files.")
         self.choose = button("Choose the person…", self._choose_person)
         self.leave = button("Not now", self.reject)
-        for control in (self.download, self.from_folder, self.choose, self.leave):
-            control.setAutoDefault(False)
         buttons = row(self.from_folder, self.choose, None, self.leave, self.download)
-        layout = column(self.message, self.bar, self.time_left, self.videos, self.problems, None, buttons)
-        layout.setContentsMargins(16, 16, 16, 16)
-        self.setLayout(layout)
+        self.lay_out(self.message, self.bar, self.time_left, self.videos, self.problems, None, buttons)
         self.finished.connect(self._open_data)
         _poll(self, self._show_progress)
 
@@ -238,15 +232,13 @@ class EstimationDialog(QDialog):
             self._session.open_data(self._data)
 
 
-class PersonDialog(QDialog):
+class PersonDialog(Dialog):
     """Shows who is followed now, and takes clicks on the right person. `follow` gets them when the user confirms."""
 
     def __init__(
         self, parent: QWidget, session: Session, video: Path, pose_file: Path, follow: Callable[[list[Click]], None]
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(f"Choose the person in {video.name}")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(f"Choose the person in {video.name}", parent)
         self.resize(860, 620)
         self._session = session
         self._video = video
@@ -275,9 +267,7 @@ class PersonDialog(QDialog):
         self.confirm.setEnabled(False)
         buttons = row(self.status, button("Cancel", self.reject), self.confirm, grow=self.status)
         scrubber = row(self.slider, self.time, grow=self.slider)
-        layout = column(label(advice, wrap=True), self.picture, scrubber, self.keep, buttons, grow=self.picture)
-        layout.setContentsMargins(16, 16, 16, 16)
-        self.setLayout(layout)
+        self.lay_out(label(advice, wrap=True), self.picture, scrubber, self.keep, buttons, grow=self.picture)
         self.finished.connect(lambda _: session.jobs.cancel(_PREVIEWING))
         self.accepted.connect(lambda: follow([*self._clicks, *(self._earlier_clicks if self.keep.isChecked() else ())]))
 

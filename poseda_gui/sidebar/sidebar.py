@@ -9,7 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QComboBox, QScrollArea, QWidget
 
 from poseda.catalog import BACKBONES, METHODS
-from poseda.core import counted
+from poseda.core import Lab, counted
 from poseda.errors import ConfigError
 from poseda.runs import Summary
 from poseda_gui import dialogs
@@ -23,6 +23,11 @@ from poseda_gui.widgets import button, card, column, combo, label, row, show_tex
 FROM_SOURCES, FROM_RUN, FROM_FILE = range(3)
 _NOTES_SHOWN = 8
 _LONGEST_NAME = 80
+
+
+def remarks_on(lab: Lab) -> list[str]:
+    """What is asked, left out, assumed or repaired, the most pressing first."""
+    return [*lab.questions, *(f"Left out {problem}" for problem in lab.problems), *lab.notes]
 
 
 class Sidebar(QWidget):
@@ -128,7 +133,7 @@ class Sidebar(QWidget):
 
     def _show_notes(self) -> None:
         if lab := self.session.lab:
-            lines = [*lab.questions, *(f"Left out {problem}" for problem in lab.problems), *lab.notes]
+            lines = remarks_on(lab)
             details = "\n".join(lines) if len(lines) > _NOTES_SHOWN else ""
             show_text(self, lab.title, "\n\n".join(lines[:_NOTES_SHOWN]), details)
 

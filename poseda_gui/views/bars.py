@@ -4,15 +4,15 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QAbstractScrollArea
 
 from poseda.core import NO_CLASS, OTHER
 from poseda.figures import BAND, BAND_OPACITY, RING
 from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, shortened, widest, write
-from poseda_gui.widgets import tip, when_shown
+from poseda_gui.widgets import when_shown
 
 _USUAL_ROW = 18
 _TALLEST_ROW = 24
@@ -83,15 +83,17 @@ class Bars(Canvas):
             beside = QRectF(left + width, top, self.text_width + 4, height)
             write(painter, beside, bar.text, colours.muted, Qt.AlignmentFlag.AlignRight)
 
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        if (index := int(event.position().y() // self._row_height)) < len(self.bars):
-            self.clicked.emit(self.bars[index].name)
+    def _bar_at(self, point: QPointF) -> Bar | None:
+        index = int(point.y() // self._row_height)
+        return self.bars[index] if index < len(self.bars) else None
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (index := int(event.y() // self._row_height)) < len(self.bars):
-            QToolTip.showText(event.globalPos(), tip(f"{self.bars[index].name}\n{self.bars[index].text}"), self)
-            return True
-        return super().event(event)
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if bar := self._bar_at(event.position()):
+            self.clicked.emit(bar.name)
+
+    def tip_at(self, point: QPointF) -> str:
+        bar = self._bar_at(point)
+        return f"{bar.name}\n{bar.text}" if bar else ""
 
 
 def _part(track: QRectF, share: float) -> QRectF:

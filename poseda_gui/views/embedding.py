@@ -132,7 +132,6 @@ class EmbeddingView(LassoView):
         self.legend.most_lines = 7
         self.legend.setCursor(Qt.CursorShape.PointingHandCursor)
         self.legend.clicked.connect(self._legend_clicked)
-        self._scatter: Scatter | None = None
         self._order = np.zeros(0, int)
         self._trailed = np.zeros(0, int)
         self._playing_place: int | None = None
@@ -144,7 +143,7 @@ class EmbeddingView(LassoView):
     @property
     def placed(self) -> Scatter | None:
         # The layout of the run before may outlive it for a moment.
-        return self._scatter if self.layouts.placement else None
+        return self.scatter if self.layouts.placement else None
 
     @property
     def shows_before(self) -> bool:
@@ -174,9 +173,9 @@ class EmbeddingView(LassoView):
         self.layouts.work_out()
         placement = self.layouts.placement
         if placement is None:
-            self._scatter = None
-        elif self._scatter is None or self._scatter.rows is not placement.rows:
-            self._scatter = Scatter(placement.rows, placement.after.copy(), placement.description, placement.kind)
+            self.scatter = None
+        elif self.scatter is None or self.scatter.rows is not placement.rows:
+            self.scatter = Scatter(placement.rows, placement.after.copy(), placement.description, placement.kind)
         else:
             self._move()
             self._frame(placement)

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QByteArray, QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPaintEvent
-from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QSplitterHandle, QWidget
+from PySide6.QtCore import QByteArray, QEvent, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetrics, QHelpEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QSplitterHandle, QToolTip, QWidget
 
 from poseda.figures import Plot
 from poseda_gui.exporting.figures import SaveButton
 from poseda_gui.session import Session
-from poseda_gui.widgets import IconButton, Part, column, label, row
+from poseda_gui.widgets import IconButton, Part, column, label, row, tip
 
 # The name of the widget that a panel can fill.
 WORKSPACE = "workspace"
@@ -31,6 +31,16 @@ class Canvas(QWidget):
 
     def draw(self, painter: QPainter) -> None:
         raise NotImplementedError
+
+    def tip_at(self, point: QPointF) -> str:
+        """The tool tip, as plain text."""
+        return ""
+
+    def event(self, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent) and (text := self.tip_at(QPointF(event.pos()))):
+            QToolTip.showText(event.globalPos(), tip(text), self)
+            return True
+        return super().event(event)
 
 
 def write(

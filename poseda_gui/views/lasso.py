@@ -57,7 +57,7 @@ class _LassoBox(pg.ViewBox):
 
 
 class LassoView(QWidget):
-    """Subclasses say what is `placed`, `draw_dots`, and act on what was `chosen`."""
+    """Subclasses set the `scatter`, `draw_dots`, and act on what was `chosen`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -77,6 +77,7 @@ class LassoView(QWidget):
             self.box.addItem(overlay, ignoreBounds=True)
         self.content = column(self.plot, self.legend, grow=self.plot)
         self.setLayout(self.content)
+        self.scatter: Scatter | None = None
         self.playing: int | None = None
         self.is_zoomed = False
         self._extent = QRectF()
@@ -86,7 +87,7 @@ class LassoView(QWidget):
 
     @property
     def placed(self) -> Scatter | None:
-        raise NotImplementedError
+        return self.scatter
 
     def draw_dots(self, placed: Scatter) -> None:
         raise NotImplementedError

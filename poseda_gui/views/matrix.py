@@ -2,13 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
-from PySide6.QtGui import QHelpEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QMouseEvent, QPainter
 
 from poseda_gui import theme
 from poseda_gui.views.figure import Canvas, set_text_size, shortened, widest, write
-from poseda_gui.widgets import tip
 
 # The row or column of a cell that holds a name.
 NAME = -1
@@ -167,12 +165,10 @@ class Matrix(Canvas):
         if cell := self.cell_at(event.position()):
             self.clicked(*cell)
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (cell := self.cell_at(QPointF(event.pos()))):
-            text = self.names[max(cell)] if NAME in cell else self.describe(*cell)
-            QToolTip.showText(event.globalPos(), tip(text), self)
-            return True
-        return super().event(event)
+    def tip_at(self, point: QPointF) -> str:
+        if (cell := self.cell_at(point)) is None:
+            return ""
+        return self.names[max(cell)] if NAME in cell else self.describe(*cell)
 
 
 def _covered(start: float, end: float, size: float, count: int) -> range:

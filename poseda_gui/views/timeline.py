@@ -2,9 +2,8 @@
 
 import math
 
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QWheelEvent
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QWheelEvent
 
 from poseda.core import Interval, Origin, overlaid, timestamp
 from poseda.figures import Plot, ethogram_plot
@@ -12,7 +11,6 @@ from poseda_gui import theme
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, write
 from poseda_gui.views.lanes import Lane, draw_bouts, draw_reviewed
-from poseda_gui.widgets import tip
 
 LABELS, CHECKS, BEFORE, PREDICTED = "labels", "checks", "before", "predicted"
 _ORIGIN_WORDS = {
@@ -300,11 +298,8 @@ class TimelineView(Canvas):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         self.show_all()
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent):
-            QToolTip.showText(event.globalPos(), tip("\n".join(self.facts_at(self.seconds_at(event.x())))), self)
-            return True
-        return super().event(event)
+    def tip_at(self, point: QPointF) -> str:
+        return "\n".join(self.facts_at(self.seconds_at(point.x())))
 
     def facts_at(self, seconds: float) -> list[str]:
         """The lines of the tool tip."""

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
@@ -13,13 +13,13 @@ from poseda_gui.pages.label.actions import ask_name
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Panel, set_text_size
-from poseda_gui.widgets import as_row_list, button, column, holder, row, tip, when_shown
+from poseda_gui.views.tables import Index, TableModel, as_row_list
+from poseda_gui.widgets import button, column, holder, row, tip, when_shown
 
 _HEADINGS = ("Recording", "At", "True", "Predicted", "Sure")
 _RECORDING, _AT, _TRUE, _PREDICTED, _SURE = range(len(_HEADINGS))
 # In a narrower list the actions need the room, and the player names the recording.
 _WIDTH_FOR_RECORDINGS = 560
-Index = QModelIndex | QPersistentModelIndex
 
 
 def mistakes(session: Session) -> np.ndarray:
@@ -52,21 +52,15 @@ def go_to_next_mistake(session: Session) -> None:
     session.play_window(int((later if len(later) else rows)[0]))
 
 
-class _Rows(QAbstractTableModel):
+class _Rows(TableModel):
+    headings = _HEADINGS
+
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.session = session
 
     def rowCount(self, parent: Index | None = None) -> int:
         return len(self.session.selection)
-
-    def columnCount(self, parent: Index | None = None) -> int:
-        return len(_HEADINGS)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal:
-            return _HEADINGS[section]
-        return None
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.DisplayRole:

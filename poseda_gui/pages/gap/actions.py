@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter, QPen
-from PySide6.QtWidgets import QToolTip
+from PySide6.QtCore import QLineF, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 
 from poseda.analysis import action_distances
 from poseda.core import OTHER
@@ -28,7 +27,7 @@ from poseda_gui import theme
 from poseda_gui.exporting.figures import pair_caption
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Canvas, Panel, scrolled, set_text_size, shortened, widest, write
-from poseda_gui.widgets import combo, tip, when_shown
+from poseda_gui.widgets import Choice, when_shown
 
 _SHORT_NAMES = {TIMELINE_RECALL: "recall", WINDOW_RECALL: "recall", WINDOW_PRECISION: "precision", TIME_SHARE: "share"}
 _HEADER = 20
@@ -137,13 +136,9 @@ class ActionRows(Canvas):
         if gap := self._gap_at(event.position()):
             self.session.filter_action(gap.action)
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (gap := self._gap_at(QPointF(event.pos()))):
-            QToolTip.showText(
-                event.globalPos(), tip(f"{gap.action}\n{self.measure}: {gap.score}\n{_DISTANCE_HELP}"), self
-            )
-            return True
-        return super().event(event)
+    def tip_at(self, point: QPointF) -> str:
+        gap = self._gap_at(point)
+        return f"{gap.action}\n{self.measure}: {gap.score}\n{_DISTANCE_HELP}" if gap else ""
 
 
 def _as_distance(value: float) -> str:
@@ -191,10 +186,8 @@ class ActionsPanel(Panel):
     def __init__(self, session: Session) -> None:
         self.session = session
         self.rows = ActionRows(session)
-        self.measure = combo((), help="What stands beside the distance")
-        self.measure.setSizeAdjustPolicy(self.measure.SizeAdjustPolicy.AdjustToContents)
+        self.measure = Choice(self._measure, "What stands beside the distance")
         super().__init__(session, "By action", scrolled(self.rows), self.measure, caption=lambda: pair_caption(session))
-        self.measure.activated.connect(self._measure)
         when_shown(self, self._measure, session.pair_changed, session.actions_changed)
 
     @property
@@ -211,12 +204,11 @@ class ActionsPanel(Panel):
             self._show([], "")
             return
         unwanted = (WINDOW_RECALL, WINDOW_PRECISION) if session.by_timeline else (TIMELINE_RECALL,)
-        measures = [measure for measure in measures_for(before, after) if measure not in unwanted]
-        if measures != [self.measure.itemData(place) for place in range(self.measure.count())]:
-            self.measure.clear()
-            for measure in measures:
-                self.measure.addItem(_SHORT_NAMES[measure], measure)
-        measure = self.measure.currentData()
+        measures = {
+            _SHORT_NAMES[measure]: measure for measure in measures_for(before, after) if measure not in unwanted
+        }
+        self.measure.offer(list(measures))
+        measure = measures[self.measure.currentText()]
         name_of = session.styles.catalogue.name_of
         session.jobs.start(
             "action gap", lambda job: gaps_of(before, after, measure, name_of), lambda gaps: self._show(gaps, measure)

@@ -14,7 +14,7 @@ from poseda_gui.exporting.figures import data_caption
 from poseda_gui.session import Session
 from poseda_gui.sidebar.people import Split
 from poseda_gui.views.figure import Canvas, Panel, set_text_size, write
-from poseda_gui.widgets import narrow_combo, when_shown
+from poseda_gui.widgets import Choice, when_shown
 
 _LINE = 15
 _WORDS_WIDTH = 150
@@ -96,34 +96,26 @@ class MannerPanel(Panel):
         self.split = split
         self.suggested = suggested
         self.view = MannerView()
-        self.action = narrow_combo("The action whose poses are compared", 10)
-        self._chosen = ""
+        self.action = Choice(self.refresh, "The action whose poses are compared", characters=10)
         self._wanted: object = None
         self._action_shown = ""
         self._sources_shown: tuple[str, ...] = ()
         super().__init__(session, "Typical pose", self.view, self.action, caption=self._caption, plot=self._plot)
-        self.action.textActivated.connect(self._choose)
         session.filter_changed.connect(self._follow_filter)
         changes = (session.labels_changed, session.actions_changed, session.timelines_changed, session.filter_changed)
         when_shown(self, self.refresh, split.changed, *changes)
 
-    def _choose(self, action: str) -> None:
-        self._chosen = action
-        self.refresh()
-
     def _follow_filter(self) -> None:
         if len(self.session.filter.actions) == 1:
-            (self._chosen,) = self.session.filter.actions
+            (self.action.wanted,) = self.session.filter.actions
 
     def refresh(self) -> None:
         session = self.session
         lab = self.session.lab
         run = self.session.run
         actions = [action for action in session.styles.actions if action != OTHER]
-        action = next((name for name in (self._chosen, self.suggested(), *actions) if name in actions), "")
-        self.action.clear()
-        self.action.addItems(actions)
-        self.action.setCurrentText(action)
+        self.action.offer(actions, self.suggested())
+        action = self.action.currentText()
         person, sources = self.split.target, self.split.sources
         if run and run.summary.target:
             person = run.summary.target

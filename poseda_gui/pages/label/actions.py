@@ -9,8 +9,6 @@ from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import (
     QColorDialog,
     QCompleter,
-    QDialog,
-    QFormLayout,
     QHeaderView,
     QInputDialog,
     QLineEdit,
@@ -22,7 +20,7 @@ from PySide6.QtWidgets import (
 from poseda import labels
 from poseda.core import OTHER, Recording, actions_of, clean, duration, name_key, within
 from poseda_gui.pages.label.state import ACTION_KEYS, Labelling
-from poseda_gui.widgets import button, column, combo, label, row, swatch, tip, when_shown
+from poseda_gui.widgets import Dialog, button, combo, form, label, row, swatch, tip, when_shown
 
 KEY, NAME, TIME = range(3)
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)
@@ -109,16 +107,14 @@ class ActionList(QTreeWidget):
                 self.setCurrentItem(item)
 
 
-class ActionDialog(QDialog):
+class ActionDialog(Dialog):
     """Adds an action, or changes one. Giving it another's name merges the two."""
 
     def __init__(self, labelling: Labelling, parent: QWidget, action: str = "") -> None:
-        super().__init__(parent)
+        super().__init__("Edit the action" if action else "New action", parent)
         self.labelling = labelling
         self.styles = labelling.session.styles
         self.action = action
-        self.setWindowTitle("Edit the action" if action else "New action")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(360)
         self.name = QLineEdit(action)
         self.name.selectAll()
@@ -132,12 +128,8 @@ class ActionDialog(QDialog):
         self.save = button("Save", self._save, primary=True)
         cancel = button("Cancel", self.reject)
         self.remove = button("Remove", self._remove, "Take it off the list. No label uses it.")
-        self.save.setDefault(True)
-        form = QFormLayout()
-        for title, field in (("&Name", self.name), ("&Key", self.key), ("&Colour", self.colour_button)):
-            form.addRow(title, field)
-        self.setLayout(layout := column(form, self.remark, row(self.remove, None, cancel, self.save)))
-        layout.setContentsMargins(12, 12, 12, 12)
+        fields = form({"&Name": self.name, "&Key": self.key, "&Colour": self.colour_button})
+        self.lay_out(fields, self.remark, row(self.remove, None, cancel, self.save), default=self.save)
         self.remove.setVisible(self._is_removable())
         self.name.textChanged.connect(self._advise)
         self.name.setFocus()

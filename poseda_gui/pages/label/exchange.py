@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDoubleSpinBox, QFormLayout, QInputDialog, QWidget
+from PySide6.QtWidgets import QDoubleSpinBox, QInputDialog, QWidget
 
 from poseda import labels
 from poseda.core import Interval, Origin, StrayLabels, counted, timestamp
@@ -14,7 +14,7 @@ from poseda.report import write_table
 from poseda_gui.jobs import Job
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.session import Session
-from poseda_gui.widgets import button, column, combo, label, row, tip
+from poseda_gui.widgets import Dialog, button, combo, form, label, row, tip
 
 Found = dict[str, tuple[Interval, ...]]
 
@@ -76,19 +76,13 @@ def export_elan(session: Session, path: Path, predicted: bool) -> str:
     return f"{counted(len(bouts), 'bout')} of {recording.name}"
 
 
-def _in_words(stray: StrayLabels) -> str:
-    return f"{stray.file} has {counted(len(stray.labels), 'label')} that cannot be used: {stray.cause}."
-
-
-class StrayDialog(QDialog):
+class StrayDialog(Dialog):
     """Attaches stray labels to a recording, or discards them. Either can be undone."""
 
     def __init__(self, labelling: Labelling, parent: QWidget) -> None:
-        super().__init__(parent)
+        super().__init__("Labels that fit no recording", parent)
         self.labelling = labelling
         self.strays = labelling.book.lab.strays
-        self.setWindowTitle("Labels that fit no recording")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.setMinimumWidth(520)
         self.stray = combo([stray.file for stray in self.strays], self._propose)
         self.recording = combo([recording.name for recording in labelling.book.lab.recordings], self._explain)
@@ -97,14 +91,10 @@ class StrayDialog(QDialog):
         self.shift.valueChanged.connect(self._explain)
         self.facts = label(wrap=True)
         self.attach = button("Attach", self._attach, primary=True)
-        self.attach.setDefault(True)
         self.discard = button("Discard them", self._discard)
-        form = QFormLayout()
-        for title, field in (("&Made on", self.stray), ("Attach &to", self.recording), ("Move them &by", self.shift)):
-            form.addRow(title, field)
+        fields = form({"&Made on": self.stray, "Attach &to": self.recording, "Move them &by": self.shift})
         buttons = row(self.discard, None, button("Cancel", self.reject), self.attach)
-        self.setLayout(layout := column(form, self.facts, buttons))
-        layout.setContentsMargins(12, 12, 12, 12)
+        self.lay_out(fields, self.facts, buttons, default=self.attach)
         self._propose()
 
     @property
@@ -129,7 +119,7 @@ class StrayDialog(QDialog):
     def _explain(self) -> None:
         stray = self._chosen
         recording = self.labelling.book.recording(self.recording.currentText())
-        sentences = [_in_words(stray)]
+        sentences = [f"{stray.file} has {counted(len(stray.labels), 'label')} that cannot be used: {stray.cause}."]
         if stray.seconds:
             sentences.append(
                 f"It lasted {timestamp(stray.seconds, 2)}, and this one lasts {timestamp(recording.seconds, 2)}."

@@ -10,7 +10,7 @@ from poseda_gui.jobs import Job
 from poseda_gui.pages.label.actions import ask_name
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.playhead import Nearest
-from poseda_gui.scatters import Scatter, scatter
+from poseda_gui.scatters import PCA, TSNE, Scatter, scatter
 from poseda_gui.views.lasso import LassoView, brushes_for
 from poseda_gui.widgets import ElidedLabel, button, combo, row
 
@@ -27,14 +27,13 @@ class MotionMapView(LassoView):
         self.session = labelling.session
         self.map: MotionMap | None = None
         self.selection = np.zeros(0, int)
-        self._scatter: Scatter | None = None
         self._wanted: tuple[tuple[str, ...], str] | None = None
         self._actions: dict[Recording, list[str]] = {}
         self._nearest = Nearest(np.zeros(0))
         self._centre: int | None = None
         self._selects_when_ready = False
         self.scope = combo(SCOPES, self._compute, "Whose motion is mapped")
-        self.projection = combo(("PCA", "t-SNE"), self._compute, "t-SNE parts clusters better, and takes a while.")
+        self.projection = combo((PCA, TSNE), self._compute, "t-SNE parts clusters better, and takes a while.")
         self.name = button("Label as…", lambda: ask_name(labelling, self), "Label the windows in the lasso (Ctrl+L)")
         self.status = ElidedLabel("muted")
         for control in (self.scope, self.projection, self.name):
@@ -50,10 +49,6 @@ class MotionMapView(LassoView):
         labelling.marks_changed.connect(self._follow_marks)
         self.session.clock.moved.connect(self._follow_playhead)
         self._follow_marks()
-
-    @property
-    def placed(self) -> Scatter | None:
-        return self._scatter
 
     def showEvent(self, event: QShowEvent) -> None:
         self._compute()
@@ -95,7 +90,7 @@ class MotionMapView(LassoView):
         if len(self.selection):
             self.labelling.mark()
         self.map = found
-        self._scatter = placed
+        self.scatter = placed
         self._actions = {}
         self.status.setText(placed.description if placed else "")
         self._index_recording()
@@ -181,7 +176,7 @@ class MotionMapView(LassoView):
             self.redraw()
 
     def _follow_playhead(self) -> None:
-        if not self.isVisible() or self.map is None or self._scatter is None or self.session.recording is None:
+        if not self.isVisible() or self.map is None or self.scatter is None or self.session.recording is None:
             return
         seconds = self.session.clock.moment
         playing = self._nearest.at(seconds)
@@ -189,4 +184,4 @@ class MotionMapView(LassoView):
             playing = None
         if playing != self.playing:
             self.playing = playing
-            self.playhead.setData(pos=self._scatter.points[self._scatter.rows == playing])
+            self.playhead.setData(pos=self.scatter.points[self.scatter.rows == playing])

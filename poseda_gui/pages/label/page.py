@@ -21,6 +21,8 @@ from poseda_gui.views.player import Transport
 from poseda_gui.views.timeline import describe
 from poseda_gui.widgets import ElidedLabel, button, card, column, holder, label, row, splitter, tip, when_shown
 
+# The commands that other parts of the window ask for.
+REVIEW, CHECK, UPDATE, PASS_ON = "Review stretches", "Check random moments", "Update the model", "Pass on to everyone"
 _LOOK_THROUGH = "Mark as looked through, or take that back"
 _BUTTONS = {
     "Label as…": "Label as…",
@@ -138,10 +140,10 @@ class LabelPage(QWidget):
                 ("Previous recording or question", "PgUp", partial(do.turn_page, -1)),
             ],
             [
-                ("Review stretches", "F5", partial(self._start, self.review)),
-                ("Check random moments", "F6", partial(self._start, self.checks)),
-                ("Update the model", "Ctrl+U", self.learning.update_model),
-                ("Pass on to everyone", "Ctrl+Shift+U", self.learning.pass_on),
+                (REVIEW, "F5", partial(self._start, self.review)),
+                (CHECK, "F6", partial(self._start, self.checks)),
+                (UPDATE, "Ctrl+U", self.learning.update_model),
+                (PASS_ON, "Ctrl+Shift+U", self.learning.pass_on),
             ],
             [("New action…", "Ctrl+N", self._new_action), ("Edit the action…", "F2", self._edit_action)],
         ]

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPainter
-from PySide6.QtWidgets import QToolTip, QWidget
+from PySide6.QtCore import QPointF, Signal
+from PySide6.QtGui import QColor, QMouseEvent, QPainter
+from PySide6.QtWidgets import QWidget
 
 from poseda.analysis import Mean, Measurements, Points, Value, difference_between, mean_over_people, points_by_measure
 from poseda.figures import MEAN_OFFSET, Plot, in_words, people_plot, person_offsets, unit_sign
 from poseda.report import Cell, Grid, difference_cells, heading, mean_cell, number_text, unit_of
 from poseda_gui import theme
 from poseda_gui.pages.measures.state import Measuring
-from poseda_gui.pages.measures.widgets import Chart, Choice, GridTable
+from poseda_gui.pages.measures.widgets import Chart, GridTable
 from poseda_gui.views.figure import Panel
-from poseda_gui.widgets import column, label, row, splitter, tip, when_shown
+from poseda_gui.widgets import Choice, column, label, row, splitter, when_shown
 
 _BY_PERSON = "person"
 _BY_RESULT = "result"
@@ -75,12 +75,11 @@ class PeopleChart(Chart):
             if value.moment:
                 self.moment_chosen.emit(value.moment)
 
-    def event(self, event: QEvent) -> bool:
-        if isinstance(event, QHelpEvent) and (found := self._point_near(QPointF(event.pos()))):
-            person, value = found
-            QToolTip.showText(event.globalPos(), tip(f"{person}: {number_text(value.number, value.unit)}"), self)
-            return True
-        return super().event(event)
+    def tip_at(self, point: QPointF) -> str:
+        if (found := self._point_near(point)) is None:
+            return ""
+        person, value = found
+        return f"{person}: {number_text(value.number, value.unit)}"
 
 
 class ComparisonView(QWidget):

@@ -12,17 +12,17 @@ from poseda.core import OTHER, counted, duration
 from poseda.io import check_output, write_text
 from poseda.report import GROUPINGS, measure_report, measure_rows, write_table
 from poseda_gui import dialogs
+from poseda_gui.exporting.exports import write_in_background
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.measures.angles import AnglesView
 from poseda_gui.pages.measures.budget import BudgetView
 from poseda_gui.pages.measures.comparison import ComparisonView
 from poseda_gui.pages.measures.repetitions import RepetitionsView
 from poseda_gui.pages.measures.state import LABELS, SOURCES, Measuring
-from poseda_gui.pages.measures.widgets import Choice
 from poseda_gui.session import Filter
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.player import Player
-from poseda_gui.widgets import ElidedLabel, button, column, row, splitter, when_shown
+from poseda_gui.widgets import Choice, ElidedLabel, button, column, row, splitter, when_shown
 
 _SOURCE_HELP = (
     "Measures are of the timeline, with your labels standing over it. "
@@ -84,8 +84,7 @@ class MeasuresPage(QWidget):
         people = session.lab.subjects if session.lab else []
         chosen = [person for person in people if person in session.filter.people]
         several = [f"{len(chosen)} people"] if len(chosen) > 1 else []
-        self.person.offer([_EVERYONE, *people, *several])
-        self.person.setCurrentText([_EVERYONE, *chosen, *several][-1])
+        self.person.show_items([_EVERYONE, *people, *several], [_EVERYONE, *chosen, *several][-1])
         self.measuring.refresh()
         self._show_status()
 
@@ -163,9 +162,4 @@ class MeasuresPage(QWidget):
 
     def _write(self, path: Path, write: Callable[[], None]) -> None:
         held = counted(len(self.measuring.measurements.measured), "recording")
-        self.session.jobs.start(
-            f"export {path}",
-            lambda job: write(),
-            lambda _: self.session.notice.emit(f"Wrote {path}: the measures of {held}."),
-            status=f"Writing {path.name}…",
-        )
+        write_in_background(self.session, path, lambda job: write(), f"the measures of {held}")

@@ -25,9 +25,9 @@ from poseda.report import Cell, Grid
 from poseda_gui import theme
 from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.measures.state import Measuring
-from poseda_gui.pages.measures.widgets import Chart, Choice, GridTable
+from poseda_gui.pages.measures.widgets import Chart, GridTable
 from poseda_gui.views.figure import Panel, write
-from poseda_gui.widgets import button, column, holder, row, splitter, when_shown
+from poseda_gui.widgets import Choice, button, column, holder, row, splitter, when_shown
 
 _GRAB_PIXELS = 6
 _SHORTEST_SECONDS = 0.2

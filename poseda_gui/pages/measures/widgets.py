@@ -1,47 +1,46 @@
 """What the views of measures share: a table whose numbers play their moments, and a plain chart."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QAbstractTableModel, QLineF, QModelIndex, QPersistentModelIndex, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QLineF, QModelIndex, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QPen, QPolygonF
-from PySide6.QtWidgets import QAbstractItemView, QComboBox, QHeaderView, QTableView
+from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from poseda.core import runs_of, timestamp
 from poseda.report import Cell, Grid
 from poseda_gui import theme
 from poseda_gui.views.figure import Canvas, set_text_size, write
-from poseda_gui.widgets import as_row_list, swatch, tip
+from poseda_gui.views.tables import Index, TableModel, as_row_list
+from poseda_gui.widgets import swatch, tip
 
-Index = QModelIndex | QPersistentModelIndex
-_NO_PARENT = QModelIndex()
-_WIDEST_CHOICE = 300
 _LEFT_MARGIN = 38
 _BOTTOM_MARGIN = 18
 _TICK_SPACING = 36
 _Role = Qt.ItemDataRole
 
 
-class _GridModel(QAbstractTableModel):
+class _GridModel(TableModel):
     def __init__(self, colour_of: Callable[[str], str] | None) -> None:
         super().__init__()
         self.colour_of = colour_of
         self.grid = Grid([], [])
 
-    def rowCount(self, parent: Index = _NO_PARENT) -> int:
-        return 0 if parent.isValid() else len(self.grid.rows)
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.grid.rows)
 
-    def columnCount(self, parent: Index = _NO_PARENT) -> int:
-        return len(self.grid.header)
+    def show_grid(self, grid: Grid) -> None:
+        self.beginResetModel()
+        self.grid = grid
+        self.headings = [_on_two_lines(heading) for heading in grid.header]
+        self.endResetModel()
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _Role.DisplayRole) -> Any:
-        if orientation != Qt.Orientation.Horizontal or section >= len(self.grid.header):
-            return None
         if role == _Role.TextAlignmentRole:
             return _alignment(section) | Qt.AlignmentFlag.AlignBottom
-        return _on_two_lines(self.grid.header[section]) if role == _Role.DisplayRole else None
+        return super().headerData(section, orientation, role)
 
     def data(self, index: Index, role: int = _Role.DisplayRole) -> Any:
         cell = self.grid.rows[index.row()][index.column()]
@@ -97,9 +96,7 @@ class GridTable(QTableView):
 
     def show_grid(self, grid: Grid) -> None:
         if grid != self.grid:
-            self._model.beginResetModel()
-            self._model.grid = grid
-            self._model.endResetModel()
+            self._model.show_grid(grid)
         self.viewport().update()
 
     def _choose(self, index: QModelIndex) -> None:
@@ -108,28 +105,6 @@ class GridTable(QTableView):
             self.moment_chosen.emit(cell.moment)
         elif index.column() == 0:
             self.name_chosen.emit(cell.text)
-
-
-class Choice(QComboBox):
-    """A list whose items follow the data. What the user chose stays chosen whenever it is on offer."""
-
-    def __init__(self, changed: Callable[[], object], help: str = "") -> None:
-        super().__init__()
-        self.wanted = ""
-        self.setToolTip(tip(help))
-        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-        self.setMaximumWidth(_WIDEST_CHOICE)
-        self.activated.connect(self._remember)
-        self.activated.connect(lambda _: changed())
-
-    def _remember(self) -> None:
-        self.wanted = self.currentText()
-
-    def offer(self, items: Sequence[str], default: str = "") -> None:
-        if list(items) != [self.itemText(place) for place in range(self.count())]:
-            self.clear()
-            self.addItems(list(items))
-        self.setCurrentText(self.wanted if self.wanted in items else default)
 
 
 class Chart(Canvas):

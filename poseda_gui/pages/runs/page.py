@@ -17,7 +17,8 @@ from poseda_gui.session import Session
 from poseda_gui.trainer import Trainer
 from poseda_gui.views.curves import Curves
 from poseda_gui.views.figure import Panel
-from poseda_gui.widgets import as_row_list, button, column, holder, label, row, splitter, tip
+from poseda_gui.views.tables import as_row_list
+from poseda_gui.widgets import button, column, holder, label, row, splitter, tip
 
 _HEADINGS = (
     "Name",

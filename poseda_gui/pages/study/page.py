@@ -7,7 +7,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import NamedTuple
 
-from PySide6.QtCore import QSignalBlocker, QTimer, QUrl
+from PySide6.QtCore import QTimer, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import QProgressBar, QWidget
 
@@ -32,7 +32,7 @@ from poseda_gui.pages.study.plots import GainsChart, LabelCurveChart
 from poseda_gui.pages.study.table import StudyTable
 from poseda_gui.session import Session
 from poseda_gui.views.figure import Panel, scrolled
-from poseda_gui.widgets import Placeholder, button, card, column, combo, holder, label, row, splitter
+from poseda_gui.widgets import Choice, Placeholder, button, card, column, holder, label, row, splitter
 
 _HINT = "Double-click a score to open its run."
 _OF_RELEASE_1 = "These scores are of poseda 0.1. Start trains the study anew, and keeps them in its folder."
@@ -70,8 +70,7 @@ class StudyPage(QWidget):
         )
         self.export = button("Export…", self._export, "The table that is shown, as CSV, Markdown or LaTeX")
         self.show_folder = button("Folder", self._show_folder, "Show the study's tables, figures and runs")
-        self.view = combo([], self._draw, "Which table and gains to show")
-        self.view.setSizeAdjustPolicy(self.view.SizeAdjustPolicy.AdjustToContents)
+        self.view = Choice(self._draw, "Which table and gains to show")
         self.cost = label(wrap=True)
         self.caption = label(kind="muted", wrap=True)
         self.bar = QProgressBar(textVisible=False)
@@ -235,12 +234,7 @@ class StudyPage(QWidget):
 
     def _show(self, reading: _Reading) -> None:
         self.results, self.tables = reading
-        if list(self.tables) != [self.view.itemText(index) for index in range(self.view.count())]:
-            chosen = self.view.currentText()
-            with QSignalBlocker(self.view):
-                self.view.clear()
-                self.view.addItems(list(self.tables))
-                self.view.setCurrentText(chosen)
+        self.view.offer(list(self.tables))
         self.bar.setRange(0, len(self.results.study.distinct_cells()))
         self.bar.setValue(len(self.results.finished))
         self.show_folder.setEnabled(self.results.folder.is_dir())

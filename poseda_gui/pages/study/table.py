@@ -7,7 +7,8 @@ from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
 from poseda.report import Table
 from poseda.runs import Cell, Results, run_folder
 from poseda_gui import theme
-from poseda_gui.widgets import as_row_list, tip
+from poseda_gui.views.tables import as_row_list
+from poseda_gui.widgets import tip
 
 _WIDEST_NAME = 260
 

@@ -29,7 +29,6 @@ class LiveEmbedding(LassoView):
         self.session = trainer.session
         self.glimpse: Glimpse | None = None
         self._watcher: Watcher | None = None
-        self._scatter: Scatter | None = None
         self._order = np.zeros(0, int)
         self._start = self._end = np.zeros((0, 2))
         # Whether t-SNE has taken over from the first layout.
@@ -42,10 +41,6 @@ class LiveEmbedding(LassoView):
             signal.connect(self._follow)
         for signal in (self.session.filter_changed, self.session.theme_changed):
             signal.connect(self.redraw)
-
-    @property
-    def placed(self) -> Scatter | None:
-        return self._scatter
 
     def showEvent(self, event: QShowEvent) -> None:
         self._follow()
@@ -67,24 +62,24 @@ class LiveEmbedding(LassoView):
         if watcher is not self._watcher:
             jobs.cancel(_JOB)
             self._watcher = watcher
-            self.glimpse = self._scatter = None
+            self.glimpse = self.scatter = None
             self.legend.show_entries({})
             self.redraw()
         if watcher is None:
             return
         watcher.is_wanted = self.isVisible()
         glimpse = watcher.latest
-        earlier = self._end if self._scatter else None
+        earlier = self._end if self.scatter else None
         is_due = glimpse is not self.glimpse or not self._is_refined
         if glimpse and is_due and not jobs.is_running(_JOB):
             self._is_refined = earlier is not None
             jobs.start(_JOB, lambda job: _lay_out(glimpse, earlier, job), lambda points: self._show(glimpse, points))
 
     def _show(self, glimpse: Glimpse, points: np.ndarray) -> None:
-        if self._scatter is None or len(self._scatter.points) != len(points):
-            self._scatter = Scatter(np.arange(len(points)), points.copy(), "", TSNE)
+        if self.scatter is None or len(self.scatter.points) != len(points):
+            self.scatter = Scatter(np.arange(len(points)), points.copy(), "", TSNE)
         self.glimpse = glimpse
-        self._start = self._scatter.points.copy()
+        self._start = self.scatter.points.copy()
         self._end = points
         self.redraw()
         self.frame(np.vstack([self._start, points]))
@@ -92,9 +87,9 @@ class LiveEmbedding(LassoView):
         self._glide.start()
 
     def _move(self, frame: int) -> None:
-        if self._scatter:
-            self._scatter.points[:] = self._start + frame / _GLIDE_FRAMES * (self._end - self._start)
-            self.move_dots(self._scatter.points[self._order])
+        if self.scatter:
+            self.scatter.points[:] = self._start + frame / _GLIDE_FRAMES * (self._end - self._start)
+            self.move_dots(self.scatter.points[self._order])
 
     def draw_dots(self, placed: Scatter) -> None:
         assert self.glimpse is not None
