@@ -26,7 +26,7 @@ from poseda.io.demo import demo_lab
 from poseda.io.lab.book import LabelBook
 from poseda.runs.experiment import train
 from poseda_gui.main_window import MainWindow
-from poseda_gui.pages.label.state import Span
+from poseda_gui.state.labelling import Span
 from poseda_gui.views.timeline import TimelineView
 
 SECONDS = 8 * 3600

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import QApplication
 from poseda.io.lab.load import load_lab
 from poseda.runs.store import read_summary
 from poseda_gui.main_window import MainWindow
-from poseda_gui.scatters import PCA
+from poseda_gui.state.scatters import PCA
 
 _PROBE_MILLISECONDS = 50
 _START = """

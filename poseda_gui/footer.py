@@ -9,24 +9,11 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QHideEvent, QResizeEvent
 from PySide6.QtWidgets import QFrame, QProgressBar, QSizePolicy, QWidget
 
-from poseda.core import duration
-from poseda_gui.trainer import Trainer
-from poseda_gui.widgets import IconButton, button, label, row, show_text
+from poseda_gui.state.trainer import Trainer
+from poseda_gui.views.widgets import IconButton, button, label, row, show_text
 
 _NOTICE_MILLISECONDS = 15_000
 _LINES = 2
-
-
-def outlook(trainer: Trainer) -> list[str]:
-    """The time left, and the runs that wait."""
-    facts = []
-    if trainer.paused:
-        facts.append("paused")
-    elif left := trainer.monitor.seconds_left:
-        facts.append(f"about {duration(left)} left")
-    if len(trainer.queue) > 1:
-        facts.append(f"{len(trainer.queue) - 1} queued")
-    return facts
 
 
 class Banner(QFrame):
@@ -121,4 +108,4 @@ class Footer(QWidget):
         progress = self.trainer.monitor.latest
         self.bar.setVisible(bool(queue))
         self.bar.setValue(100 * progress.done // max(progress.total, 1))
-        self.training.setText("  ·  ".join(["Training", *outlook(self.trainer)]) if queue else "")
+        self.training.setText("  ·  ".join(["Training", *self.trainer.outlook]) if queue else "")

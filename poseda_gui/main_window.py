@@ -12,7 +12,7 @@ from poseda import labels
 from poseda.core import counted
 from poseda.io import SUFFIXES as VIDEO_SUFFIXES
 from poseda.runs import STUDY_FILE, store
-from poseda_gui import dialogs, theme
+from poseda_gui import theme
 from poseda_gui.footer import Footer
 from poseda_gui.menus import Menus
 from poseda_gui.next_step import Step, Task, next_step
@@ -23,19 +23,20 @@ from poseda_gui.pages.explore.page import ExplorePage
 from poseda_gui.pages.gap.page import GapPage
 from poseda_gui.pages.label.exchange import StrayDialog
 from poseda_gui.pages.label.page import CHECK, PASS_ON, REVIEW, UPDATE, LabelPage
-from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.measures.page import MeasuresPage
 from poseda_gui.pages.playback.page import PlaybackPage
 from poseda_gui.pages.runs.page import RunsPage
 from poseda_gui.pages.study.page import StudyPage
 from poseda_gui.pages.training.page import TrainingPage
 from poseda_gui.scoreboard import Scoreboard
-from poseda_gui.session import Filter, Session
 from poseda_gui.sidebar.sidebar import Sidebar, remarks_on
-from poseda_gui.trainer import Trainer
-from poseda_gui.views.embedding import Layouts
+from poseda_gui.state.labelling import Labelling
+from poseda_gui.state.layouts import Layouts
+from poseda_gui.state.session import Filter, Session
+from poseda_gui.state.trainer import Trainer
+from poseda_gui.views import dialogs
 from poseda_gui.views.figure import WORKSPACE, Panel, scrolled
-from poseda_gui.widgets import SHARES, IconButton, Placeholder, button, column, holder, row, splitter, tip
+from poseda_gui.views.widgets import SHARES, IconButton, Placeholder, button, column, holder, row, splitter, tip
 
 _WELCOME = "Open or drop a folder of recordings (C3D, BVH, TRC, CSV, NumPy, Kinect) or videos, labelled or not."
 _NEEDS_DATA = "Open a folder of recordings, or the demo."

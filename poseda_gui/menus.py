@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from PySide6.QtGui import QActionGroup, QKeySequence
 from PySide6.QtWidgets import QMenu, QMessageBox
 
-from poseda_gui import dialogs
 from poseda_gui.exporting.menu import ExportMenu
 from poseda_gui.pages.explore.window_list import go_to_next_mistake, select_surest_mistakes
 from poseda_gui.pages.label.exchange import import_labels
 from poseda_gui.pages.label.page import PASS_ON
+from poseda_gui.views import dialogs
 from poseda_gui.views.menu_items import MenuItems
 from poseda_gui.views.timeline import TimelineView
 

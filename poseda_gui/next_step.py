@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from poseda.core import Origin, Timeline, counted, named
 from poseda.runs import Run
-from poseda_gui.session import Session
-from poseda_gui.sidebar.people import Split
+from poseda_gui.state.session import Session
+from poseda_gui.state.split import Split
 
 # They give an accuracy to about ±15 points.
 ENOUGH_CHECKS = 30

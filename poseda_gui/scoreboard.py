@@ -13,8 +13,8 @@ from poseda.errors import RunError
 from poseda.figures import Side, unlike
 from poseda.runs import ADAPTED, CORRECTED, MEASURES, REFIT, SOURCE_ONLY, Run, Scores, Summary, store
 from poseda.settings import format_setting
-from poseda_gui.session import Session
-from poseda_gui.widgets import (
+from poseda_gui.state.session import Session
+from poseda_gui.views.widgets import (
     Choice,
     IconButton,
     button,

@@ -18,9 +18,9 @@ from poseda.io import check_output, write_bytes, write_text
 from poseda.report import export_run, save_model_as, tables
 from poseda.runs import Run
 from poseda_gui.exporting.gif import Clip
-from poseda_gui.heavy_imports import import_engine
-from poseda_gui.jobs import Job
-from poseda_gui.session import Session
+from poseda_gui.state.heavy_imports import import_engine
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.session import Session
 from poseda_gui.views.scene import Camera
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from poseda.core import interval_at
 from poseda.io import check_output, replacing
 from poseda_gui import theme
-from poseda_gui.jobs import Job
-from poseda_gui.session import Session
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.session import Session
 from poseda_gui.views.scene import Actor, Camera, draw_actor
 
 _SIZE = 400

@@ -8,11 +8,11 @@ from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QMenu
 
 from poseda.core import Space
-from poseda_gui import dialogs
 from poseda_gui.exporting.exports import Exports
 from poseda_gui.opening.pose_estimation import export_video
 from poseda_gui.pages.label import exchange
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
+from poseda_gui.views import dialogs
 from poseda_gui.views.menu_items import MenuItems
 from poseda_gui.views.scene import Camera
 

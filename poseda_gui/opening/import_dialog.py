@@ -18,13 +18,13 @@ from PySide6.QtWidgets import (
 from poseda.core import KNOWN_SKELETONS, LIMB_ROLES, MAX_RATE, METRES_PER_UNIT, UP_AXES, Space, TypeSettings
 from poseda.errors import DataError, PosedaError
 from poseda.io import ImportSettings, Preview, find_layout, keep_proposals, preview, readers, settings as saved
-from poseda_gui.clock import Clock
-from poseda_gui.jobs import Job
 from poseda_gui.opening.joint_picker import JointPicker, PickingScene, role_title
-from poseda_gui.session import Session
+from poseda_gui.state.clock import Clock
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.session import Session
 from poseda_gui.views.scene import Actor
 from poseda_gui.views.tables import as_row_list
-from poseda_gui.widgets import Dialog, button, card, column, form, label, row
+from poseda_gui.views.widgets import Dialog, button, card, column, form, label, row
 
 _TYPED_NAMES = "as typed below"
 _NOTES_SHOWN = 4

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QComboBox, QWidget
 
 from poseda.core import LIMB_ROLES, ROLES
 from poseda_gui.views.scene import Projection, Scene
-from poseda_gui.widgets import button, row
+from poseda_gui.views.widgets import button, row
 
 _REACH_PIXELS = 14
 _DRAG_PIXELS = 4

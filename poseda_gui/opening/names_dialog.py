@@ -29,10 +29,10 @@ from poseda.io import (
     save_corrections,
     save_settings,
 )
-from poseda_gui.jobs import Job
-from poseda_gui.session import Session
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.session import Session
 from poseda_gui.views.tables import Index, TableModel, as_row_list
-from poseda_gui.widgets import Dialog, button, card, column, label, row, tip
+from poseda_gui.views.widgets import Dialog, button, card, column, label, row, tip
 
 FILE, PERSON, SESSION, GROUP, ACTION, REMARK, COMPLETE = range(7)
 _HEADINGS = ("File", "Person", "Session", "Group", "Action", "The action is", "Time without a label")

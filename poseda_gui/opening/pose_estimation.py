@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QCheckBox, QListWidget, QProgressBar, QProgressDia
 
 from poseda.core import Recording, Timeline, timestamp
 from poseda.io import Click, Figure, VideoPair, VideoReader, estimation, overlay, read_figure, read_provenance, weights
-from poseda_gui import dialogs
-from poseda_gui.jobs import Job
-from poseda_gui.session import Session
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.session import Session
+from poseda_gui.views import dialogs
 from poseda_gui.views.figure import Canvas
-from poseda_gui.widgets import Dialog, button, label, row
+from poseda_gui.views.widgets import Dialog, button, label, row
 
 _ESTIMATING = "pose estimation"
 _PREVIEWING = "video preview"

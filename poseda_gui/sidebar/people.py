@@ -1,17 +1,17 @@
 """Who is in the data and where each one stands. A click makes one the target, and ticks choose the sources."""
 
 from collections import Counter
-from collections.abc import Sequence
 
-from PySide6.QtCore import QObject, QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QColor, QKeyEvent
 from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem
 
 from poseda.core import Recording, duration, natural_key
 from poseda.runs import Scores
 from poseda_gui import theme
-from poseda_gui.session import Session
-from poseda_gui.widgets import tip, when_shown
+from poseda_gui.state.session import Session
+from poseda_gui.state.split import Split
+from poseda_gui.views.widgets import tip, when_shown
 
 NAME, ROLE, LABELLED, RESULT, CHECKED, FINISHED = range(6)
 _HEADINGS = {
@@ -26,71 +26,6 @@ _CHECKS_FOR_A_SHARE = 10
 _CHECK_STATE = Qt.ItemDataRole.CheckStateRole
 
 
-class Split(QObject):
-    """The target and the sources of the next run."""
-
-    changed = Signal()
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.session = session
-        self.target = ""
-        # The people who have labels.
-        self.labelled: set[str] = set()
-        self._unticked: set[str] = set()
-        session.dataset_changed.connect(self._start_again)
-        session.labels_changed.connect(self._relabel)
-        session.run_changed.connect(self._follow_person)
-
-    @property
-    def people(self) -> list[str]:
-        return self.session.lab.subjects if self.session.lab else []
-
-    @property
-    def sources(self) -> tuple[str, ...]:
-        ticked = self.labelled - self._unticked - {self.target}
-        return tuple(name for name in self.people if name in ticked)
-
-    @property
-    def has_sources(self) -> bool:
-        """Whether anyone but the target has labels."""
-        return bool(self.labelled - {self.target})
-
-    def choose(self, target: str, sources: Sequence[str] | None = None) -> None:
-        """No `sources` keeps the ticks, and an empty tuple ticks everyone."""
-        if target in self.people:
-            self.target = target
-        if sources is not None:
-            self._unticked = set(self.people) - {*sources, self.target} if sources else set()
-        self.changed.emit()
-
-    def tick(self, person: str, is_source: bool) -> None:
-        if is_source:
-            self._unticked.discard(person)
-        else:
-            self._unticked.add(person)
-        self.changed.emit()
-
-    def _with_labels(self) -> set[str]:
-        assert self.session.lab is not None
-        return {recording.subject for recording in self.session.lab.recordings if recording.labelled_seconds}
-
-    def _start_again(self) -> None:
-        self.labelled = self._with_labels()
-        self.choose(next((name for name in self.people if name not in self.labelled), self.people[-1]), ())
-
-    def _follow_person(self) -> None:
-        """In a run for everyone, the person whose result is shown is the target in every view."""
-        run = self.session.run
-        if run and len(self.session.people_with_results) > 1 and run.summary.target not in ("", self.target):
-            self.choose(run.summary.target)
-
-    def _relabel(self) -> None:
-        if (labelled := self._with_labels()) != self.labelled:
-            self.labelled = labelled
-            self.changed.emit()
-
-
 class PeopleList(QTreeWidget):
     finished_ticked = Signal(str, bool)
 
@@ -99,6 +34,7 @@ class PeopleList(QTreeWidget):
         self.session = session
         self.split = split
         self.rows: dict[str, QTreeWidgetItem] = {}
+        # The recordings whose labels the rows show. An edit makes a new one.
         self._described: set[Recording] = set()
         self._target_shown = ""
         self.setHeaderLabels(list(_HEADINGS))
@@ -146,39 +82,24 @@ class PeopleList(QTreeWidget):
         if self._target_shown != self.split.target:
             self._target_shown = self.split.target
             self.scrollToItem(self.rows[self.split.target])
-        with QSignalBlocker(self):
-            self._show_labels()
-            for person, item in self.rows.items():
-                self._show_role(person, item)
-                self._show_standing(person, item)
-
-    def _show_labels(self) -> None:
-        """Rewrites only the rows of the people whose recordings are new or were edited."""
         assert self.session.lab is not None
-        lab = self.session.lab
-        edited = {recording.subject for recording in lab.recordings if recording not in self._described}
-        self._described = set(lab.recordings)
-        for person in edited:
-            item = self.rows[person]
-            recordings = lab.of(person)
-            total = Counter[str]()
-            for place, recording in enumerate(recordings):
-                total.update(recording.labelled_seconds)
-                actions = ", ".join(sorted(recording.labelled_seconds, key=natural_key)) or "unlabelled"
-                facts = [recording.name.rpartition("/")[2], duration(recording.seconds), actions]
-                if child := item.child(place):
-                    child.setText(NAME, "  ·  ".join(facts))
-            labelled = _briefly(sum(total.values())) if total else "none"
-            item.setText(LABELLED, labelled)
-            lines = [f"{labelled} of {duration(sum(recording.seconds for recording in recordings))}"]
-            lines += [f"{action}: {duration(seconds)}" for action, seconds in total.items()]
-            item.setToolTip(LABELLED, tip("\n".join(lines)))
+        by_person: dict[str, list[Recording]] = {person: [] for person in self.rows}
+        for recording in self.session.lab.recordings:
+            by_person[recording.subject].append(recording)
+        sources = self.split.sources
+        with QSignalBlocker(self):
+            for person, item in self.rows.items():
+                if not self._described.issuperset(by_person[person]):
+                    _show_labels(item, by_person[person])
+                self._show_role(person, item, is_source=person in sources)
+                self._show_standing(person, item, by_person[person])
+        self._described = set(self.session.lab.recordings)
 
-    def _show_role(self, person: str, item: QTreeWidgetItem) -> None:
+    def _show_role(self, person: str, item: QTreeWidgetItem, is_source: bool) -> None:
         is_target = person == self.split.target
         can_teach = not is_target and person in self.split.labelled
         item.setText(ROLE, "target" if is_target else "")
-        item.setData(ROLE, _CHECK_STATE, _ticked(person in self.split.sources) if can_teach else None)
+        item.setData(ROLE, _CHECK_STATE, _ticked(is_source) if can_teach else None)
         item.setToolTip(NAME, tip(f"Click to make {person} the target"))
         font = self.font()
         font.setBold(is_target)
@@ -187,10 +108,9 @@ class PeopleList(QTreeWidget):
             item.setFont(place, font)
             item.setForeground(place, theme.faded(colour, 1 if self.session.filter.shows_person(person) else 0.4))
 
-    def _show_standing(self, person: str, item: QTreeWidgetItem) -> None:
+    def _show_standing(self, person: str, item: QTreeWidgetItem, recordings: list[Recording]) -> None:
         assert self.session.lab is not None
         summary = self.session.summary_of(person)
-        text = ""
         colour = theme.colours.text
         if summary and summary.final.frame_accuracy is not None and summary.baseline.frame_accuracy is not None:
             before, after = summary.baseline.frame_accuracy, summary.final.frame_accuracy
@@ -202,7 +122,7 @@ class PeopleList(QTreeWidget):
             item.setToolTip(RESULT, "")
         item.setText(RESULT, text)
         item.setForeground(RESULT, QColor(colour))
-        checks = self.session.predictions.check_scores(self.session.lab.of(person))
+        checks = self.session.predictions.check_scores(recordings)
         item.setText(CHECKED, _checked(checks))
         item.setToolTip(CHECKED, tip(checks.checked()))
         item.setData(FINISHED, _CHECK_STATE, _ticked(person in self.session.lab.finished) if summary else None)
@@ -224,6 +144,21 @@ class PeopleList(QTreeWidget):
             self.split.tick(item.text(NAME), is_ticked)
         elif place == FINISHED:
             self.finished_ticked.emit(item.text(NAME), is_ticked)
+
+
+def _show_labels(item: QTreeWidgetItem, recordings: list[Recording]) -> None:
+    total = Counter[str]()
+    for place, recording in enumerate(recordings):
+        total.update(recording.labelled_seconds)
+        actions = ", ".join(sorted(recording.labelled_seconds, key=natural_key)) or "unlabelled"
+        facts = [recording.name.rpartition("/")[2], duration(recording.seconds), actions]
+        if child := item.child(place):
+            child.setText(NAME, "  ·  ".join(facts))
+    labelled = _briefly(sum(total.values())) if total else "none"
+    item.setText(LABELLED, labelled)
+    lines = [f"{labelled} of {duration(sum(recording.seconds for recording in recordings))}"]
+    lines += [f"{action}: {duration(seconds)}" for action, seconds in total.items()]
+    item.setToolTip(LABELLED, tip("\n".join(lines)))
 
 
 def _briefly(seconds: float) -> str:

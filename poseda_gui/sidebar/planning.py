@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from poseda.config import RunConfig
 from poseda.core import Lab
 from poseda.runs import ADAPTED, CORRECTED, SOURCE_ONLY, store
-from poseda_gui.heavy_imports import import_engine
-from poseda_gui.jobs import Job
+from poseda_gui.state.heavy_imports import import_engine
+from poseda_gui.state.jobs import Job
 
 if TYPE_CHECKING:
     from poseda.runs import Plan

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QLineEdit, QToo
 from poseda.catalog import BACKBONES, METHODS
 from poseda.config import AUTO, COMMON_SETTINGS, PRESETS, PROTOCOLS, SETTING_GROUPS, chosen_settings
 from poseda.settings import Setting, format_setting
-from poseda_gui.heavy_imports import import_engine
-from poseda_gui.jobs import Job
-from poseda_gui.session import Session
-from poseda_gui.widgets import column, holder, label, tip
+from poseda_gui.state.heavy_imports import import_engine
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.session import Session
+from poseda_gui.views.widgets import column, holder, label, tip
 
 Field = QComboBox | QCheckBox | QLineEdit
 _CATALOGS = {"backbone": BACKBONES, "method": METHODS}

@@ -12,13 +12,14 @@ from poseda.catalog import BACKBONES, METHODS
 from poseda.core import Lab, counted
 from poseda.errors import ConfigError
 from poseda.runs import Summary
-from poseda_gui import dialogs
-from poseda_gui.session import Session
-from poseda_gui.sidebar.people import PeopleList, Split
+from poseda_gui.sidebar.people import PeopleList
 from poseda_gui.sidebar.planning import Forecast, forecast
 from poseda_gui.sidebar.settings_form import SettingsForm
-from poseda_gui.trainer import Trainer
-from poseda_gui.widgets import button, card, column, combo, label, row, show_text, splitter
+from poseda_gui.state.session import Session
+from poseda_gui.state.split import Split
+from poseda_gui.state.trainer import Trainer
+from poseda_gui.views import dialogs
+from poseda_gui.views.widgets import button, card, column, combo, label, row, show_text, splitter
 
 FROM_SOURCES, FROM_RUN, FROM_FILE = range(3)
 _NOTES_SHOWN = 8

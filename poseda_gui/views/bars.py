@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QAbstractScrollArea
 from poseda.core import NO_CLASS, OTHER
 from poseda.figures import BAND, BAND_OPACITY, RING
 from poseda_gui import theme
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, shortened, widest, write
-from poseda_gui.widgets import when_shown
+from poseda_gui.views.widgets import when_shown
 
 _USUAL_ROW = 18
 _TALLEST_ROW = 24

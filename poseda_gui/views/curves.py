@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 from poseda.figures import ACCURACY, BAND_OPACITY, DASHED, SOLID, Chart, Line, Plot, chart_of, curves_plot
 from poseda.learn import Point
 from poseda_gui import theme
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 from poseda_gui.views.bars import Legend
-from poseda_gui.widgets import column
+from poseda_gui.views.widgets import column
 
 _PENS = {SOLID: Qt.PenStyle.SolidLine, DASHED: Qt.PenStyle.DashLine}
 

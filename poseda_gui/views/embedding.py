@@ -1,28 +1,22 @@
 """A run's windows as points, which move from one result to the other. A click plays one, and a lasso selects many."""
 
-from typing import NamedTuple
-
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEasingCurve, QObject, Qt, QVariantAnimation, Signal
+from PySide6.QtCore import QEasingCurve, Qt, QVariantAnimation
 from PySide6.QtWidgets import QSlider
 
-from poseda.analysis import projection
 from poseda.core import NO_CLASS, class_colour
-from poseda.figures import Plot, Side, embedding_plot
+from poseda.figures import Plot, embedding_plot
 from poseda.runs import Role
 from poseda_gui import theme
-from poseda_gui.exporting.figures import run_caption
-from poseda_gui.heavy_imports import import_tsne
-from poseda_gui.jobs import Job
-from poseda_gui.matching import match_windows
-from poseda_gui.scatters import PCA, PROJECTIONS, TSNE, Scatter, describe
-from poseda_gui.session import Session
-from poseda_gui.verdicts import NO_ACTION
+from poseda_gui.state.layouts import Layouts, Placement
+from poseda_gui.state.scatters import PROJECTIONS, Scatter
+from poseda_gui.state.verdicts import NO_ACTION
 from poseda_gui.views.bars import HALO
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.lasso import LassoView, domain_spots
-from poseda_gui.widgets import button, combo, label, row, when_shown
+from poseda_gui.views.saving import run_caption
+from poseda_gui.views.widgets import button, combo, label, row, when_shown
 
 COLOURINGS = TRUE, PREDICTED, DOMAIN, PERSON, CORRECTNESS = (
     "true action",
@@ -33,89 +27,9 @@ COLOURINGS = TRUE, PREDICTED, DOMAIN, PERSON, CORRECTNESS = (
 )
 SOURCE, TARGET = "source", "target"
 _RIGHT, _WRONG = "right", "wrong"
-_FEWEST_SHARED_WINDOWS = 10
 _MOVE_MILLISECONDS = 1600
 _SLIDER_STEPS = 100
 _MOST_TRAILS = 300
-
-
-class Placement(NamedTuple):
-    """Windows of the open run, as each of the two results places them."""
-
-    rows: np.ndarray
-    after: np.ndarray
-    # None where there is no other result, or it has none of these windows.
-    before: np.ndarray | None
-    kind: str
-    description: str
-    # From 0 to 1: how far t-SNE has come.
-    progress: float
-
-
-class Layouts(QObject):
-    """The one layout that every embedding in the window shows. It is worked out only while one is in view."""
-
-    changed = Signal()
-
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self.session = session
-        self.kind = str(session.preferences.value("projection", TSNE))
-        self.placement: Placement | None = None
-        self._wanted: object = None
-        session.pair_changed.connect(self._forget)
-
-    def choose(self, kind: str) -> None:
-        self.kind = kind
-        self.session.preferences.setValue("projection", kind)
-        self._forget()
-
-    def _forget(self) -> None:
-        if self._wanted != (self.session.before, self.session.after, self.kind):
-            self.session.jobs.cancel("layout")
-            self._wanted = None
-            self._show(None)
-
-    def work_out(self) -> None:
-        before = self.session.before
-        after = self.session.after
-        kind = self.kind
-        if before is None or after is None or self._wanted:
-            return
-        self._wanted = before, after, kind
-        self.session.jobs.start("layout", lambda job: _place(before, after, kind, job), reported=self._show)
-
-    def _show(self, placement: Placement | None) -> None:
-        self.placement = placement
-        self.changed.emit()
-
-
-def _place(before: Side, after: Side, kind: str, job: Job) -> None:
-    """Reports a PCA at once, and then each round of t-SNE."""
-    table = after.run.windows
-    rows = np.flatnonzero(table.role != Role.TARGET)
-    total = len(rows)
-    twins = match_windows(after.run, before.run)
-    is_paired = before != after and (twins[rows] >= 0).sum() >= _FEWEST_SHARED_WINDOWS
-    if is_paired:
-        rows = rows[twins[rows] >= 0]
-    rows = rows[projection.tsne_sample(len(rows))]
-    if len(rows) < _FEWEST_SHARED_WINDOWS:
-        kind = PCA
-    embeddings = [table.embeddings[after.result][rows]]
-    if is_paired:
-        embeddings.append(before.run.windows.embeddings[before.result][twins[rows]])
-    is_source = table.role[rows] == Role.SOURCE
-    description = describe(kind, len(rows), total)
-
-    def report(layouts: list[np.ndarray], progress: float) -> None:
-        job.report(Placement(rows, layouts[0], layouts[1] if is_paired else None, kind, description, progress))
-
-    report(projection.pca_layouts(embeddings, is_source), 0.0 if kind == TSNE else 1.0)
-    if kind == TSNE:
-        import_tsne()
-        for done, layouts in enumerate(projection.tsne_layouts(embeddings, is_source), 1):
-            report(layouts, done / len(projection.TSNE_ROUNDS))
 
 
 class EmbeddingView(LassoView):

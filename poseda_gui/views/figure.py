@@ -9,9 +9,9 @@ from PySide6.QtGui import QColor, QFontMetrics, QHelpEvent, QPainter, QPaintEven
 from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QSplitterHandle, QToolTip, QWidget
 
 from poseda.figures import Plot
-from poseda_gui.exporting.figures import SaveButton
-from poseda_gui.session import Session
-from poseda_gui.widgets import IconButton, Part, column, label, row, tip
+from poseda_gui.state.session import Session
+from poseda_gui.views.saving import SaveButton
+from poseda_gui.views.widgets import IconButton, Part, column, label, row, tip
 
 # The name of the widget that a panel can fill.
 WORKSPACE = "workspace"

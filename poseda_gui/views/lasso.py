@@ -10,9 +10,9 @@ from PySide6.QtGui import QPolygonF, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from poseda_gui import theme
-from poseda_gui.scatters import Scatter
+from poseda_gui.state.scatters import Scatter
 from poseda_gui.views.bars import Legend
-from poseda_gui.widgets import column
+from poseda_gui.views.widgets import column
 
 _CLICK_PIXELS = 12
 _FAINT = 0.13

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from poseda.core import Recording, timestamp
 from poseda.figures import Plot, pose_plot
 from poseda.io import drawn_bones
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 from poseda_gui.views.scene import Actor, Scene
 from poseda_gui.views.timeline import TimelineView
 from poseda_gui.views.video import VideoView
-from poseda_gui.widgets import ElidedLabel, button, column, combo, row, tip
+from poseda_gui.views.widgets import ElidedLabel, button, column, combo, row, tip
 
 SPEEDS = (0.25, 0.5, 1.0, 2.0, 4.0, 8.0)
 _NO_OVERLAY, _INFLUENCE, _LINKS = "No overlay", "Joints that mattered", "Learned joint links"

@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPix
 from poseda.core import Interval, Origin, overlaid, timestamp
 from poseda.figures import Plot, ethogram_plot
 from poseda_gui import theme
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 from poseda_gui.views.figure import Canvas, set_text_size, write
 from poseda_gui.views.lanes import Lane, draw_bouts, draw_reviewed
 

@@ -12,7 +12,7 @@ from poseda.core import Poses, Recording
 from poseda.errors import PosedaError
 from poseda.io import Figure, VideoReader, draw_overlay, figure_of
 from poseda_gui import theme
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 from poseda_gui.views.figure import Canvas
 
 

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QApplication, QLabel, QPushButton
 from poseda.core.presets import H36M
 from poseda.core.roles import LIMB_ROLES
 from poseda.io.demo import demo_lab
-from poseda_gui import clock, dialogs
 from poseda_gui.main_window import MainWindow
-from poseda_gui.scatters import PCA
+from poseda_gui.state import clock
+from poseda_gui.state.scatters import PCA
+from poseda_gui.views import dialogs
 from tests.support import wide_csv, write
 
 

@@ -10,9 +10,9 @@ from PySide6.QtWidgets import QDialogButtonBox
 from poseda.figures.curves import NEW_MODEL
 from poseda.learn.curves import RETRAINING_STAGE, SOURCE_STAGE, SOURCE_VALIDATION, TARGET_WATCHED, Point
 from poseda.runs.run import ADAPTED, SOURCE_ONLY
-from poseda_gui.exporting.figures import FigureDialog, SaveButton
 from poseda_gui.views.bars import Bar, Bars, Legend
 from poseda_gui.views.figure import shortened
+from poseda_gui.views.saving import FigureDialog, SaveButton
 
 LONG_NAMES = [f"box_{posture}_pick-up_two-handed_{height}" for posture in ("bend", "stand") for height in range(13)]
 

@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint
 from poseda.config import RunConfig
 from poseda.io.lab.load import load_lab
 from poseda.runs.experiment import train
-from poseda_gui import watcher
+from poseda_gui.state import watcher
 from tests.support import same_weights, write_lab
 
 

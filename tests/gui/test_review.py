@@ -7,7 +7,7 @@ from poseda import load, load_model
 from poseda.core.timeline import Interval, Origin
 from poseda.runs.experiment import train
 from poseda_gui.pages.label.review import BOUTS, STATE, THIS_PERSON
-from poseda_gui.pages.label.state import Question
+from poseda_gui.state.labelling import Question
 from tests.gui.test_labelling import at, start_labelling
 from tests.support import tiny, write_lab
 

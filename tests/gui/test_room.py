@@ -11,12 +11,12 @@ from poseda import labels, load, load_model
 from poseda.core.timeline import Interval
 from poseda.figures.by_class import TIMELINE_RECALL, WINDOW_RECALL, class_values
 from poseda.runs.run import ADAPTED, CORRECTED, SOURCE_ONLY
-from poseda_gui import session as session_module
 from poseda_gui.next_step import Task
 from poseda_gui.pages.explore.window_list import mistakes
 from poseda_gui.pages.label.exchange import StrayDialog
-from poseda_gui.session import Filter
 from poseda_gui.sidebar.people import FINISHED, LABELLED, RESULT
+from poseda_gui.state import session as session_module
+from poseda_gui.state.session import Filter
 from tests.gui.conftest import assert_every_page_fits, write_shifts
 from tests.gui.test_whole_job import click_person
 from tests.support import motion, wide_csv, write, write_lab

@@ -51,8 +51,8 @@ def test_a_run_that_ends_leaves_other_open_data_alone(user, trained, tmp_path, m
 
 def test_playback_gives_way_to_training(user, monkeypatch):
     clock, cpu = user.session.clock, itertools.count(step=0.004)
-    monkeypatch.setattr("poseda_gui.clock.time.thread_time", lambda: next(cpu))
-    monkeypatch.setattr("poseda_gui.clock._FRAME_MILLISECONDS", 16)
+    monkeypatch.setattr("poseda_gui.state.clock.time.thread_time", lambda: next(cpu))
+    monkeypatch.setattr("poseda_gui.state.clock._FRAME_MILLISECONDS", 16)
     clock.load(10)
     for clock.is_sparing, milliseconds in ((True, 50), (False, 16)):
         for _ in range(100):

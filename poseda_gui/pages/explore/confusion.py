@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from poseda.analysis import class_scores
 from poseda.figures import Plot, confusion_plot
 from poseda_gui import theme
-from poseda_gui.session import Session
-from poseda_gui.verdicts import Verdicts
+from poseda_gui.state.session import Session
+from poseda_gui.state.verdicts import Verdicts
 from poseda_gui.views.figure import set_text_size, write
 from poseda_gui.views.matrix import CENTRE, NAME, Matrix
 

@@ -3,15 +3,16 @@
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from poseda.figures import TIME_SHARE, Plot, compare, comparison_plot
-from poseda_gui.exporting.figures import pair_caption, run_caption
 from poseda_gui.pages.explore.confusion import AFTER, BEFORE, CHANGE, SHOWINGS, ConfusionView
 from poseda_gui.pages.explore.window_list import WindowList
-from poseda_gui.pages.label.state import Labelling
+from poseda_gui.state.labelling import Labelling
+from poseda_gui.state.layouts import Layouts
 from poseda_gui.views.bars import Bar, Bars
-from poseda_gui.views.embedding import EmbeddingPanel, Layouts
+from poseda_gui.views.embedding import EmbeddingPanel
 from poseda_gui.views.figure import Panel, scrolled
 from poseda_gui.views.player import Player
-from poseda_gui.widgets import column, combo, splitter, when_shown
+from poseda_gui.views.saving import pair_caption, run_caption
+from poseda_gui.views.widgets import column, combo, splitter, when_shown
 
 
 class ExplorePage(QWidget):

@@ -10,11 +10,11 @@ from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 from poseda.core import counted, timestamp
 from poseda_gui import theme
 from poseda_gui.pages.label.actions import ask_name
-from poseda_gui.pages.label.state import Labelling
-from poseda_gui.session import Session
+from poseda_gui.state.labelling import Labelling
+from poseda_gui.state.session import Session
 from poseda_gui.views.figure import Panel, set_text_size
 from poseda_gui.views.tables import Index, TableModel, as_row_list
-from poseda_gui.widgets import button, column, holder, row, tip, when_shown
+from poseda_gui.views.widgets import button, column, holder, row, tip, when_shown
 
 _HEADINGS = ("Recording", "At", "True", "Predicted", "Sure")
 _RECORDING, _AT, _TRUE, _PREDICTED, _SURE = range(len(_HEADINGS))

@@ -24,10 +24,10 @@ from poseda.figures import (
 )
 from poseda.runs import Role
 from poseda_gui import theme
-from poseda_gui.exporting.figures import pair_caption
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 from poseda_gui.views.figure import Canvas, Panel, scrolled, set_text_size, shortened, widest, write
-from poseda_gui.widgets import Choice, when_shown
+from poseda_gui.views.saving import pair_caption
+from poseda_gui.views.widgets import Choice, when_shown
 
 _SHORT_NAMES = {TIMELINE_RECALL: "recall", WINDOW_RECALL: "recall", WINDOW_PRECISION: "precision", TIME_SHARE: "share"}
 _HEADER = 20

@@ -10,11 +10,11 @@ from poseda.analysis import MannerGap, Performance, manner_gap
 from poseda.core import OTHER, Recording, Timeline
 from poseda.figures import Plot, manner_plot
 from poseda_gui import theme
-from poseda_gui.exporting.figures import data_caption
-from poseda_gui.session import Session
-from poseda_gui.sidebar.people import Split
+from poseda_gui.state.session import Session
+from poseda_gui.state.split import Split
 from poseda_gui.views.figure import Canvas, Panel, set_text_size, write
-from poseda_gui.widgets import Choice, when_shown
+from poseda_gui.views.saving import data_caption
+from poseda_gui.views.widgets import Choice, when_shown
 
 _LINE = 15
 _WORDS_WIDTH = 150

@@ -6,10 +6,11 @@ from PySide6.QtWidgets import QWidget
 from poseda_gui.pages.gap.actions import ActionsPanel
 from poseda_gui.pages.gap.manner import MannerPanel
 from poseda_gui.pages.gap.people import PeoplePanel
-from poseda_gui.session import Session
-from poseda_gui.sidebar.people import Split
-from poseda_gui.views.embedding import EmbeddingPanel, Layouts
-from poseda_gui.widgets import column, set_shown, splitter
+from poseda_gui.state.layouts import Layouts
+from poseda_gui.state.session import Session
+from poseda_gui.state.split import Split
+from poseda_gui.views.embedding import EmbeddingPanel
+from poseda_gui.views.widgets import column, set_shown, splitter
 
 
 class GapPage(QWidget):

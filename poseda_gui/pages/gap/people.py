@@ -7,11 +7,11 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from poseda.analysis import PeopleGap, people_gap
 from poseda.figures import Plot, people_gap_plot
 from poseda_gui import theme
-from poseda_gui.session import Session, is_adding
-from poseda_gui.sidebar.people import Split
+from poseda_gui.state.session import Session, is_adding
+from poseda_gui.state.split import Split
 from poseda_gui.views.figure import Panel, scrolled, set_text_size, write
 from poseda_gui.views.matrix import CENTRE, NAME, Matrix
-from poseda_gui.widgets import when_shown
+from poseda_gui.views.widgets import when_shown
 
 _NOTE = "Bluer is farther. Click to choose target and sources."
 _MEANING = "The mean distance from a second of the target's motion to the most similar second of the source's."

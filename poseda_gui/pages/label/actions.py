@@ -19,8 +19,8 @@ from PySide6.QtWidgets import (
 
 from poseda import labels
 from poseda.core import OTHER, Recording, actions_of, clean, duration, name_key, within
-from poseda_gui.pages.label.state import ACTION_KEYS, Labelling
-from poseda_gui.widgets import Dialog, button, combo, form, label, row, swatch, tip, when_shown
+from poseda_gui.state.labelling import ACTION_KEYS, Labelling
+from poseda_gui.views.widgets import Dialog, button, combo, form, label, row, swatch, tip, when_shown
 
 KEY, NAME, TIME = range(3)
 _LIST_KEYS = (Qt.Key.Key_Up, Qt.Key.Key_Down, Qt.Key.Key_Return, Qt.Key.Key_Enter)

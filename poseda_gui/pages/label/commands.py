@@ -8,7 +8,7 @@ from operator import attrgetter
 from poseda import labels
 from poseda.core import Interval, Origin, duration, erased, interval_at, touching, within
 from poseda.errors import DataError
-from poseda_gui.pages.label.state import Labelling, Layer, Span
+from poseda_gui.state.labelling import Labelling, Layer, Span
 
 
 class Commands:

@@ -9,12 +9,12 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 from poseda.core import OTHER, Interval, Origin, touching
 from poseda_gui import theme
 from poseda_gui.pages.label.commands import Commands
-from poseda_gui.pages.label.state import Labelling, Span
 from poseda_gui.pages.label.traces import Traces, draw_trace
+from poseda_gui.state.labelling import Labelling, Span
 from poseda_gui.views.figure import Canvas, set_text_size, write
 from poseda_gui.views.lanes import Lane, draw_bouts, draw_reviewed
 from poseda_gui.views.timeline import CHECKS, LABELS, NAME_WIDTH, PREDICTED, TimelineView
-from poseda_gui.widgets import when_shown
+from poseda_gui.views.widgets import when_shown
 
 # In pixels: how near the pointer must be to grab an edge or snap to it, and how far it moves before a click is a drag.
 _REACH = 5

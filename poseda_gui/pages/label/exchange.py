@@ -11,10 +11,10 @@ from poseda.core import Interval, Origin, StrayLabels, counted, timestamp
 from poseda.errors import DataError
 from poseda.io import TierQuestion, check_output, manifest_rows, read_label_file, write_elan
 from poseda.report import write_table
-from poseda_gui.jobs import Job
-from poseda_gui.pages.label.state import Labelling
-from poseda_gui.session import Session
-from poseda_gui.widgets import Dialog, button, combo, form, label, row, tip
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.labelling import Labelling
+from poseda_gui.state.session import Session
+from poseda_gui.views.widgets import Dialog, button, combo, form, label, row, tip
 
 Found = dict[str, tuple[Interval, ...]]
 

@@ -13,9 +13,9 @@ from poseda.core import Lab
 from poseda.errors import ConfigError
 from poseda.learn import Monitor
 from poseda.runs import CORRECTED, Run, find_in, known_people
-from poseda_gui.pages.label.state import Labelling
-from poseda_gui.trainer import Order, Trainer
-from poseda_gui.widgets import button, row, tip, when_shown
+from poseda_gui.state.labelling import Labelling
+from poseda_gui.state.trainer import Order, Trainer
+from poseda_gui.views.widgets import button, row, tip, when_shown
 
 # The side bar's settings and saved model, for a target or, given none, for everyone.
 FirstRun = Callable[[str], tuple[dict[str, Any], Path | None]]

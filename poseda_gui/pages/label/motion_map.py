@@ -6,13 +6,13 @@ from PySide6.QtGui import QShowEvent
 
 from poseda.analysis import MotionMap, map_motion
 from poseda.core import NO_CLASS, Recording, counted
-from poseda_gui.jobs import Job
 from poseda_gui.pages.label.actions import ask_name
-from poseda_gui.pages.label.state import Labelling
-from poseda_gui.playhead import Nearest
-from poseda_gui.scatters import PCA, TSNE, Scatter, scatter
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.labelling import Labelling
+from poseda_gui.state.playhead import Nearest
+from poseda_gui.state.scatters import PCA, TSNE, Scatter, scatter
 from poseda_gui.views.lasso import LassoView, brushes_for
-from poseda_gui.widgets import ElidedLabel, button, combo, row
+from poseda_gui.views.widgets import ElidedLabel, button, combo, row
 
 SCOPES = WHOLE_LAB, PERSON, RECORDING = ("Whole lab", "This person", "This recording")
 # How many windows the first "select similar" takes, and by how much each further one grows them.

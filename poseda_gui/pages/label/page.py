@@ -14,12 +14,12 @@ from poseda_gui.pages.label.learning import FirstRun, LearningBar
 from poseda_gui.pages.label.motion_map import MotionMapView
 from poseda_gui.pages.label.review import RandomChecks, ReviewQueue
 from poseda_gui.pages.label.stage import Stage
-from poseda_gui.pages.label.state import Labelling, Span
-from poseda_gui.trainer import Trainer
+from poseda_gui.state.labelling import Labelling, Span
+from poseda_gui.state.trainer import Trainer
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.player import Transport
 from poseda_gui.views.timeline import describe
-from poseda_gui.widgets import ElidedLabel, button, card, column, holder, label, row, splitter, tip, when_shown
+from poseda_gui.views.widgets import ElidedLabel, button, card, column, holder, label, row, splitter, tip, when_shown
 
 # The commands that other parts of the window ask for.
 REVIEW, CHECK, UPDATE, PASS_ON = "Review stretches", "Check random moments", "Update the model", "Pass on to everyone"

@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QHeaderView, QTreeWidget, QTreeWidgetItem, QWidget
 from poseda.analysis import Stretch, draw_checks, suggest
 from poseda.core import Origin, Recording, counted, timestamp, within
 from poseda.runs import Run, to_review
-from poseda_gui.jobs import Job
-from poseda_gui.pages.label.state import Labelling, Question
-from poseda_gui.session import Session
-from poseda_gui.widgets import ElidedLabel, button, column, combo, label, row, swatch, tip, when_shown
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.labelling import Labelling, Question
+from poseda_gui.state.session import Session
+from poseda_gui.views.widgets import ElidedLabel, button, column, combo, label, row, swatch, tip, when_shown
 
 WHERE, BOUTS, STATE = range(3)
 WHOLE_LAB, THIS_PERSON = "Whole lab", "This person"

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QWidget
 from poseda import labels
 from poseda.core import interval_at
 from poseda_gui.opening.pose_estimation import can_choose_person, choose_person
-from poseda_gui.pages.label.state import Labelling
+from poseda_gui.state.labelling import Labelling
 from poseda_gui.views.player import action_shown, caption_of
 from poseda_gui.views.scene import Actor, Scene
 from poseda_gui.views.video import VideoView
-from poseda_gui.widgets import button, column, holder, label, row, splitter, tip, when_shown
+from poseda_gui.views.widgets import button, column, holder, label, row, splitter, tip, when_shown
 
 # While an edge is dragged, the poses this long before and after it are shown too.
 _BESIDE_EDGE_SECONDS = 0.4

@@ -12,8 +12,8 @@ from PySide6.QtWidgets import QMenu
 from poseda.analysis import HEIGHT_OF, SPEED, SPEED_OF, TRUNK_ANGLE, WRIST_HEIGHT, Trace, trace_of
 from poseda.core import Poses
 from poseda_gui import theme
-from poseda_gui.jobs import Job
-from poseda_gui.session import Session
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.session import Session
 
 _USUAL = (SPEED, TRUNK_ANGLE, WRIST_HEIGHT)
 _PREFERENCE = "traces"

@@ -4,11 +4,11 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from poseda.analysis import checked_bands, points_by_measure
 from poseda.report import angle_caveats, motion_grid, posture_grid
-from poseda_gui import dialogs
 from poseda_gui.pages.measures.state import Measuring
 from poseda_gui.pages.measures.widgets import GridTable
+from poseda_gui.views import dialogs
 from poseda_gui.views.figure import Panel
-from poseda_gui.widgets import column, label, splitter, tip, when_shown
+from poseda_gui.views.widgets import column, label, splitter, tip, when_shown
 
 _NO_ANGLES = "No angle can be measured: the joints that they need were not seen, or have no names that poseda knows."
 

@@ -22,7 +22,7 @@ from poseda_gui.pages.measures.state import Measuring
 from poseda_gui.pages.measures.strips import Strips
 from poseda_gui.pages.measures.widgets import GridTable
 from poseda_gui.views.figure import Panel
-from poseda_gui.widgets import button, column, combo, splitter, when_shown
+from poseda_gui.views.widgets import button, column, combo, splitter, when_shown
 
 # Each with the fact that makes a row, and whether its length is a share.
 _STACKS = {

@@ -14,7 +14,7 @@ from poseda_gui import theme
 from poseda_gui.pages.measures.state import Measuring
 from poseda_gui.pages.measures.widgets import Chart, GridTable
 from poseda_gui.views.figure import Panel
-from poseda_gui.widgets import Choice, column, label, row, splitter, when_shown
+from poseda_gui.views.widgets import Choice, column, label, row, splitter, when_shown
 
 _BY_PERSON = "person"
 _BY_RESULT = "result"

@@ -11,18 +11,18 @@ from poseda.analysis import OVERALL
 from poseda.core import OTHER, counted, duration
 from poseda.io import check_output, write_text
 from poseda.report import GROUPINGS, measure_report, measure_rows, write_table
-from poseda_gui import dialogs
 from poseda_gui.exporting.exports import write_in_background
-from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.measures.angles import AnglesView
 from poseda_gui.pages.measures.budget import BudgetView
 from poseda_gui.pages.measures.comparison import ComparisonView
 from poseda_gui.pages.measures.repetitions import RepetitionsView
 from poseda_gui.pages.measures.state import LABELS, SOURCES, Measuring
-from poseda_gui.session import Filter
+from poseda_gui.state.labelling import Labelling
+from poseda_gui.state.session import Filter
+from poseda_gui.views import dialogs
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.player import Player
-from poseda_gui.widgets import Choice, ElidedLabel, button, column, row, splitter, when_shown
+from poseda_gui.views.widgets import Choice, ElidedLabel, button, column, row, splitter, when_shown
 
 _SOURCE_HELP = (
     "Measures are of the timeline, with your labels standing over it. "

@@ -23,11 +23,11 @@ from poseda.core import Interval, Origin, Recording, counted, erased, interval_a
 from poseda.figures import Plot, in_words, repetitions_plot, time_ticks
 from poseda.report import Cell, Grid
 from poseda_gui import theme
-from poseda_gui.pages.label.state import Labelling
 from poseda_gui.pages.measures.state import Measuring
 from poseda_gui.pages.measures.widgets import Chart, GridTable
+from poseda_gui.state.labelling import Labelling
 from poseda_gui.views.figure import Panel, write
-from poseda_gui.widgets import Choice, button, column, holder, row, splitter, when_shown
+from poseda_gui.views.widgets import Choice, button, column, holder, row, splitter, when_shown
 
 _GRAB_PIXELS = 6
 _SHORTEST_SECONDS = 0.2

@@ -18,9 +18,9 @@ from poseda.analysis import (
 )
 from poseda.core import Recording, Timeline, overlaid
 from poseda.report import Cell, Grid, counts_grid, describe_model
-from poseda_gui.jobs import Job
 from poseda_gui.pages.measures.pairing import paired_grid
-from poseda_gui.session import Session
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.session import Session
 
 SOURCES = MODEL, BEFORE_AND_AFTER, LABELS = ("From the model", "Before and after", "From labels alone")
 _JOB = "measures"

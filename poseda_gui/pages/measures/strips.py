@@ -12,7 +12,7 @@ from poseda.figures import time_ticks
 from poseda_gui import theme
 from poseda_gui.views.figure import set_text_size, shortened, widest, write
 from poseda_gui.views.lanes import Lane, draw_bouts
-from poseda_gui.widgets import tip
+from poseda_gui.views.widgets import tip
 
 _RULER_HEIGHT = 17
 _ROW_HEIGHT = 19

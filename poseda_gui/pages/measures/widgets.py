@@ -14,7 +14,7 @@ from poseda.report import Cell, Grid
 from poseda_gui import theme
 from poseda_gui.views.figure import Canvas, set_text_size, write
 from poseda_gui.views.tables import Index, TableModel, as_row_list
-from poseda_gui.widgets import swatch, tip
+from poseda_gui.views.widgets import swatch, tip
 
 _LEFT_MARGIN = 38
 _BOTTOM_MARGIN = 18

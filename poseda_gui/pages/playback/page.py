@@ -4,13 +4,13 @@ from functools import partial
 
 from PySide6.QtWidgets import QWidget
 
-from poseda_gui.exporting.figures import SaveButton, data_caption
 from poseda_gui.pages.playback.verdict import Verdict
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 from poseda_gui.views.bars import ActionLegend
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.player import Player
-from poseda_gui.widgets import card, column, splitter
+from poseda_gui.views.saving import SaveButton, data_caption
+from poseda_gui.views.widgets import card, column, splitter
 
 
 class PlaybackPage(QWidget):

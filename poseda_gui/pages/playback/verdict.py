@@ -4,9 +4,9 @@ from PySide6.QtWidgets import QWidget
 
 from poseda.core import Interval, Prediction, interval_at, name_key
 from poseda.runs import Role, Run
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 from poseda_gui.views.bars import Bar, Bars
-from poseda_gui.widgets import ElidedLabel, column, label, tip, when_shown
+from poseda_gui.views.widgets import ElidedLabel, column, label, tip, when_shown
 
 _LIKELIEST = 5
 _BAR_HEIGHT = 24

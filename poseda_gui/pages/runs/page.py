@@ -12,13 +12,14 @@ from poseda.errors import PosedaError, RunError
 from poseda.figures import caption_of
 from poseda.runs import Summary, store
 from poseda.settings import format_setting
-from poseda_gui import dialogs, theme
-from poseda_gui.session import Session
-from poseda_gui.trainer import Trainer
+from poseda_gui import theme
+from poseda_gui.state.session import Session
+from poseda_gui.state.trainer import Trainer
+from poseda_gui.views import dialogs
 from poseda_gui.views.curves import Curves
 from poseda_gui.views.figure import Panel
 from poseda_gui.views.tables import as_row_list
-from poseda_gui.widgets import button, column, holder, label, row, splitter, tip
+from poseda_gui.views.widgets import button, column, holder, label, row, splitter, tip
 
 _HEADINGS = (
     "Name",

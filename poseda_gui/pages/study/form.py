@@ -9,8 +9,8 @@ from poseda.catalog import BACKBONES, METHODS
 from poseda.config import AUTO, COMMON_SETTINGS
 from poseda.errors import ConfigError
 from poseda.runs import READY_STUDIES, Study, default_workers, design_study, typed_grid
-from poseda_gui.session import Session
-from poseda_gui.widgets import combo, label, tip
+from poseda_gui.state.session import Session
+from poseda_gui.views.widgets import combo, label, tip
 
 _OWN_GRID = "My own grid"
 _FEWEST_LINES = 3

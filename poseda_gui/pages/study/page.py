@@ -24,15 +24,15 @@ from poseda.runs import (
     runs_folder,
     up_to_date,
 )
-from poseda_gui import dialogs
-from poseda_gui.heavy_imports import import_engine
-from poseda_gui.jobs import Job
 from poseda_gui.pages.study.form import StudyForm
 from poseda_gui.pages.study.plots import GainsChart, LabelCurveChart
 from poseda_gui.pages.study.table import StudyTable
-from poseda_gui.session import Session
+from poseda_gui.state.heavy_imports import import_engine
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.session import Session
+from poseda_gui.views import dialogs
 from poseda_gui.views.figure import Panel, scrolled
-from poseda_gui.widgets import Choice, Placeholder, button, card, column, holder, label, row, splitter
+from poseda_gui.views.widgets import Choice, Placeholder, button, card, column, holder, label, row, splitter
 
 _HINT = "Double-click a score to open its run."
 _OF_RELEASE_1 = "These scores are of poseda 0.1. Start trains the study anew, and keeps them in its folder."

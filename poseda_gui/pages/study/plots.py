@@ -13,7 +13,7 @@ from poseda_gui import theme
 from poseda_gui.views.bars import Legend
 from poseda_gui.views.curves import style_plot
 from poseda_gui.views.figure import shortened
-from poseda_gui.widgets import column
+from poseda_gui.views.widgets import column
 
 _WIDEST_NAME = 190
 _LINE_PIXELS = 18

@@ -8,7 +8,7 @@ from poseda.report import Table
 from poseda.runs import Cell, Results, run_folder
 from poseda_gui import theme
 from poseda_gui.views.tables import as_row_list
-from poseda_gui.widgets import tip
+from poseda_gui.views.widgets import tip
 
 _WIDEST_NAME = 260
 

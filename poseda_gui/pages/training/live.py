@@ -6,14 +6,14 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 
 from poseda.analysis import projection
 from poseda_gui import theme
-from poseda_gui.heavy_imports import import_tsne
-from poseda_gui.jobs import Job
-from poseda_gui.scatters import TSNE, Scatter
-from poseda_gui.trainer import Trainer
+from poseda_gui.state.heavy_imports import import_tsne
+from poseda_gui.state.jobs import Job
+from poseda_gui.state.scatters import TSNE, Scatter
+from poseda_gui.state.trainer import Trainer
+from poseda_gui.state.watcher import Glimpse, Watcher
 from poseda_gui.views.bars import HALO
 from poseda_gui.views.embedding import SOURCE, TARGET
 from poseda_gui.views.lasso import LassoView, domain_spots
-from poseda_gui.watcher import Glimpse, Watcher
 
 _JOB = "live layout"
 _GLIDE_MILLISECONDS = 500

@@ -7,13 +7,12 @@ from poseda.catalog import BACKBONES, METHODS
 from poseda.config import AUTO
 from poseda.core import duration
 from poseda.figures import caption_of
-from poseda_gui.footer import outlook
 from poseda_gui.pages.training.live import LiveEmbedding
-from poseda_gui.session import Session
-from poseda_gui.trainer import Trainer
+from poseda_gui.state.session import Session
+from poseda_gui.state.trainer import Trainer
 from poseda_gui.views.curves import Curves
 from poseda_gui.views.figure import Panel
-from poseda_gui.widgets import ElidedLabel, button, card, column, holder, row, set_shown, splitter, when_shown
+from poseda_gui.views.widgets import ElidedLabel, button, card, column, holder, row, set_shown, splitter, when_shown
 
 _IDLE_MILLISECONDS = 1000
 _USUAL_PLOTS = 3
@@ -74,7 +73,7 @@ class TrainingPage(QWidget):
             facts = [progress.stage.capitalize()]
             if progress.total > 1:
                 facts.append(f"step {progress.done:,} of {progress.total:,}")
-            self.stage.setText("  ·  ".join([*facts, *outlook(self.trainer)]))
+            self.stage.setText("  ·  ".join([*facts, *self.trainer.outlook]))
             self.pause.setText("Resume" if self.trainer.paused else "Pause")
             self.bar.setValue(100 * progress.done // max(progress.total, 1))
             self.curves.show_histories({f"training {order.folder}": list(monitor.points)}, progress.total)

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from poseda.errors import PosedaError
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 
 
 def ask_save_path(parent: QWidget, name: str, filters: str) -> Path | None:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from poseda.analysis import projection
-from poseda_gui.heavy_imports import import_tsne
-from poseda_gui.jobs import Job
+from poseda_gui.state.heavy_imports import import_tsne
+from poseda_gui.state.jobs import Job
 
 PROJECTIONS = TSNE, PCA = ("t-SNE", "PCA")
 

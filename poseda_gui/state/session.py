@@ -18,16 +18,16 @@ from poseda.figures import Side
 from poseda.io import Catalogue, LabelBook, OnlyVideos
 from poseda.runs import SOURCE_ONLY, Role, Run, Summary, outdated_people, store
 from poseda_gui import theme
-from poseda_gui.action_styles import ActionStyles
-from poseda_gui.clock import Clock
-from poseda_gui.heavy_imports import import_engine
-from poseda_gui.jobs import Job, Jobs
-from poseda_gui.matching import match_recordings, match_windows
-from poseda_gui.opening.loading import load_book
-from poseda_gui.playhead import Nearest
-from poseda_gui.predictions import Predictions
-from poseda_gui.preferences import Preferences
-from poseda_gui.verdicts import NO_ACTION, Verdicts, verdicts_of
+from poseda_gui.state.action_styles import ActionStyles
+from poseda_gui.state.clock import Clock
+from poseda_gui.state.heavy_imports import import_engine
+from poseda_gui.state.jobs import Job, Jobs
+from poseda_gui.state.loading import load_book
+from poseda_gui.state.matching import match_recordings, match_windows
+from poseda_gui.state.playhead import Nearest
+from poseda_gui.state.predictions import Predictions
+from poseda_gui.state.preferences import Preferences
+from poseda_gui.state.verdicts import NO_ACTION, Verdicts, verdicts_of
 
 _TURN_SECONDS = 0.03
 

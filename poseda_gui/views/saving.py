@@ -16,9 +16,9 @@ from PySide6.QtWidgets import (
 )
 
 from poseda.figures import FORMATS, UNITS, USUAL_WIDTH_CM, Page, Plot, Side, caption_of, save_figure, unlike
-from poseda_gui import dialogs
-from poseda_gui.session import Session
-from poseda_gui.widgets import Dialog, combo, label, row, tip
+from poseda_gui.state.session import Session
+from poseda_gui.views import dialogs
+from poseda_gui.views.widgets import Dialog, combo, label, row, tip
 
 _FILTERS = {"pdf": "PDF (*.pdf)", "svg": "SVG drawing (*.svg)", "png": "PNG image (*.png)"}
 _REMEMBERED = "figure_format"

@@ -16,7 +16,7 @@ from poseda.core import OTHER, Interval, Origin, Recording, counted, interval_at
 from poseda.errors import PosedaError
 from poseda.io import LabelBook
 from poseda.labels import Edit
-from poseda_gui.session import Session
+from poseda_gui.state.session import Session
 
 # I and O mark in and out, and M goes to the next mistake.
 ACTION_KEYS = [*"1234567890", *(letter for letter in string.ascii_uppercase if letter not in "IOM")]

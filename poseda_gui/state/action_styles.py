@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from poseda.core import NO_CLASS, OTHER, OTHER_COLOUR, free_colour, name_key, natural_key
 from poseda.io import Catalogue
-from poseda_gui.preferences import Preferences
+from poseda_gui.state.preferences import Preferences
 
 _REMEMBERED = "action_colours"
 

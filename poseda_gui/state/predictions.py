@@ -13,8 +13,8 @@ from poseda.errors import MissingPlugin, PosedaError
 from poseda.figures import Side
 from poseda.io import LabelBook
 from poseda.runs import SOURCE_ONLY, Predictor, Run, Scores
-from poseda_gui.heavy_imports import import_engine
-from poseda_gui.jobs import Job, Jobs
+from poseda_gui.state.heavy_imports import import_engine
+from poseda_gui.state.jobs import Job, Jobs
 
 if TYPE_CHECKING:
     from poseda.learn import Recogniser

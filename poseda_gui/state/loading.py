@@ -4,8 +4,8 @@ from poseda.core import Reading
 from poseda.errors import PosedaError
 from poseda.io import LabelBook, load_lab
 from poseda.runs import Run
-from poseda_gui.heavy_imports import import_engine
-from poseda_gui.jobs import Job
+from poseda_gui.state.heavy_imports import import_engine
+from poseda_gui.state.jobs import Job
 
 
 def load_book(location: str, run: Run | None, job: Job) -> LabelBook:

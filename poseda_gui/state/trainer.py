@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from poseda.config import RunConfig
-from poseda.core import Lab
+from poseda.core import Lab, duration
 from poseda.errors import Cancelled, Interrupted
 from poseda.learn import Monitor, Point, Progress
 from poseda.runs import Run, store
-from poseda_gui.heavy_imports import import_engine
-from poseda_gui.session import Session
-from poseda_gui.watcher import Watcher
+from poseda_gui.state.heavy_imports import import_engine
+from poseda_gui.state.session import Session
+from poseda_gui.state.watcher import Watcher
 
 if TYPE_CHECKING:
     from poseda.learn import Recogniser
@@ -99,6 +99,18 @@ class Trainer(QObject):
     @property
     def paused(self) -> bool:
         return not self.monitor.unpaused.is_set()
+
+    @property
+    def outlook(self) -> list[str]:
+        """The time left, and the runs that wait."""
+        facts = []
+        if self.paused:
+            facts.append("paused")
+        elif left := self.monitor.seconds_left:
+            facts.append(f"about {duration(left)} left")
+        if len(self.queue) > 1:
+            facts.append(f"{len(self.queue) - 1} queued")
+        return facts
 
     def submit(self, lab: Lab, settings: dict[str, Any], saved_model: Path | None = None) -> None:
         name = f"{settings['target'] or 'everyone'} {settings['method']}"

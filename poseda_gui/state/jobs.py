@@ -10,7 +10,7 @@ from typing import Any
 from PySide6.QtCore import QObject, QThread, QTimer, Signal
 
 from poseda.errors import Cancelled, Interrupted, PosedaError
-from poseda_gui.heavy_imports import import_engine
+from poseda_gui.state.heavy_imports import import_engine
 
 # When each generation is due, much as Python's own collector has it.
 _YOUNG_OBJECTS = 700
