@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QMessageBox
 
 from poseda.io.lab.load import load_lab
 from poseda.runs import experiment
-from poseda_gui.opening import loading
 from poseda_gui.opening.names_dialog import NamesDialog
+from poseda_gui.state import loading
 from tests.support import write_lab
 
 
