@@ -18,11 +18,13 @@ from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QEvent, QEventLoop, QObject, Qt, QTimer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QComboBox
 
+from poseda.figures import Plot, save_figure
 from poseda.io.lab.load import load_lab
 from poseda.runs.store import read_summary
 from poseda_gui.main_window import MainWindow
+from poseda_gui.pages.measures.state import BEFORE_AND_AFTER
 from poseda_gui.state.scatters import PCA
 
 _PROBE_MILLISECONDS = 50
@@ -144,6 +146,15 @@ def frame_cost(window: MainWindow, step: Callable[[int], object], frames: int = 
     return 1000 * (time.thread_time() - started) / frames
 
 
+def choose(choice: QComboBox, text: str) -> None:
+    choice.setCurrentText(text)
+    choice.activated.emit(choice.currentIndex())
+
+
+def save(plot: Plot) -> None:
+    save_figure(Path(os.environ["POSEDA_HOME"], "figure.pdf"), plot)
+
+
 def explore(run: str) -> None:
     window = MainWindow()
     window.show()
@@ -159,7 +170,10 @@ def explore(run: str) -> None:
         "fill the window": page.embedding_panel.toggle_filling,
         "come back": page.embedding_panel.toggle_filling,
         **{f"turn to {title}": partial(window.show_page, shown) for title, shown in window.pages.items()},
-        "apply the run to everyone, and measure them": lambda: (window.show_page(window.measures), session.apply_run()),
+        "turn to Measures again": partial(window.show_page, window.measures),
+        "measure before and after": partial(choose, window.measures.source, BEFORE_AND_AFTER),
+        "save a figure": partial(window.session.jobs.start, "figure", lambda job: save(window.gap.people.saver.plot())),
+        "change the theme": partial(window.set_theme, "dark"),
         "train for 200 steps": lambda: window.trainer.submit(session.lab, window.sidebar.settings() | {"steps": 200}),
     }
     for title, step in steps.items():

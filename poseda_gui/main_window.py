@@ -83,7 +83,7 @@ class MainWindow(QMainWindow):
         self._has_seen_gap = False
         self._make_placeholders()
         self._lay_out()
-        theme.style_widgets()
+        theme.style_widgets(self)
         self.menus = Menus(self)
         self.setAcceptDrops(True)
         self._connect()
@@ -245,7 +245,7 @@ class MainWindow(QMainWindow):
         self.theme_name = name
         self.session.preferences.setValue("theme", name)
         theme.choose(name)
-        theme.style_widgets()
+        theme.style_widgets(self)
         self.session.theme_changed.emit()
 
     def _refresh(self) -> None:

@@ -36,6 +36,7 @@ _RESULTS = {
     CORRECTED: "This model has also learned from your labels of the target.",
     REFIT: "This model has adapted on what was scored too, so it has no scores of its own.",
 }
+_LEAST_CHOICE = 120
 _JUDGING_HELP = (
     "What the scores, Explore and Gap are of. The timeline is the smoothed result that you play, measure and export. "
     "Single windows are the network's guesses before smoothing, as the paper scores them."
@@ -75,7 +76,8 @@ class Scoreboard(QFrame):
         self.change.setToolTip(tip("The share of the time to which the two results give different actions"))
         self.checked = _Tile()
         self.person = Choice(self._choose_person, "Whose result is shown", characters=7)
-        self.before = Choice(self._choose_before, "What every view compares with: any result of any run", characters=9)
+        self.before = Choice(self._choose_before, "What every view compares with: any result of any run", characters=16)
+        self.before.setMinimumWidth(_LEAST_CHOICE)
         self.before.about_to_open.connect(lambda: self._list_before(with_other_runs=True))
         self._offered: list[tuple[Path, str]] = []
         self.after = Choice(self._choose_after, "The result that every view and export shows", characters=9)

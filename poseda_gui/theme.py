@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 
 @dataclass(frozen=True)
@@ -103,22 +103,17 @@ def choose(name: str) -> None:
             palette.setColor(each, QColor(colour))
     for each in (role.Text, role.WindowText, role.ButtonText):
         palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(colours.muted))
-    application = _application()
-    if not application.styleSheet():
-        application.setStyle("Fusion")
-    application.setPalette(palette)
+    if QApplication.style().name() != "fusion":
+        QApplication.setStyle("Fusion")
+    QApplication.setPalette(palette)
 
 
-def style_widgets() -> None:
-    """In the chosen colours. Widgets are built twice as fast before there is a style sheet."""
-    if (sheet := _SHEET.format(**vars(colours))) != _application().styleSheet():
-        _application().setStyleSheet(sheet)
+def style_widgets(window: QWidget) -> None:
+    """In the chosen colours. Call it once they are built, which is twice as fast without a style sheet.
 
-
-def _application() -> QApplication:
-    application = QApplication.instance()
-    assert isinstance(application, QApplication)
-    return application
+    Qt takes five times as long to change the whole application's.
+    """
+    window.setStyleSheet(_SHEET.format(**vars(colours)))
 
 
 def change_colour(gain: float) -> str:

@@ -18,7 +18,8 @@ _MIDDLE_COLLECTIONS = 10
 _OLD_COLLECTIONS = 3
 # Painting a page takes Python's lock hundreds of times, and by default waits 5 ms for a busy job each time.
 _SWITCH_SECONDS = 0.0002
-_IMPORTS = "imports"
+# So many new modules mean that a large library is loading.
+_MANY_MODULES = 50
 
 
 class Job(QThread):
@@ -74,6 +75,7 @@ class Jobs(QObject):
         self._running: dict[Job, str] = {}
         self._waiting: dict[str, Job] = {}
         self._closed = False
+        self._modules = len(sys.modules)
         # Python's collector would free widgets on whichever thread triggers it, which crashes Qt.
         gc.disable()
         sys.setswitchinterval(_SWITCH_SECONDS)
@@ -119,8 +121,13 @@ class Jobs(QObject):
             self._launch(name, job)
 
     def warm_up(self) -> None:
-        """torch takes seconds to import. Its objects live for good, so the collector need never visit them."""
-        self.start(_IMPORTS, lambda job: import_engine(), lambda _: gc.freeze())
+        """torch takes seconds to import, so that is done before it is needed."""
+        self.start("imports", lambda job: import_engine(), lambda _: self._freeze())
+
+    def _freeze(self) -> None:
+        """A library's objects live for good, and the collector would take a tenth of a second to visit them."""
+        gc.freeze()
+        self._modules = len(sys.modules)
 
     def _launch(self, name: str, job: Job) -> None:
         self._running[job] = name
@@ -172,8 +179,10 @@ class Jobs(QObject):
 
     def _tick(self) -> None:
         self._tell_status()
+        if len(sys.modules) > self._modules + _MANY_MODULES:
+            self._freeze()
         young, middle, old = gc.get_count()
-        if young <= _YOUNG_OBJECTS or self.is_running(_IMPORTS):
+        if young <= _YOUNG_OBJECTS:
             return
         # A full collection takes long enough to be seen, so it waits for a quiet moment.
         if old > _OLD_COLLECTIONS and not self.busy:

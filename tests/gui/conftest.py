@@ -161,9 +161,8 @@ def user(qtbot, monkeypatch, tmp_path):
     monkeypatch.setenv("POSEDA_HOME", str(tmp_path / "home"))
     # Playback would otherwise take a share of the CPU for as long as a test waits.
     monkeypatch.setattr(clock, "_FRAME_MILLISECONDS", 60)
-    # As in a new process, and quicker. The last test's window must go first, or Qt's style keeps pointers into it.
+    # As in a new process, the last test's window is gone.
     QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    QApplication.instance().setStyleSheet("")
     person = User(qtbot, monkeypatch)
     yield person
     gc.enable()

@@ -12,6 +12,7 @@ from poseda.core.timeline import Interval
 from poseda.figures.by_class import TIMELINE_RECALL, WINDOW_RECALL, class_values
 from poseda.runs.run import ADAPTED, CORRECTED, SOURCE_ONLY
 from poseda_gui.next_step import Task
+from poseda_gui.pages.explore.confusion import CHANGE
 from poseda_gui.pages.explore.window_list import mistakes
 from poseda_gui.pages.label.exchange import StrayDialog
 from poseda_gui.sidebar.people import FINISHED, LABELLED, RESULT
@@ -118,11 +119,22 @@ def test_every_view_is_of_the_timeline_or_of_single_windows_at_once(user, window
     assert found[0] != found[1]
 
 
+def test_a_change_too_wide_for_its_cell_loses_its_sign_and_not_its_number(user, window, monkeypatch):
+    confusion, written = window.explore.confusion, []
+    confusion.refresh(CHANGE, in_counts=False)
+    confusion.after = np.eye(len(confusion.names), dtype=int)
+    confusion.before = np.roll(confusion.after, 1, axis=1)
+    monkeypatch.setattr(type(confusion), "_cell_width", 17)
+    monkeypatch.setattr(confusion, "fill_cell", lambda *given: written.append(given[-1]))
+    confusion.grab()
+    assert set(written) == {"100"}
+
+
 def test_the_list_names_the_action_that_the_lane_shows(user, window):
     user.choose(window.scoreboard.judging, "Timeline")
     session, rows, table = user.session, window.explore.list.rows, user.session.run.windows
     session.select(table.scored, "All")
-    listed = [rows.data(rows.index(place, 3)) for place in range(rows.rowCount())]
+    before, listed = ([rows.data(rows.index(place, column)) for place in range(rows.rowCount())] for column in (3, 4))
     middles = ((table.start + table.end) / 2).tolist()
     in_lane = [
         session.predictions.shown(session.recording_at(table.recording[row])).bout_at(middles[row]).action
@@ -130,6 +142,8 @@ def test_the_list_names_the_action_that_the_lane_shows(user, window):
     ]
     alone = [session.run.summary.classes[place] for place in table.predicted(ADAPTED)[table.scored]]
     assert listed == in_lane != alone
+    earlier = {index: session.run.timeline(index, SOURCE_ONLY) for index in session.run.targets}
+    assert before == [earlier[table.recording[row]].bout_at(middles[row]).action for row in table.scored] != listed
 
 
 def test_any_result_of_any_run_can_be_the_one_before_in_every_view(user, window, trained):

@@ -81,6 +81,9 @@ class ConfusionView(Matrix):
                 colour = colours.good if (shares[true, predicted] > 0) == (true == predicted) else colours.bad
             painter.setOpacity(1 if self.session.shows_scores_of(self.names[true]) else theme.DIMMED)
             text = f"{number:+d}" if is_change else str(number)
+            if painter.fontMetrics().horizontalAdvance(text) > box.width():
+                # The colour still tells a gain from a loss.
+                text = str(abs(number))
             self.fill_cell(painter, box, colour, strength[true, predicted], text if number else "")
         painter.setOpacity(1)
         self._draw_scores(painter)

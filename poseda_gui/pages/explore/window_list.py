@@ -16,10 +16,10 @@ from poseda_gui.views.figure import Panel, set_text_size
 from poseda_gui.views.tables import Index, TableModel, as_row_list
 from poseda_gui.views.widgets import button, column, holder, row, tip, when_shown
 
-_HEADINGS = ("Recording", "At", "True", "Predicted", "Sure")
-_RECORDING, _AT, _TRUE, _PREDICTED, _SURE = range(len(_HEADINGS))
-# In a narrower list the actions need the room, and the player names the recording.
-_WIDTH_FOR_RECORDINGS = 560
+_HEADINGS = ("Recording", "At", "True", "Before", "Predicted", "Sure")
+_RECORDING, _AT, _TRUE, _BEFORE, _PREDICTED, _SURE = range(len(_HEADINGS))
+# In a narrower list the actions need the room, and the player shows the recording and the result before.
+_WIDTH_FOR_ALL = 560
 
 
 def mistakes(session: Session) -> np.ndarray:
@@ -67,9 +67,9 @@ class _Rows(TableModel):
             return self._texts(index.row())[index.column()]
         if role == Qt.ItemDataRole.ToolTipRole:
             return tip("\n".join(map(": ".join, zip(_HEADINGS, self._texts(index.row()), strict=True))))
-        if role == Qt.ItemDataRole.ForegroundRole and index.column() == _PREDICTED:
+        if role == Qt.ItemDataRole.ForegroundRole and index.column() in (_BEFORE, _PREDICTED):
             texts = self._texts(index.row())
-            return QColor(theme.colours.bad) if texts[_TRUE] not in ("", texts[_PREDICTED]) else None
+            return QColor(theme.colours.bad) if texts[_TRUE] not in ("", texts[index.column()]) else None
         return None
 
     def _texts(self, place: int) -> tuple[str, ...]:
@@ -78,10 +78,13 @@ class _Rows(TableModel):
         table = side.run.windows
         window = self.session.selection[place]
         verdicts = self.session.verdicts(side)
+        earlier = self.session.verdicts(self.session.before or side)
+        twin = self.session.rows_before[window]
         return (
             side.run.recordings[table.recording[window]].name,
             timestamp(table.start[window]),
             verdicts.name(verdicts.true[window]),
+            earlier.name(earlier.predicted[twin]) if twin >= 0 else "",
             verdicts.name(verdicts.predicted[window]),
             f"{verdicts.confidence[window]:.0%}",
         )
@@ -114,7 +117,8 @@ class WindowList(Panel):
         session.clock.state_changed.connect(self._follow_focus)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.table.setColumnHidden(_RECORDING, self.width() < _WIDTH_FOR_RECORDINGS)
+        for place in (_RECORDING, _BEFORE):
+            self.table.setColumnHidden(place, self.width() < _WIDTH_FOR_ALL)
 
     def _reset(self) -> None:
         self.rows.beginResetModel()

@@ -96,7 +96,8 @@ class MannerPanel(Panel):
         self.split = split
         self.suggested = suggested
         self.view = MannerView()
-        self.action = Choice(self.refresh, "The action whose poses are compared", characters=10)
+        self.action = Choice(self.refresh, "The action whose poses are compared", characters=16)
+        self.action.setMinimumWidth(110)
         self._wanted: object = None
         self._action_shown = ""
         self._sources_shown: tuple[str, ...] = ()
