@@ -87,11 +87,11 @@ class Decoder:
             usual_bouts = (self.tick_seconds / self.bout_seconds[np.concatenate(paths)]).sum()
             changes = sum(np.count_nonzero(np.diff(path)) for path in paths)
             # One usual bout is counted in, which keeps a short recording near the usual pace.
-            found = min((usual_bouts + 1) / (changes + 1), self.recipe.slowest_pace)
-            if not changes or found < _PACE_SETTLED * pace:
-                return found
-            pace = found
-        return pace
+            before, pace = pace, min((usual_bouts + 1) / (changes + 1), self.recipe.slowest_pace)
+            if not changes or pace < _PACE_SETTLED * before:
+                break
+        # The margin comes last. Within the rounds it would hide changes, and so raise the pace without end.
+        return min(self.recipe.pace_margin * pace, self.recipe.slowest_pace)
 
     def costs(self, paces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of staying in each state for a tick, of leaving it for the next phase, and of changing action.

@@ -27,7 +27,7 @@ from poseda.learn.spec import Answered
 from poseda.prepare.copies import sketch
 from poseda.prepare.windows import Windows, at_centres, tile
 
-CORRECTION_STEPS = 200
+CORRECTION_STEPS = 120
 CHECKS, FEWEST_STEPS_BETWEEN_CHECKS = 14, 25
 _CHECK_WINDOWS, _CHECK_TICKS = 400, 4000
 # Windows adapted on are at most this share of their length apart, so that short ones leave no frames unused.

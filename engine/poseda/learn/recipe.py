@@ -29,20 +29,23 @@ class Recipe:
     # An action is drawn in proportion to its time to this power.
     frequency_power: float = 0.5
 
-    # Self-training labels anew this often, and trusts these shares of the time in its first and last round.
+    # Self-training labels anew this often, and trusts these shares of the time in its first and last round. With the
+    # second above 1, all of it is trusted while the learning rate is still high enough to learn it.
     round_steps: int = 100
-    trusted_shares: tuple[float, float] = (0.2, 1.0)
-    # Its learning rate with and without any labels, as a share of source training's.
-    rate_with_labels: float = 0.67
+    trusted_shares: tuple[float, float] = (0.15, 1.3)
+    # It never trains on its own guess this near an edge, or edges would creep further in each round.
+    edge_ticks: int = 2
+    # Its learning rate without any labels, as a share of source training's.
     rate_without_labels: float = 0.15
     # Without labels, the weights end this far back toward where they began.
     step_back: float = 0.3
     # The most that another sequence is blended into each.
-    mixup: float = 0.4
-    # How far a person's shares of the actions are moved toward the labelled shares, if those come from many bouts;
-    # from one bout of each, half as far. Someone who does only some actions is instead held to their first decoded
-    # shares. These two fractions of the actions are "only some" and "all".
-    share_pull: float = 0.55
+    mixup: float = 0.25
+    # How far a person's shares of the actions are moved toward the labelled shares, if those come from one bout of each
+    # and from ample bouts. Someone who does only some actions is instead held to their first decoded shares. These two
+    # fractions of the actions are "only some" and "all".
+    share_pulls: tuple[float, float] = (0.3, 0.8)
+    ample_bouts: float = 8.0
     holding_pull: float = 0.8
     repertoire: tuple[float, float] = (0.6, 0.8)
     # An action under this multiple of its usual share is not done. One over this share of the time is what the person
@@ -72,6 +75,8 @@ class Recipe:
     # multiple of their usual length.
     first_guess_seconds: float = 10.0
     slowest_pace: float = 2.0
+    # Some of the changes that are found are mistakes, so bouts are taken to be this much longer than they seem.
+    pace_margin: float = 1.5
 
     # A bout this long is an unknown action if it fits every action less than this share as well as the person's best
     # bouts of it do, and its halves of that length less than the second share.

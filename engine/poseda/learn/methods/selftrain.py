@@ -18,7 +18,7 @@ from poseda.learn.recipe import Recipe
 from poseda.learn.sampling import LabelledSampler
 from poseda.settings import setting
 
-_MOST_ROUNDS = 20
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 20
 _BALANCING_STEPS = 8
 _LEAST_SHARE = 1e-3
 
@@ -81,7 +81,7 @@ class SelfTraining(SourceTraining):
 
     Settings = SelfTrainingSettings
     fine_tunes, source_free, treats_people_apart = True, True, True
-    step_share, fewest_steps = 2 / 3, 1000
+    step_share, fewest_steps = 2 / 3, 1500
 
     # For each of the target's windows, its decoded state if that is trusted, and else -1.
     states: Tensor
@@ -90,7 +90,7 @@ class SelfTraining(SourceTraining):
         model, target = self.model, self.task.target
         self.first_spec, self.recipe = model.spec, model.spec.recipe
         self.decoder = model.spec.decoder(target.tick_seconds)
-        self.rounds = int(np.clip(self.task.steps // self.recipe.round_steps, 1, _MOST_ROUNDS))
+        self.rounds = int(np.clip(self.task.steps // self.recipe.round_steps, _FEWEST_ROUNDS, _MOST_ROUNDS))
         self.answered = self.task.answers >= 0
         self.persons = [np.flatnonzero(target.people == person) for person in np.unique(target.people)]
         logs = target.state_logs(model)
@@ -142,9 +142,9 @@ class SelfTraining(SourceTraining):
             self.notes.append(f"{seconds:.0f} s of the target's motion are like none of the actions, and taught other.")
 
     def _bouts(self, actions: np.ndarray, rows: np.ndarray) -> list[slice]:
-        """The bouts among one person's windows, as places in `rows`."""
+        """The bouts among some windows, as places in `rows`. An action may be -1."""
         stretch = np.searchsorted([part.stop for part in self.task.target.stretches], rows, "right")
-        return [slice(*run) for run in equal_runs(stretch * len(self.model.classes) + actions[rows])]
+        return [slice(*run) for run in equal_runs(stretch * (len(self.model.classes) + 1) + actions[rows])]
 
     def _too_little(self, actions: np.ndarray) -> str:
         """Why these windows are not enough to adapt on, or nothing."""
@@ -185,8 +185,7 @@ class SelfTraining(SourceTraining):
         logs = self._balanced(logs)
         states = self._decoded(logs)
         actions, by_action = self.decoder.action_of[states], self.decoder.by_action(logs)
-        progress = round_number / (self.rounds - 1) if self.rounds > 1 else 1
-        share = np.interp(progress, (0, 1), self.recipe.trusted_shares)
+        share = np.interp(round_number, (0, self.rounds - 1), self.recipe.trusted_shares)
         trusted = self.answered | self.unknown
         for rows, goal in zip(self.persons, self.goals, strict=True):
             # Without the source, an action that is not trained on is soon forgotten.
@@ -200,15 +199,16 @@ class SelfTraining(SourceTraining):
     def _guessed(self) -> LabelledSampler:
         """Made from the buffer when it is first needed, as a resumed run has only that."""
         if self._guesses is None:
-            states = self.states.cpu().numpy()
             labels = self.model.head.class_of(self.states).cpu().numpy()
+            near_edge = edge_mask(self._bouts(labels, np.arange(len(labels))), self.recipe.edge_ticks)
+            states = np.where(near_edge & ~self.answered, -1, self.states.cpu().numpy())
             weights = np.where(self.answered, self.task.answer_weight, 1)
             self._guesses = LabelledSampler(self.task.target, labels, states, self.config.balanced, weights)
         return self._guesses
 
     def make_optimisers(self) -> list[torch.optim.Optimizer]:
         if self.task.source is not None or self.answered.any():
-            return [self.optimiser(self.model.parameters(), self.config.learning_rate * self.recipe.rate_with_labels)]
+            return [self.optimiser(self.model.parameters(), self.config.learning_rate)]
         # With no source to anchor it, the classifier stays as it is, unless it has a new class to learn.
         trained = self.model if self.unknown.any() else self.model.encoder
         return [self.optimiser(trained.parameters(), self.config.learning_rate * self.recipe.rate_without_labels)]
@@ -265,7 +265,8 @@ def share_goal(found: np.ndarray, usual: np.ndarray, bouts: float, idle: int | N
     of_actions[is_ordinary] = (1 - of_actions.sum()) * _scaled(usual, is_ordinary)[is_ordinary]
     shares = np.where(is_action, of_actions * usual[is_action].sum(), usual)
     evenness = float(np.interp(done, recipe.repertoire, (0, 1)))
-    pull = evenness * recipe.share_pull * bouts / (bouts + 1) + (1 - evenness) * recipe.holding_pull
+    share_pull = float(np.interp(bouts, (1, recipe.ample_bouts), recipe.share_pulls))
+    pull = evenness * share_pull + (1 - evenness) * recipe.holding_pull
     return ShareGoal(evenness * shares + (1 - evenness) * found, pull, evenness)
 
 
@@ -294,6 +295,15 @@ def balancing_offsets(logs: np.ndarray, goal: ShareGoal, idle: int | None) -> np
         shares = factors * (1 / (sharp @ factors) @ sharp) / len(sharp)
         offsets += 0.4 * np.log((wanted + _LEAST_SHARE) / (shares + _LEAST_SHARE))
     return offsets
+
+
+def edge_mask(bouts: list[slice], ticks: int) -> np.ndarray:
+    """(windows,): the first and last so many of each bout, which always keeps its middle third."""
+    mask = np.ones(bouts[-1].stop, bool)
+    for bout in bouts:
+        margin = min(ticks, (bout.stop - bout.start) // 3)
+        mask[bout.start + margin : bout.stop - margin] = False
+    return mask
 
 
 def doubt_ranks(logs: np.ndarray, actions: np.ndarray, bouts: list[slice], evenness: float) -> np.ndarray:
