@@ -104,6 +104,7 @@ SUITES = {
     "joined": _h36m(rebuild=_of_scored(untidy.joined(0))),
     "five-actions": _h36m(rebuild=_of_scored(untidy.five_actions)),
     "one-dominant": _h36m(rebuild=_of_scored(untidy.one_dominant)),
+    "uneven": _h36m(rebuild=_of_scored(untidy.uneven)),
     "two-minutes": _h36m(rebuild=_of_scored(untidy.two_minutes)),
     "unknown": _h36m(rebuild=lambda lab, scored, seed: untidy.unknown_actions(lab, scored[0], seed)),
 }

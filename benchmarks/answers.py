@@ -13,6 +13,7 @@ import argparse
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,13 @@ Truth = Mapping[str, Sequence[Interval]]
 _PERSONAL_BOUTS = 10
 # A bout longer than this is labelled only as far as the stretch reaches.
 _LONG_BOUT_SECONDS = 15.0
+
+
+class Arm(NamedTuple):
+    name: str
+    run: Run
+    cpu_seconds: float
+    scored: Sequence[str]
 
 
 def suggested(run: Run, lab: Lab, people: Sequence[str], count: int) -> list[Question]:
@@ -65,35 +73,31 @@ def answered(lab: Lab, questions: Iterable[Question], truth: Truth, bouts: int) 
     return replace(lab, recordings=tuple(item.with_answers(answers[item.name]) for item in lab.recordings))
 
 
-def asking(trial: Trial, truth: Truth, seed: int, options: argparse.Namespace) -> Iterator[tuple[str, Run, float]]:
+def asking(trial: Trial, truth: Truth, seed: int, options: argparse.Namespace) -> Iterator[Arm]:
     first, _ = run_of(trial, options.out)
     people = [person for person in trial.lab.subjects if person not in trial.scored and person not in options.unasked]
     folder = options.out / "runs"
     questions = random_stretches(trial.lab, people, truth, np.random.default_rng(seed))
     lab = answered(trial.lab, questions, truth, options.bouts)
     name = f"{trial.name}-random-{options.bouts}"
-    yield "random stretches", *once(folder / name, partial(retrain, first.folder, lab=lab))
+    yield Arm("random stretches", *once(folder / name, partial(retrain, first.folder, lab=lab)), trial.scored)
     run, lab = first, trial.lab
     for number in range(1, options.rounds + 1):
         lab = answered(lab, suggested(run, lab, people, options.bouts), truth, options.bouts // options.rounds)
         name = f"{trial.name}-suggested-{options.bouts}-{number}-of-{options.rounds}"
         run, seconds = once(folder / name, partial(retrain, run.folder, lab=lab))
-    yield "suggested stretches", run, seconds
+    yield Arm("suggested stretches", run, seconds, trial.scored)
 
 
-def updating(trial: Trial, truth: Truth, seed: int, options: argparse.Namespace) -> Iterator[tuple[str, Run, float]]:
-    """The fresh run has all the scored people's answers, where each update has only one person's."""
+def updating(trial: Trial, truth: Truth, seed: int, options: argparse.Namespace) -> Iterator[Arm]:
+    """One person answers at a time, so that the update and the fresh run have the same labels."""
     first, _ = run_of(trial, options.out)
-    lab = trial.lab
     for person in trial.scored:
-        lab = answered(lab, suggested(first, lab, [person], _PERSONAL_BOUTS), truth, _PERSONAL_BOUTS)
-    folder = options.out / "runs"
-    run, seconds = once(folder / f"{trial.name}-updated", partial(update, first.folder, lab=lab))
-    yield "ten bouts each, updated (seconds a person)", run, seconds / len(trial.scored)
-    yield (
-        "ten bouts each, retrained",
-        *once(folder / f"{trial.name}-retrained", partial(retrain, first.folder, lab=lab)),
-    )
+        lab = answered(trial.lab, suggested(first, trial.lab, [person], _PERSONAL_BOUTS), truth, _PERSONAL_BOUTS)
+        for command in (update, retrain):
+            folder = options.out / "runs" / f"{trial.name}-{person}-{command.__name__}"
+            run, seconds = once(folder, partial(command, first.folder, lab=lab))
+            yield Arm(f"ten bouts of their own, {command.__name__}", run, seconds, [person])
 
 
 PARTS = {"asking": asking, "updating": updating}
@@ -115,12 +119,12 @@ def main() -> None:
             for trial in trials(name, seed, options):
                 labelled = suite.rebuild(opened(options.data / suite.folder), trial.scored, seed)
                 truth = {recording.name: with_truth(recording).labels.bouts for recording in labelled.recordings}
-                arms = [("none", *run_of(trial, options.out))]
+                arms = [Arm("none", *run_of(trial, options.out), trial.scored)]
                 for part in options.parts:
                     arms += PARTS[part](trial, truth, seed, options)
-                for arm, run, seconds in arms:
-                    facts = {"suite": name, "answers": arm, "seed": seed, "cpu_seconds": seconds}
-                    rows += [facts | row for row in score_rows(run, trial.scored)]
+                for arm in arms:
+                    facts = {"suite": name, "answers": arm.name, "seed": seed, "cpu_seconds": arm.cpu_seconds}
+                    rows += [facts | row for row in score_rows(arm.run, arm.scored)]
     scores = pd.DataFrame(rows)
     scores.to_csv(options.out / "answers.csv", index=False)
     draws = scores.groupby(["suite", "answers", "seed"], sort=False)[["frame_accuracy", "f1_50", "cpu_seconds"]].mean()

@@ -17,7 +17,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import poseda
+from poseda.core.recording import Recording
+from poseda.prepare.windows import sample_positions
 
 ENGINE = Path(__file__).parents[1] / "engine"
 RUNS = {
@@ -71,11 +80,6 @@ def apart(write: Callable[[Path, Path], None], data: Path, out: Path) -> Path:
 
 def write_eight_hours(data: Path, out: Path) -> None:
     """UW-IOM's recordings at 100 Hz, again and again."""
-    import numpy as np
-
-    import poseda
-    from poseda.prepare.windows import sample_positions
-
     takes = poseda.load(data / "uncut/uw-iom").recordings
     parts = [sample_positions(take.positions, np.arange(0, len(take) - 1, take.rate / RATE)) for take in takes]
     positions = np.resize(np.concatenate(parts), (HOURS * 3600 * RATE, *parts[0].shape[1:]))
@@ -83,22 +87,31 @@ def write_eight_hours(data: Path, out: Path) -> None:
     print(f"Eight hours at 100 Hz, {positions.nbytes / 1e9:.2f} GB parsed", flush=True)
 
 
-def write_tenfold(data: Path, out: Path) -> None:
+def _tenfold_of(take: Recording, random: np.random.Generator) -> Iterator[dict[str, Any]]:
     """Each copy is warped in time and bent in its own way, or it would be recognised as a copy and dropped."""
-    import numpy as np
+    for _ in range(10):
+        pace = np.repeat(np.exp(random.uniform(-0.5, 0.5, len(take) // 25 + 1)), 25)[: len(take)].cumsum()
+        positions = sample_positions(take.positions, pace / pace[-1] * (len(take) - 1))
+        positions = positions @ np.diag(random.uniform(0.9, 1.1, 3)).astype(np.float32)
+        yield {"positions": positions, "joint_names": take.skeleton.names, "rate": take.rate}
 
-    import poseda
-    from poseda.prepare.windows import sample_positions
 
+def write_tenfold(data: Path, out: Path) -> None:
     random = np.random.default_rng(0)
     for number, take in enumerate(poseda.load(data / "h36m-expmap").recordings):
         (out / take.subject).mkdir(parents=True, exist_ok=True)
-        for copy in range(10):
-            pace = np.repeat(np.exp(random.uniform(-0.5, 0.5, len(take) // 25 + 1)), 25)[: len(take)].cumsum()
-            positions = sample_positions(take.positions, pace / pace[-1] * (len(take) - 1))
-            positions = positions @ np.diag(random.uniform(0.9, 1.1, 3)).astype(np.float32)
-            file = out / take.subject / f"{take.actions[0]}_{10 * number + copy + 1}.npz"
-            np.savez(file, positions=positions, joint_names=take.skeleton.names, rate=take.rate)
+        for copy, arrays in enumerate(_tenfold_of(take, random), 10 * number + 1):
+            np.savez(out / take.subject / f"{take.actions[0]}_{copy}.npz", **arrays)
+
+
+def write_many_people(data: Path, out: Path) -> None:
+    """UW-IOM with its labels, and 180 more people who are made from its twenty."""
+    shutil.copytree(data / "uncut/uw-iom", out)
+    random = np.random.default_rng(0)
+    copies = (arrays for take in poseda.load(out).recordings for arrays in _tenfold_of(take, random))
+    for number, arrays in enumerate(islice(copies, 180), 21):
+        (out / f"S{number}").mkdir()
+        np.savez(out / f"S{number}/recording_1.npz", **arrays)
 
 
 def default_runs(data: Path, releases: list[Release]) -> None:
@@ -109,15 +122,19 @@ def default_runs(data: Path, releases: list[Release]) -> None:
 
 
 def whole_lab(data: Path, releases: list[Release]) -> None:
-    """Twenty people at once, and then ten seconds of answers for one of them. Only this release can."""
-    release, folder = releases[0], data / "uncut/uw-iom"
-    release.run("info", folder)
-    took = release.train(folder, "--sources", "S02,S03,S04", "--protocol", "transductive")
-    print("Twenty people: {:.1f} s, {:.2f} GB".format(*took), flush=True)
+    """Everyone at once from one person's labels, and then ten seconds of answers. Only this release can."""
+    release = releases[0]
     answers = release.scratch / "answers.csv"
     answers.write_text("file,action,start,end\nS07/recording_1.npz,walking,0,10\n")
-    took = release.run("update", release.scratch / "run", "--labels", answers, "--out", release.scratch / "updated")
-    print("An update for one of them: {:.1f} s, {:.2f} GB".format(*took), flush=True)
+    labs = {20: data / "uncut/uw-iom", 200: apart(write_many_people, data, release.scratch / "many")}
+    for people, folder in labs.items():
+        release.run("info", folder)
+        train = partial(release.train, folder, "--sources", "S02", "--protocol", "transductive")
+        took = {"without adaptation": train("--method", "none"), "train": train()}
+        updated = release.scratch / f"updated-{people}"
+        took["update"] = release.run("update", release.scratch / "run", "--labels", answers, "--out", updated)
+        for name, (seconds, gigabytes) in took.items():
+            print(f"{people} people, {name}: {seconds:.1f} s, {gigabytes:.2f} GB", flush=True)
 
 
 def beside_busy_programs(data: Path, releases: list[Release]) -> None:

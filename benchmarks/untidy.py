@@ -111,6 +111,18 @@ def one_dominant(takes: list[Recording], random: np.random.Generator) -> list[Re
     return main + [_excerpt(take, each, random) for take in takes if take not in main]
 
 
+def uneven(takes: list[Recording], random: np.random.Generator) -> list[Recording]:
+    """Each action keeps between a seventh and all of its time, and the takes are then joined smoothly."""
+    kept = {action: 7 ** -random.random() for action in actions_of(takes)}
+    return joined(1)([_excerpt(take, kept[take.actions[0]] * take.seconds, random) for take in takes], random)
+
+
+def noisy_pose(take: Recording, metres: float, random: np.random.Generator) -> Recording:
+    """One of the take's poses for 30 s, with white noise."""
+    pose = take.positions[random.choice(np.flatnonzero(take.tracked))]
+    return _with_motion(take, pose + random.normal(0, metres, (round(30 * take.rate), *pose.shape)), [])
+
+
 def two_minutes(takes: list[Recording], random: np.random.Generator) -> list[Recording]:
     return [_excerpt(take, 120 / len(takes), random) for take in takes]
 

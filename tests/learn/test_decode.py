@@ -59,6 +59,15 @@ def test_each_person_is_decoded_at_their_own_pace():
     assert [len(equal_runs(path)) for path in paths] == [1, 13]
 
 
+@pytest.mark.parametrize(("margin", "bouts"), [(0, 24), (Recipe().pace_margin, 8)])
+def test_among_many_actions_mistaken_changes_do_not_set_the_pace(margin, bouts):
+    """Each bout of 30 s has 3.5 s in its middle that look like the last action."""
+    actions = np.concatenate([np.repeat([action, 14, action], [135, 35, 130]) for action in range(8)])
+    evidence = np.log(0.9 * np.eye(15)[actions] + 0.1 / 15)
+    (path,) = decoder_for(0.1, [60] * 15, pace_margin=margin).decode([evidence])
+    assert len(equal_runs(path)) == bouts
+
+
 def test_a_brief_action_is_no_bridge_between_long_ones():
     chances = np.tile([0.7, 0.29, 0.01], (600, 1))
     chances[200:260] = [0.2, 0.79, 0.01]

@@ -18,7 +18,8 @@ from poseda.io.demo import demo_lab
 from poseda.learn import inference
 from poseda.learn.fit import fit
 from poseda.learn.measure import half_body_notes
-from poseda.learn.methods.selftrain import balancing_offsets, doubt_ranks, share_goal
+from poseda.learn.methods.base import Task
+from poseda.learn.methods.selftrain import SelfTraining, balancing_offsets, doubt_ranks, edge_mask, share_goal
 from poseda.learn.recipe import Recipe
 from poseda.learn.sampling import FrameStore, LabelledSampler, Sampler
 from poseda.prepare.windows import WindowShape, tile
@@ -127,6 +128,25 @@ def test_adaptation_recovers_a_known_shift(model, source, with_source):
     assert usual - before > 0.1 and accuracy(adapted, shifted) - before > (usual - before) / 2
 
 
+def test_self_training_draws_no_guess_at_an_edge_but_every_answer(model, source):
+    target = sampler_of(model, source[:1])
+    answers = np.full(len(target), -1)
+    answers[100:110] = 0
+    task = Task(FitConfig().training, 3, None, target, answers)
+    method = SelfTraining(copy.deepcopy(model), task)
+    method.losses(2, np.random.default_rng(0))
+    drawn, decoded = method._guessed().states >= 0, model.head.class_of(method.states).numpy()
+    long_bouts = [(start, end) for start, end in equal_runs(decoded) if end - start > 6 and start > 110]
+    assert len(long_bouts) > 5 and drawn[100:110].all()
+    for start, end in long_bouts:
+        assert drawn[start:end].tolist() == [False] * 2 + [True] * (end - start - 4) + [False] * 2
+
+
+def test_a_brief_bout_keeps_its_middle():
+    mask = edge_mask([slice(0, 1), slice(1, 4), slice(4, 12)], 2)
+    assert "".join("e" if near else "." for near in mask) == "." + "e.e" + "ee....ee"
+
+
 @pytest.mark.parametrize("action", ["sneezing", "waving"], ids=["new", "known"])
 def test_a_one_frame_answer_makes_one_bout(model, source, action):
     person = [item.without_labels() for item in hastened("U2")]
@@ -223,7 +243,7 @@ def balanced_actions(logs, idle=None):
 def test_balancing_brings_back_an_action_that_the_model_misses():
     true = np.repeat(range(8), 200)
     logs = noisy_evidence(true, 8, bias=-2.5 * np.eye(8)[0])
-    assert np.mean(logs.argmax(axis=1)[:200] == 0) < 0.2 and np.mean(balanced_actions(logs)[:200] == 0) > 0.35
+    assert np.mean(logs.argmax(axis=1)[:200] == 0) < 0.2 and np.mean(balanced_actions(logs)[:200] == 0) > 0.5
 
 
 @pytest.mark.parametrize(

@@ -90,8 +90,10 @@ class Decoder:
             before, pace = pace, min((usual_bouts + 1) / (changes + 1), self.recipe.slowest_pace)
             if not changes or pace < _PACE_SETTLED * before:
                 break
-        # The margin comes last. Within the rounds it would hide changes, and so raise the pace without end.
-        return min(self.recipe.pace_margin * pace, self.recipe.slowest_pace)
+        # Within the rounds a margin would raise the pace without end. Between two actions it would merge true bouts,
+        # as each has less evidence and must pay for two changes.
+        margin = self.recipe.pace_margin * (1 - 2 / len(self.phases))
+        return min((1 + margin) * pace, self.recipe.slowest_pace)
 
     def costs(self, paces: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Of staying in each state for a tick, of leaving it for the next phase, and of changing action.

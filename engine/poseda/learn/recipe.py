@@ -75,8 +75,8 @@ class Recipe:
     # multiple of their usual length.
     first_guess_seconds: float = 10.0
     slowest_pace: float = 2.0
-    # Some of the changes that are found are mistakes, so bouts are taken to be this much longer than they seem.
-    pace_margin: float = 1.5
+    # Among many actions, some of the changes that are found are mistakes, so bouts are this much longer than they seem.
+    pace_margin: float = 0.6
 
     # A bout this long is an unknown action if it fits every action less than this share as well as the person's best
     # bouts of it do, and its halves of that length less than the second share.
