@@ -42,7 +42,7 @@ def test_those_who_are_scored_answer_only_where_updates_are_measured(trial, labe
     truth = {recording.name: recording.labels.bouts for recording in labelled.recordings}
     options = Namespace(out=out, unasked=(), bouts=2, rounds=1)
     for part, asked, spared in ((answers.asking, "S5", "S9"), (answers.updating, "S9", "S5")):
-        for _, run, _ in part(trial, truth, 0, options):
+        for _, run, *_ in part(trial, truth, 0, options):
             assert run.of(asked).summary.answered_seconds and not run.of(spared).summary.answered_seconds
 
 
