@@ -5,6 +5,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QObject, QThread, QTimer, Signal
@@ -52,6 +53,7 @@ class Job(QThread):
 
     def run(self) -> None:
         try:
+            self.check()
             self.result = self.work(self)
         except (Cancelled, Interrupted):
             pass
@@ -133,8 +135,13 @@ class Jobs(QObject):
         self._running[job] = name
         job.finished.connect(self._collect)
         job.partly_done.connect(self._pass_on)
-        job.start()
+        # One click can start a dozen jobs, and cancel half. They would slow its own work, so they wait for that.
+        QTimer.singleShot(0, self, partial(self._start_thread, job))
         self._tell_status()
+
+    def _start_thread(self, job: Job) -> None:
+        if not self._closed:
+            job.start()
 
     def cancel(self, name: str) -> None:
         self._waiting.pop(name, None)
