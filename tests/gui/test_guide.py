@@ -7,6 +7,7 @@ import pytest
 from benchmarks.labelling import TOLERANCE_SECONDS, Labeller, accuracies
 from poseda.cli import main
 from poseda_gui.next_step import Task
+from poseda_gui.sidebar.people import CHECKED
 from tests.gui.conftest import read_rows, write_shifts
 
 
@@ -58,6 +59,11 @@ def test_from_unlabelled_files_to_measures_and_a_report(user, tmp_path, capsys):
     )
     assert f"Whole lab: Right at {right} of 12 random checks" in page.checks.accuracy.text()
     assert window.step.task == Task.CHECK and "18 random moments" in window.step.reason
+
+    window.show_page(window.playback)
+    fewest = min(session.lab.recordings, key=lambda recording: len(recording.checks))
+    shown = window.sidebar.people.rows[fewest.subject].text(CHECKED)
+    assert shown.endswith(f" of {len(fewest.checks)}") if fewest.checks else not shown
 
     # Without labels to score, the strip says how the two results differ.
     board = window.scoreboard

@@ -59,6 +59,14 @@ def confidences(session, person):
     return [session.predictions.shown(recording).probabilities.tolist() for recording in session.lab.of(person)]
 
 
+def test_the_list_of_stretches_gives_a_recordings_whole_name(user, stored_run):
+    user.open(stored_run)
+    user.window.show_page(user.window.label)
+    name = next(recording.name for recording in user.session.lab.of("S9") if "jumping jacks_2" in recording.name)
+    user.window.label.review._list([Question(name, 1, 3, (Interval(1, 3, "walking"),))])
+    assert user.window.label.review.list.topLevelItem(0).text(0) == "S9 jumping jacks_2  00:01"
+
+
 def test_the_review_goes_across_the_lab_and_accepts_skips_and_undoes(user, page, lab):
     labelling, clock = user.window.labelling, user.session.clock
     first, second, third, *_ = questions = review(user)

@@ -56,6 +56,17 @@ def test_the_form_tells_the_time_and_plans_again_when_the_labels_change(user, tm
         )
 
 
+def test_no_run_is_planned_while_the_side_bar_is_folded(user):
+    user.open("demo")
+    sidebar = user.window.sidebar
+    user.press("F9")
+    sidebar.split.choose("S1")
+    assert not user.session.jobs.is_running("plan") and sidebar.train.isEnabled()
+    user.press("F9")
+    user.wait()
+    assert sidebar.verdict.text().startswith("About ")
+
+
 def test_a_refit_is_kept_but_not_scored_and_each_result_can_be_shown(user, tmp_path):
     user.open(write_lab(tmp_path / "lab"))
     user.window.sidebar.form.fields["refit"].click()

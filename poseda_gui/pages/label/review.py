@@ -20,6 +20,7 @@ STRETCHES_PER_ROUND = 10
 _JOB = "suggestions"
 # It shows the colours of a stretch's bouts.
 _STRIP = QSize(96, 12)
+_WIDEST_NAMES = 200
 _FIRST_STEPS = (
     "1.  Drag along the labels' lane over the first bout, press Ctrl+L and type its action.\n\n"
     "2.  Label the first bout of every other action. If it follows straight on, just click where it ends. A known "
@@ -183,8 +184,9 @@ class ReviewQueue(QWidget):
     def _where(self, question: Question) -> str:
         lab = self.labelling.book.lab
         person = self.labelling.book.recording(question.file).subject
-        take = f" {PurePath(question.file).stem[-14:]}" if len(lab.of(person)) > 1 else ""
-        return f"{person[-14:]}{take}  {timestamp(question.start)}"
+        names = f"{person} {PurePath(question.file).stem}" if len(lab.of(person)) > 1 else person
+        shown = self.fontMetrics().elidedText(names, Qt.TextElideMode.ElideMiddle, _WIDEST_NAMES)
+        return f"{shown}  {timestamp(question.start)}"
 
     def _is_answered(self, question: Question) -> bool:
         """By the labels themselves, so that it follows Undo. Mending may have moved the ends."""
