@@ -76,7 +76,8 @@ class TrainingPage(QWidget):
             self.stage.setText("  ·  ".join([*facts, *self.trainer.outlook]))
             self.pause.setText("Resume" if self.trainer.paused else "Pause")
             self.bar.setValue(100 * progress.done // max(progress.total, 1))
-            self.curves.show_histories({f"training {order.folder}": list(monitor.points)}, progress.total)
+            # Under the name that the run will have, so that its curves need not be drawn anew when it ends.
+            self.curves.show_histories({order.folder.name: list(monitor.points)}, progress.total)
         elif run:
             self.title.setText(run.folder.name)
             stages = ", then ".join(dict.fromkeys(point.stage for point in run.history)).capitalize()
