@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,48 +13,24 @@ from safetensors.torch import save
 from torch import Tensor
 
 from poseda.catalog import BACKBONES
-from poseda.core.reading import Reading
 from poseda.errors import MissingPlugin, PosedaError, RunError
 from poseda.io.files import write_bytes
 from poseda.io.outputs import check_output
 from poseda.learn.decode import USUAL_BOUT_SECONDS
-from poseda.learn.recipe import Recipe
 from poseda.learn.recogniser import Recogniser
-from poseda.learn.spec import Answered, ModelSpec
+from poseda.learn.spec import ModelSpec
 from poseda.prepare.older_models import body_from_json
-from poseda.prepare.windows import WindowShape
 
 FORMAT = 3
 _FORMAT_2_LABELLED_SECONDS = 1800.0
 _BODY_ARRAYS = ("bone_lengths", "bone_ranges", "posing")
-
-
-class _Described(msgspec.Struct):
-    """The part of a `ModelSpec` that is no array."""
-
-    classes: tuple[str, ...]
-    bout_seconds: tuple[float, ...]
-    shares: tuple[float, ...]
-    window: WindowShape
-    input: str
-    backbone: str
-    backbone_settings: dict[str, Any]
-    mirror: bool
-    shuffle_joints: bool
-    synthetic: bool
-    phases: tuple[int, ...]
-    labelled_seconds: float
-    recipe: Recipe
-    trained_on: tuple[str, ...]
-    readings: tuple[Reading, ...] = ()
-    answered: tuple[Answered, ...] = ()
-    notes: tuple[str, ...] = ()
-    confusions: dict[str, tuple[tuple[str, str], ...]] = {}
+# The parts of a `ModelSpec` that hold no array, and their types.
+_DESCRIBED = {field.name: field.type for field in fields(ModelSpec) if field.name not in ("body", "sketch")}
 
 
 def _serialised(model: Recogniser) -> bytes:
     spec = model.spec
-    described = {name: getattr(spec, name) for name in _Described.__struct_fields__}
+    described = {name: getattr(spec, name) for name in _DESCRIBED}
     described |= {"format": FORMAT, "skeleton": spec.body.to_json()}
     tensors = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in model.state_dict().items()}
     tensors |= {f"body.{name}": torch.tensor(getattr(spec.body, name)) for name in _BODY_ARRAYS}
@@ -96,8 +72,9 @@ def _rebuilt(stored: dict[str, Any], tensors: dict[str, Tensor]) -> Recogniser:
         stored = _from_format_1(stored)
     if stored["format"] <= 2:
         stored = _from_format_2(stored)
-    described = msgspec.convert(stored, _Described)
-    model = Recogniser(ModelSpec(body=body, **msgspec.structs.asdict(described)))
+    described = {name: msgspec.convert(stored[name], kind) for name, kind in _DESCRIBED.items() if name in stored}
+    spec = ModelSpec(body=body, **described)
+    model = Recogniser(spec)
     if stored["format"] == 1:
         # It has no record of what is familiar, and so finds nothing novel.
         tensors |= model.familiarity.state_dict(prefix="familiarity.")
@@ -106,9 +83,9 @@ def _rebuilt(stored: dict[str, Any], tensors: dict[str, Tensor]) -> Recogniser:
     try:
         model.load_state_dict(tensors)
     except RuntimeError as error:
-        if BACKBONES[described.backbone].built_in:
+        if BACKBONES[spec.backbone].built_in:
             raise
-        raise MissingPlugin(f"The backbone {described.backbone!r} has changed since it was trained: {error}") from None
+        raise MissingPlugin(f"The backbone {spec.backbone!r} has changed since it was trained: {error}") from None
     return model
 
 
@@ -130,5 +107,4 @@ def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
         "backbone_settings": {"half_rate": False} if stored["backbone"] == "dilated" else stored["backbone_settings"],
         "phases": [1] * len(stored["classes"]),
         "labelled_seconds": _FORMAT_2_LABELLED_SECONDS,
-        "recipe": {},
     }
