@@ -118,7 +118,7 @@ def test_noise_and_standing_still_are_other(model, small, monkeypatch, every_pos
         monkeypatch.setattr(model.familiarity, "radius", torch.tensor(0.6))
     walk = named(small.recordings, "S9/walking_1")
     noise = np.random.default_rng(0).normal(size=walk.positions.shape)
-    for positions in (0.5 * noise, walk.positions[:1] + 0.001 * noise):
+    for positions in (0.5 * noise, walk.positions[:1] + 0.001 * noise, walk.positions[:1] + 0.03 * noise):
         first = inference.predict(model, with_motion(walk, positions).without_labels()).budget()[0]
         assert first.action == OTHER and first.share > 0.9
 

@@ -28,6 +28,8 @@ _STILL_SHARE, _STILL_QUANTILE = 0.2, 0.02
 _POSTURE_MOVEMENT = 0.008
 # Noise averages to a middling pose, so a metre of jitter counts as this much distance.
 _JITTER_WEIGHT = 2.0
+# Jitter alone makes a still body seem to move by up to this share of it.
+_JITTER_MOVEMENT = 0.7
 _BLOCK = 4096
 
 
@@ -76,7 +78,8 @@ class Familiarity(nn.Module):
         """(moments,): above 1 for motion that is far from all that is known, or too still for its predicted action."""
         nearest = torch.cat([_distances(part, self.known).amin(dim=1) for part in moments.poses.split(_BLOCK)])
         distance = torch.hypot(nearest, _JITTER_WEIGHT * moments.jitter) / self.radius
-        stillness = self.least_movement[predicted] / (moments.movement + 1e-9)
+        movement = (moments.movement.square() - (_JITTER_MOVEMENT * moments.jitter).square()).clamp_min(0).sqrt()
+        stillness = self.least_movement[predicted] / (movement + 1e-9)
         return torch.maximum(distance, stillness).nan_to_num(0.0)
 
     def fit_radius(self, moments: Moments, people: np.ndarray) -> None:
