@@ -6,6 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from poseda.catalog import METHODS
 from poseda.config import RunConfig
 from poseda.core.lab import Lab
 from poseda.core.text import counted, duration
@@ -19,8 +22,7 @@ from poseda.runs.run import SOURCE_ONLY
 from poseda.runs.study.design import Study, as_scored
 from poseda.runs.study.runner import available_cores, pending_groups
 
-# A step of adaptation sees the target too, and every run also prepares and scores its data.
-_ADAPTATION_WORK = 2.0
+# Every run also prepares and scores its data.
 _OVERHEAD_SECONDS = 3.0
 # Steps are timed for this long, on this much of one recording. Larger batches are scaled up from this size.
 _TIMING_SECONDS = 0.5
@@ -74,7 +76,8 @@ def estimate_run(
     steps = plan.steps()
     step_seconds = _step_seconds(plan, check)
     source = steps.pop(SOURCE_ONLY, 0) * step_seconds
-    return RunCost(plan, _OVERHEAD_SECONDS + source + _ADAPTATION_WORK * sum(steps.values()) * step_seconds, source)
+    adaptation = METHODS[config.fit.model.method].load().step_cost * sum(steps.values()) * step_seconds
+    return RunCost(plan, _OVERHEAD_SECONDS + source + adaptation, source)
 
 
 def estimate_study(study: Study, lab: Lab, folder: Path, check: Callable[[], None] = lambda: None) -> StudyCost:
@@ -134,6 +137,6 @@ def _step_seconds(plan: Plan, check: Callable[[], None]) -> float:
         stopwatch = _Stopwatch(check)
         with suppress(_TimeIsUp):
             fit([sample], [], Recogniser(spec), config, stopwatch)
-        first, *later = stopwatch.step_ends
-        _timed_steps[key] = (later[-1] - first) / len(later)
+        # The quicker steps, as the window's other work holds some of them up.
+        _timed_steps[key] = float(np.quantile(np.diff(stopwatch.step_ends), 0.25))
     return _timed_steps[key] * asked.training.batch_size / batch

@@ -45,6 +45,8 @@ class Method(nn.Module):
     # Its default number of steps, as a share of source training's, and at least this many unless those were set.
     step_share: ClassVar[float] = 1.0
     fewest_steps: ClassVar[int] = 0
+    # Roughly how many steps of source training one of its steps costs. Most methods add a batch of the target.
+    step_cost: ClassVar[float] = 2.0
     # Whether its target may be a whole lab. Otherwise, the target is taken for one domain.
     treats_people_apart: ClassVar[bool] = False
 

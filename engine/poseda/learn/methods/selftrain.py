@@ -81,7 +81,7 @@ class SelfTraining(SourceTraining):
 
     Settings = SelfTrainingSettings
     fine_tunes, source_free, treats_people_apart = True, True, True
-    step_share, fewest_steps = 2 / 3, 1500
+    step_share, fewest_steps, step_cost = 2 / 3, 1500, 1.3
 
     # For each of the target's windows, its decoded state if that is trusted, and else -1.
     states: Tensor
