@@ -75,6 +75,13 @@ def test_adapting_on_a_few_seconds_leaves_the_model_alone_and_says_so(trained, s
     assert any("left the model as it was" in note for note in model.notes)
 
 
+def test_half_a_bout_of_each_action_is_enough_to_adapt_on(trained, small):
+    """That is what the demo's first run has."""
+    start = poseda.load_model(trained.model_file(SOURCE_ONLY))
+    model = poseda.fit(unlabelled=[item.excerpt(0, 200) for item in small.of("S9")[::2]], start=start, steps=3)
+    assert not same_weights(model.recogniser, start.recogniser)
+
+
 @pytest.mark.parametrize("backbone", list(BACKBONES))
 def test_every_method_steps_the_backbone(trained, small, backbone):
     per_frame = BACKBONES[backbone].load().per_frame

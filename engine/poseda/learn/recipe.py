@@ -60,7 +60,7 @@ class Recipe:
     answer_weight: float = 10.0
     # Adapting needs this much of most actions, or this share of a usual bout if that is less.
     least_seconds: float = 15.0
-    least_bout_share: float = 0.6
+    least_bout_share: float = 0.4
 
     # Evidence is counted this many times a second, and never as less than this, so that a glitch cannot buy a bout.
     evidence_rate: float = 10.0
