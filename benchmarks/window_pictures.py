@@ -1,9 +1,8 @@
 """Draw the pictures of the window from the synthetic demo. It needs a display, such as Xvfb.
 
-python -m benchmarks.window_pictures [--target S1] [--seed 1] [--run FOLDER]
+python -m benchmarks.window_pictures [--run FOLDER]
 
-The target and the seed are ones with which adaptation helps; the other settings are the defaults. With --run the run
-is kept there, and used again.
+The run is the one that Train gives on the demo. With --run it is kept there, and used again.
 """
 
 import argparse
@@ -34,15 +33,13 @@ def save(window: MainWindow, part: QWidget, path: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--target", default="S1")
-    parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--run", type=Path)
     options = parser.parse_args()
     application = QApplication([])
     with tempfile.TemporaryDirectory() as home:
         os.environ["POSEDA_HOME"] = home
         if not store.is_run(folder := options.run or Path(home, "synthetic")):
-            train(demo_lab(), RunConfig(target=options.target, seed=options.seed), folder)
+            train(demo_lab(), RunConfig(target="U2"), folder)
         window = MainWindow()
         window.set_theme("light")
         window.show()
@@ -55,10 +52,6 @@ def main() -> None:
         save(window, window, _ROOT / "assets" / "screenshot.png")
         window.show_page(window.playback)
         save(window, window.sidebar, _PICTURES / "synthetic-side-bar.png")
-        # Only the uncut actors have stretches of several bouts.
-        train(demo_lab(), RunConfig(target="U2", steps=300, method="none"), uncut := Path(home, "uncut"))
-        window.open_path(str(uncut))
-        wait_until(lambda: not window.session.jobs.busy)
         window.show_page(window.label)
         window.label.review.start()
         wait_until(lambda: window.labelling.stretch)
