@@ -112,6 +112,8 @@ def write_many_people(data: Path, out: Path) -> None:
     for number, arrays in enumerate(islice(copies, 180), 21):
         (out / f"S{number}").mkdir()
         np.savez(out / f"S{number}/recording_1.npz", **arrays)
+        with (out / "manifest.csv").open("a") as manifest:
+            manifest.write(f"S{number}/recording_1.npz,S{number},,,\n")
 
 
 def default_runs(data: Path, releases: list[Release]) -> None:

@@ -16,6 +16,7 @@ from poseda.core.timeline import OTHER, Interval, Timeline
 from poseda.errors import DataError
 from poseda.io.demo import demo_lab
 from poseda.learn import inference
+from poseda.learn.events import Monitor
 from poseda.learn.fit import fit
 from poseda.learn.measure import half_body_notes
 from poseda.learn.methods.base import Task
@@ -64,6 +65,19 @@ def model(source):
 
 def test_the_context_is_counted_from_the_middle_frame():
     assert str(WindowShape(129, 12.9, per_frame=True, ticks=5)) == "frames with ±6.4 s of context"
+
+
+def test_the_default_network_trains_on_one_thread_and_gives_the_others_back(source):
+    class Watching(Monitor):
+        def progress(self, progress):
+            during.add(torch.get_num_threads())
+
+    during, before = set(), torch.get_num_threads()
+    torch.set_num_threads(2)
+    fit(source, [], None, FitConfig(steps=2), Watching())
+    after = torch.get_num_threads()
+    torch.set_num_threads(before)
+    assert (during, after) == ({1}, 2)
 
 
 def test_brief_actions_have_phases_and_idle_time_has_none(model):

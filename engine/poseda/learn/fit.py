@@ -17,7 +17,7 @@ from poseda.errors import ConfigError
 from poseda.learn import measure, sources, targets
 from poseda.learn.curves import ADAPTATION_STAGE, CORRECTION_STAGE, RETRAINING_STAGE, SOURCE_STAGE
 from poseda.learn.events import Monitor
-from poseda.learn.hardware import advising_on_memory, choose_device, keep_freed_memory
+from poseda.learn.hardware import advising_on_memory, at_most_threads, choose_device, keep_freed_memory
 from poseda.learn.loop import Stage, train_stage
 from poseda.learn.methods.base import Method, Task
 from poseda.learn.methods.selftrain import SelfTraining, SourceTraining
@@ -235,7 +235,9 @@ class _Fitter:
             method.config = replace(training, schedule="one-cycle")
             every = max(every, CORRECTION_STEPS)
         snapshot = self.workspace / f"{name}.snapshot" if self.workspace else None
-        return method if train_stage(method, Stage(name, every, samplers.validation, snapshot), self.monitor) else None
+        with at_most_threads(model.encoder.most_threads):
+            taken = train_stage(method, Stage(name, every, samplers.validation, snapshot), self.monitor)
+        return method if taken else None
 
 
 def _add_actions(model: Recogniser, recordings: Sequence[Recording]) -> None:

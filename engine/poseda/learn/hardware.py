@@ -42,6 +42,20 @@ def advising_on_memory() -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def at_most_threads(most: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    # A thread that began under another's limit must not put that limit back as everyone's.
+    if most is None or before <= most:
+        yield
+        return
+    torch.set_num_threads(most)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
 def keep_freed_memory() -> None:
     """glibc returns large blocks to the kernel at once, so every step would fault its activations in anew."""
     if platform.libc_ver()[0] == "glibc":

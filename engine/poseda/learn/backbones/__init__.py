@@ -20,4 +20,6 @@ class Backbone(nn.Module):
     # If true, `forward` takes any number of frames and gives (batch * frames, features). A frame's features
     # may then depend on no frame further than `shape.frames // 2 - 1` from it.
     per_frame: ClassVar[bool] = False
+    # How many CPU threads it trains on, if more would only slow it.
+    most_threads: ClassVar[int | None] = None
     features: int

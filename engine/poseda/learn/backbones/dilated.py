@@ -29,6 +29,8 @@ class DilatedNet(Backbone):
         half_rate: bool = settings.setting(True, "Half rate", "Train on every other frame, which is twice as fast.")
 
     per_frame = True
+    # Its operations are so small that waking a second thread costs more than it saves.
+    most_threads = 1
 
     def __init__(self, shape: InputShape, settings: Settings) -> None:
         super().__init__()
