@@ -1,11 +1,14 @@
 """The per-frame network and its self-training, on synthetic actors."""
 
 import copy
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from safetensors import safe_open
+from safetensors.torch import load_file, save_file
 from scipy.spatial.transform import Rotation
 from scipy.special import log_softmax
 
@@ -13,9 +16,10 @@ from poseda.config import FitConfig
 from poseda.core.frames import equal_runs
 from poseda.core.poses import Point, Space
 from poseda.core.timeline import OTHER, Interval, Timeline
-from poseda.errors import DataError
+from poseda.errors import DataError, RunError
 from poseda.io.demo import demo_lab
 from poseda.learn import inference
+from poseda.learn.checkpoint import read_model, save_model
 from poseda.learn.events import Monitor
 from poseda.learn.fit import fit
 from poseda.learn.measure import half_body_notes
@@ -78,6 +82,17 @@ def test_the_default_network_trains_on_one_thread_and_gives_the_others_back(sour
     after = torch.get_num_threads()
     torch.set_num_threads(before)
     assert (during, after) == ({1}, 2)
+
+
+@pytest.mark.parametrize("part", ["trained_on", "recipe"])
+def test_a_checkpoint_that_lacks_a_part_is_refused(model, tmp_path, part):
+    save_model(model, file := tmp_path / "model.safetensors")
+    with safe_open(file, "pt") as opened:
+        stored = json.loads(opened.metadata()["poseda"])
+    del stored[part]
+    save_file(load_file(file), damaged := tmp_path / "damaged.safetensors", {"poseda": json.dumps(stored)})
+    with pytest.raises(RunError, match=f"damaged.*{part}"):
+        read_model(damaged)
 
 
 def test_brief_actions_have_phases_and_idle_time_has_none(model):

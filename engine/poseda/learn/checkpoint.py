@@ -26,6 +26,8 @@ _FORMAT_2_LABELLED_SECONDS = 1800.0
 _BODY_ARRAYS = ("bone_lengths", "bone_ranges", "posing")
 # The parts of a `ModelSpec` that hold no array, and their types.
 _DESCRIBED = {field.name: field.type for field in fields(ModelSpec) if field.name not in ("body", "sketch")}
+# Only these may be absent. Without `trained_on`, for one, learned labels could be scored.
+_OPTIONAL = {"readings", "answered", "notes", "confusions"}
 
 
 def _serialised(model: Recogniser) -> bytes:
@@ -72,7 +74,8 @@ def _rebuilt(stored: dict[str, Any], tensors: dict[str, Tensor]) -> Recogniser:
         stored = _from_format_1(stored)
     if stored["format"] <= 2:
         stored = _from_format_2(stored)
-    described = {name: msgspec.convert(stored[name], kind) for name, kind in _DESCRIBED.items() if name in stored}
+    absent = _OPTIONAL - stored.keys()
+    described = {name: msgspec.convert(stored[name], kind) for name, kind in _DESCRIBED.items() if name not in absent}
     spec = ModelSpec(body=body, **described)
     model = Recogniser(spec)
     if stored["format"] == 1:
@@ -107,4 +110,5 @@ def _from_format_2(stored: dict[str, Any]) -> dict[str, Any]:
         "backbone_settings": {"half_rate": False} if stored["backbone"] == "dilated" else stored["backbone_settings"],
         "phases": [1] * len(stored["classes"]),
         "labelled_seconds": _FORMAT_2_LABELLED_SECONDS,
+        "recipe": {},
     }
