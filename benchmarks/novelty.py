@@ -18,7 +18,7 @@ from benchmarks import untidy
 from benchmarks.accuracy import UW_THREE, opened
 from poseda.config import FitConfig
 from poseda.core.recording import Recording
-from poseda.core.timeline import OTHER
+from poseda.core.timeline import OTHER, budget_of
 from poseda.learn import inference
 from poseda.learn.fit import fit
 from poseda.learn.recogniser import Recogniser
@@ -30,8 +30,8 @@ _POSES = 20
 
 
 def share_of_other(model: Recogniser, recordings: Sequence[Recording]) -> float:
-    bouts = [bout for recording in recordings for bout in inference.predict(model, recording.without_labels()).bouts]
-    return sum(bout.seconds for bout in bouts if bout.action == OTHER) / sum(bout.seconds for bout in bouts)
+    budget = budget_of(inference.predict(model, recording.without_labels()).bouts for recording in recordings)
+    return sum(row.share for row in budget if row.action == OTHER)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """How right a timeline is. Frames hold class numbers, and -1 where there is none."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -51,24 +52,31 @@ def score_tracks(tracks: Sequence[Tracks], other: int) -> TimelineScores:
     )
 
 
-def changed_share(pairs: Iterable[tuple[Timeline, Timeline]]) -> float | None:
-    """Of the time that both timelines of each pair name, the share to which they give different actions."""
-    changed = shared = 0.0
+def seconds_by_names(pairs: Iterable[tuple[Timeline, Timeline]]) -> dict[tuple[str, str], float]:
+    """The time that both timelines of each pair name, by the action in the first and the action in the second."""
+    seconds: dict[tuple[str, str], float] = defaultdict(float)
     for pair in pairs:
         edges = np.unique([edge for timeline in pair for bout in timeline.bouts for edge in (bout.start, bout.end)])
-        first, second = (_actions_at(timeline, edges[:-1]) for timeline in pair)
-        seconds = np.diff(edges) * (first != "") * (second != "")
-        changed += seconds[first != second].sum()
-        shared += seconds.sum()
-    return float(changed / shared) if shared else None
+        before, after = (_actions_at(timeline, edges[:-1]) for timeline in pair)
+        for first, second, length in zip(before, after, np.diff(edges).tolist(), strict=True):
+            if first and second:
+                seconds[first, second] += length
+    return seconds
 
 
-def _actions_at(timeline: Timeline, times: np.ndarray) -> np.ndarray:
+def changed_share(pairs: Iterable[tuple[Timeline, Timeline]]) -> float | None:
+    """Of that time, the share to which they give different actions."""
+    seconds = seconds_by_names(pairs)
+    changed = sum(length for (first, second), length in seconds.items() if name_key(first) != name_key(second))
+    return changed / sum(seconds.values()) if seconds else None
+
+
+def _actions_at(timeline: Timeline, times: np.ndarray) -> list[str]:
     """Empty where there is no bout."""
     places = np.searchsorted([bout.end for bout in timeline.bouts], times, "right")
     starts = np.array([*(bout.start for bout in timeline.bouts), np.inf])
-    actions = np.array([*(name_key(bout.action) for bout in timeline.bouts), ""])
-    return np.where(starts[places] <= times, actions[places], "")
+    actions = np.array([*(bout.action for bout in timeline.bouts), ""])
+    return np.where(starts[places] <= times, actions[places], "").tolist()
 
 
 def _bouts(frames: np.ndarray, other: int) -> np.ndarray:

@@ -9,7 +9,7 @@ import torch
 
 from poseda.analysis import metrics
 from poseda.analysis.checks import verdicts
-from poseda.analysis.scores import Tracks, score_tracks
+from poseda.analysis.scores import Tracks, score_tracks, seconds_by_names
 from poseda.core.recording import Recording, actions_of
 from poseda.core.spelling import name_key
 from poseda.core.text import counted
@@ -349,13 +349,8 @@ def _table(index: int, outputs: Mapping[str, Outputs], taught: Sequence[str]) ->
 
 
 def _changes(before: Sequence[Outputs], after: Sequence[Outputs]) -> Iterator[Change]:
-    actions = sorted({bout.action for item in (*before, *after) for bout in item.prediction.bouts})
-    for earlier, later in zip(before, after, strict=True):
-        old, new = (item.predicted_frames(actions).astype(int) for item in (earlier, later))
-        changed = (old != new) & (old >= 0) & (new >= 0)
-        frames = metrics.confusion_matrix(old[changed], new[changed], len(actions))
-        for first, second in np.argwhere(frames):
-            yield Change(actions[first], actions[second], float(frames[first, second] / earlier.recording.rate))
+    pairs = ((earlier.prediction, later.prediction) for earlier, later in zip(before, after, strict=True))
+    return (Change(old, new, seconds) for (old, new), seconds in seconds_by_names(pairs).items() if old != new)
 
 
 def _domain_distance(embeddings: np.ndarray, roles: np.ndarray) -> float | None:

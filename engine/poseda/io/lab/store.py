@@ -82,7 +82,7 @@ def by_layer(facts: Iterable[Fact]) -> defaultdict[str, list[Fact]]:
 
 
 def in_layer(facts: Iterable[Fact], layer: str) -> list[Fact]:
-    return by_layer(facts)[layer]
+    return [fact for fact in facts if fact.layer == layer]
 
 
 def settled(facts: Iterable[Fact]) -> tuple[Fact, ...]:
