@@ -336,6 +336,25 @@ def test_predictions_are_accepted_one_by_one_or_all_in_view(user, stored_run, la
     assert [bout.origin for bout in user.window.labelling.bouts[:2]] == [Origin.ACCEPTED, Origin.TYPED]
 
 
+def test_the_maps_tsne_refines_in_view_and_keeps_what_is_marked(user, page):
+    view = page.map
+    page.panels.setCurrentWidget(view)
+    user.wait()
+    layouts = []
+
+    def drawn():
+        if view.placed.kind == "t-SNE" and not (layouts and layouts[-1] is view.placed):
+            layouts.append(view.placed)
+            if len(layouts) == 1:
+                view.select_similar()
+
+    view.dots.sigPlotChanged.connect(drawn)
+    user.choose(view.projection, "t-SNE")
+    user.wait()
+    assert len(layouts) > 10 and (layouts[0].points != layouts[-1].points).all()
+    assert len(view.selection) == 8
+
+
 def test_a_lasso_names_like_motion_with_no_labels_and_no_model(user, page):
     view, viewport = page.map, page.map.plot.viewport()
     page.panels.setCurrentWidget(view)

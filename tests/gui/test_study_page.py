@@ -98,6 +98,9 @@ def test_a_format_1_study_shows_its_scores_and_opens_its_runs(user, tmp_path):
     assert [page.table.item(1, column).text() for column in (1, 2, 8)] == ["0.333", "0.583", "0.501"]
     assert "poseda 0.1" in page.cost.text() and read_study(folder).format == 1
     assert np.mean([own.getData()[0][1] for own in page.gains.marks.values()]) == pytest.approx(4.2, abs=0.05)
+    for expected in (["S5"], list(page.gains.marks)):
+        page.gains.legend.clicked.emit("S5")
+        assert [person for person, marks in page.gains.marks.items() if marks.opacity() == 1] == expected
     page.table.cellActivated.emit(1, 2)
     user.wait()
     assert user.session.run.folder.name.startswith("grl-S9")

@@ -103,6 +103,6 @@ def test_pca_against_scikit_learn():
 
 def test_tsne_is_seeded_and_keeps_clusters_apart():
     points = np.vstack([normal(30, 0), normal(30, 1) + 20])
-    first = projection.tsne(points)
-    assert np.array_equal(first, projection.tsne(points))
+    (first,), (second,) = (list(projection.tsne_layouts([points]))[-1] for _ in range(2))
+    assert np.array_equal(first, second)
     assert reference.silhouette_score(first, [0] * 30 + [1] * 30) > 0.6

@@ -1,6 +1,6 @@
 """Embeddings in two dimensions, and their neighbours."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -96,13 +96,6 @@ def tsne_layouts(
 def tsne_sample(count: int) -> np.ndarray:
     """Which of so many points t-SNE lays out: all, or a seeded sample."""
     return np.sort(np.random.default_rng(0).permutation(count)[:TSNE_MOST_POINTS])
-
-
-def tsne(embeddings: np.ndarray, check_cancelled: Callable[[], None] = lambda: None) -> np.ndarray:
-    """The finished (points, 2) layout of one model's (points, features)."""
-    for (points,) in tsne_layouts([embeddings]):  # noqa: B007
-        check_cancelled()
-    return points
 
 
 def nearest(embeddings: np.ndarray, row: int, candidates: np.ndarray) -> np.ndarray:

@@ -4,13 +4,14 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShowEvent
 
-from poseda.analysis import MotionMap, map_motion
+from poseda.analysis import MotionMap, map_motion, projection
 from poseda.core import NO_CLASS, Recording, counted
 from poseda_gui.pages.label.actions import ask_name
+from poseda_gui.state.heavy_imports import import_tsne
 from poseda_gui.state.jobs import Job
 from poseda_gui.state.labelling import Labelling
 from poseda_gui.state.playhead import Nearest
-from poseda_gui.state.scatters import PCA, TSNE, Scatter, scatter
+from poseda_gui.state.scatters import PCA, TSNE, Scatter, describe
 from poseda_gui.views.lasso import LassoView, brushes_for
 from poseda_gui.views.widgets import ElidedLabel, button, combo, row
 
@@ -33,7 +34,7 @@ class MotionMapView(LassoView):
         self._centre: int | None = None
         self._selects_when_ready = False
         self.scope = combo(SCOPES, self._compute, "Whose motion is mapped")
-        self.projection = combo((PCA, TSNE), self._compute, "t-SNE parts clusters better, and takes a while.")
+        self.projection = combo((PCA, TSNE), self._compute, "t-SNE parts clusters better. PCA keeps distances.")
         self.name = button("Label as…", lambda: ask_name(labelling, self), "Label the windows in the lasso (Ctrl+L)")
         self.status = ElidedLabel("muted")
         for control in (self.scope, self.projection, self.name):
@@ -76,18 +77,20 @@ class MotionMapView(LassoView):
         self._wanted = wanted
         self.status.setText(f"Working out the {kind}…")
 
-        def work(job: Job) -> tuple[MotionMap, Scatter]:
-            found = map_motion(recordings, check_cancelled=job.check)
-            return found, scatter(found.features, np.arange(len(found)), found.total, kind, job)
-
         def failed(cause: str) -> None:
             self._show(None, None)
             self.status.setText(cause)
 
-        self.session.jobs.start("motion map", work, lambda result: self._show(*result), failed, "Mapping the motion…")
+        self.session.jobs.start(
+            "motion map",
+            lambda job: _place(recordings, kind, job),
+            failed=failed,
+            status="Mapping the motion…",
+            reported=lambda result: self._show(*result),
+        )
 
     def _show(self, found: MotionMap | None, placed: Scatter | None) -> None:
-        if len(self.selection):
+        if len(self.selection) and found is not self.map:
             self.labelling.mark()
         self.map = found
         self.scatter = placed
@@ -185,3 +188,15 @@ class MotionMapView(LassoView):
         if playing != self.playing:
             self.playing = playing
             self.playhead.setData(pos=self.scatter.points[self.scatter.rows == playing])
+
+
+def _place(recordings: list[Recording], kind: str, job: Job) -> None:
+    """Reports the map with a PCA at once, and then with each round of t-SNE."""
+    found = map_motion(recordings, check_cancelled=job.check)
+    rows = projection.tsne_sample(len(found)) if kind == TSNE else np.arange(len(found))
+    features, description = found.features[rows], describe(kind, len(rows), found.total)
+    job.report((found, Scatter(rows, projection.pca(features), description, kind)))
+    if kind == TSNE:
+        import_tsne()
+        for (points,) in projection.tsne_layouts([features]):
+            job.report((found, Scatter(rows, points, description, kind)))

@@ -44,6 +44,15 @@ class GainsChart(_Chart):
         self.measure = WINDOW_MEASURE
         self.marks: dict[str, pg.ScatterPlotItem] = {}
         self.canvas.invertY(True)
+        self.legend.clicked.connect(self._single_out)
+
+    def _single_out(self, name: str) -> None:
+        """Dim everyone but this person. A second click, or one on the mean, brings them back."""
+        others = self.marks.keys() - {name}
+        dimmed = others if name in self.marks and others != self.legend.dimmed else set()
+        for person, marks in self.marks.items():
+            marks.setOpacity(theme.DIMMED if person in dimmed else 1)
+        self.legend.show_entries(self.legend.entries, self.legend.strokes, dimmed)
 
     def paper_plot(self) -> Plot | None:
         return plots.gains_plot(self.results, self.measure) if self.results and self.marks else None
