@@ -12,7 +12,7 @@ from poseda.settings import Setting, Settings, setting
 
 AUTO = "auto"
 # Raise this whenever the same settings and data would train another model, so that no older result is reused.
-RECIPE = 7
+RECIPE = 8
 
 PRESETS: dict[str, dict[str, Any]] = {
     "fast": {},

@@ -20,7 +20,7 @@ from poseda.learn.events import Monitor
 from poseda.learn.hardware import advising_on_memory, at_most_threads, choose_device, keep_freed_memory
 from poseda.learn.loop import Stage, train_stage
 from poseda.learn.methods.base import Method, Task
-from poseda.learn.methods.selftrain import SelfTraining, SourceTraining
+from poseda.learn.methods.selftrain import SelfTraining, SelfTrainingSettings, SourceTraining
 from poseda.learn.recogniser import Recogniser, seeded
 from poseda.learn.sampling import FrameStore, LabelledSampler, Sampler
 from poseda.learn.spec import Answered
@@ -183,7 +183,9 @@ class _Fitter:
             # A model with no record of what is familiar would otherwise know these answers alone.
             if len(model.familiarity.known):
                 measure.fit_familiarity(model, samplers.target, samplers.answers)
-            self._train(CORRECTION_STAGE, SelfTraining, None, model, samplers, steps or CORRECTION_STEPS)
+            # The model that is corrected has not seen these answers, so it gets no say.
+            settings = SelfTrainingSettings(anchor=False)
+            self._train(CORRECTION_STAGE, SelfTraining, settings, model, samplers, steps or CORRECTION_STEPS)
         _keep_answers(model, unlabelled)
         return model
 

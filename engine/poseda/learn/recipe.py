@@ -41,21 +41,23 @@ class Recipe:
     step_back: float = 0.3
     # The most that another sequence is blended into each.
     mixup: float = 0.25
-    # How far a person's shares of the actions are moved toward the labelled shares, if those come from one bout of each
-    # and from ample bouts. Someone who does only some actions is instead held to their first decoded shares. These two
-    # fractions of the actions are "only some" and "all".
-    share_pulls: tuple[float, float] = (0.3, 0.8)
+    # With this many bouts of most actions, labels are ample. The first model's evidence then has this weight in every
+    # round, and with one bout of each it has none.
     ample_bouts: float = 8.0
-    holding_pull: float = 0.8
+    anchor_weight: float = 0.6
+    # How hard a person's shares of the actions are pulled toward the labelled shares: the evidence that an action gets
+    # for each factor of e by which it falls short. Someone who does only some actions is instead held to their first
+    # decoded shares. These two fractions of the actions are "only some" and "all".
+    share_pull: float = 1.5
     repertoire: tuple[float, float] = (0.6, 0.8)
     # An action under this multiple of its usual share is not done. One over this share of the time is what the person
     # mostly does, and is not cut.
     absent_ratio: float = 0.25
     dominant_share: float = 0.3
     # Idle time is too varied for a few labels to show it. It gets this much more evidence if hardly any is labelled,
-    # and half of that with this many seconds.
-    idle_bonus: float = 1.4
-    ample_idle_seconds: float = 10.0
+    # and none with this many seconds.
+    idle_lean: float = 1.8
+    enough_idle_seconds: float = 30.0
     # In an update, an answered moment is drawn this many times as often as a guessed one.
     answer_weight: float = 10.0
     # Adapting needs this much of most actions, or this share of a usual bout if that is less.

@@ -1,11 +1,10 @@
 """The learner: one loss over labels, answers, and the model's own decoded timeline of everything else."""
 
 import copy
-from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.special import softmax
+from scipy.special import log_softmax, softmax
 from torch import Tensor, nn
 
 from poseda.core.frames import equal_runs
@@ -16,11 +15,14 @@ from poseda.learn.methods.base import Losses, Method, WeightSettings
 from poseda.learn.novelty import unknown_action_mask
 from poseda.learn.recipe import Recipe
 from poseda.learn.sampling import LabelledSampler
+from poseda.learn.spec import ModelSpec
 from poseda.settings import setting
 
 _FEWEST_ROUNDS, _MOST_ROUNDS = 3, 20
-_BALANCING_STEPS = 8
-_LEAST_SHARE = 1e-3
+_BALANCING_STEPS = 30
+# The pull toward shares that the user vouches for.
+_FIRM_PULL = 8.0
+_LEAST_SHARE, _SHARE_SLACK = 1e-3, 0.1
 
 
 class SourceTraining(Method):
@@ -58,19 +60,7 @@ class SelfTrainingSettings(WeightSettings):
         choices=("estimated", "uniform", "off"),
     )
     mixup: bool = setting(True, "Mix windows", "Self-train on blends of pairs of windows.")
-
-
-class ShareGoal(NamedTuple):
-    """What one person's shares of the actions are moved toward.
-
-    Attributes:
-        pull: How far, from 0 to 1.
-        evenness: From 0 for a person who does only some of the actions, to 1 for one who seems to do them all.
-    """
-
-    shares: np.ndarray
-    pull: float
-    evenness: float
+    anchor: bool = setting(True, "Anchor", "Give the first model a say in every round, if its labels were ample.")
 
 
 class SelfTraining(SourceTraining):
@@ -91,9 +81,11 @@ class SelfTraining(SourceTraining):
         self.first_spec, self.recipe = model.spec, model.spec.recipe
         self.decoder = model.spec.decoder(target.tick_seconds)
         self.rounds = int(np.clip(self.task.steps // self.recipe.round_steps, _FEWEST_ROUNDS, _MOST_ROUNDS))
+        self.anchor_weight = self.settings.anchor * anchor_weight(model.spec)
+        self.pull = {"estimated": self.recipe.share_pull, "uniform": _FIRM_PULL, "off": 0.0}[self.settings.prior]
         self.answered = self.task.answers >= 0
         self.persons = [np.flatnonzero(target.people == person) for person in np.unique(target.people)]
-        logs = target.state_logs(model)
+        logs = self.first_logs = target.state_logs(model)
         actions = self.decoder.action_of[self._decoded(logs)]
         # Novel motion teaches nothing, and stays `other`.
         self.usable = target.tracked & (self.answered | ~self._novel_mask(logs))
@@ -157,41 +149,41 @@ class SelfTraining(SourceTraining):
             return f"only about {seen:.0f} s of each action were seen, and it takes {least:.0f}"
         return ""
 
-    def _share_goal(self, actions: np.ndarray) -> ShareGoal:
+    def _share_goal(self, actions: np.ndarray) -> np.ndarray:
         spec = self.first_spec
-        usual = np.array(spec.shares)
-        if self.settings.prior == "estimated":
-            found = np.bincount(actions, minlength=len(usual)) / max(len(actions), 1)
-            bouts = float(np.median(usual * spec.labelled_seconds / spec.bout_seconds))
-            return share_goal(found, usual, bouts, spec.idle, self.recipe)
-        return ShareGoal(np.full(len(usual), 1 / len(usual)), float(self.settings.prior == "uniform"), 1.0)
+        found = np.bincount(actions, minlength=len(spec.shares)) / max(len(actions), 1)
+        if self.settings.prior == "uniform":
+            return _beside_idle(np.ones(len(found)), found, spec.idle)
+        return share_goal(found, np.array(spec.shares), spec.idle, self.recipe)
+
+    def _anchored(self, logs: np.ndarray) -> np.ndarray:
+        """Blended with the first model's, so that small leanings do not add up from round to round."""
+        # A class that was added for unknown actions keeps the windows that it was given, and takes no others.
+        logs = logs[:, : self.first_logs.shape[1]]
+        return log_softmax(logs + self.anchor_weight * (self.first_logs - logs), axis=1)
 
     def _balanced(self, logs: np.ndarray) -> np.ndarray:
         """The states' log-probabilities, with each person's shares of the actions moved toward their goal."""
         decoder, spec = self.decoder, self.first_spec
-        # A class that was added for unknown actions keeps the windows that it was given, and takes no others.
-        logs = logs[:, : len(decoder.action_of)].copy()
+        logs = logs.copy()
         for rows, goal in zip(self.persons, self.goals, strict=True):
             counted = rows[self.usable[rows] & ~self.unknown[rows]]
             # Decoding takes one phase at a time, so an action counts by its likeliest phase and not by their sum.
-            offsets = balancing_offsets(np.maximum.reduceat(logs[counted], decoder.first_states, 1), goal, spec.idle)
+            offsets = balancing_offsets(np.maximum.reduceat(logs[counted], decoder.first_states, 1), goal, self.pull)
             if spec.idle is not None:
                 idle_seconds = spec.shares[spec.idle] * spec.labelled_seconds
-                offsets[spec.idle] += self.recipe.idle_bonus / (1 + idle_seconds / self.recipe.ample_idle_seconds)
+                offsets[spec.idle] += self.recipe.idle_lean * max(1 - idle_seconds / self.recipe.enough_idle_seconds, 0)
             logs[rows] += offsets[decoder.action_of]
         return logs
 
     def _relabel(self, logs: np.ndarray, round_number: int) -> None:
-        logs = self._balanced(logs)
+        logs = self._balanced(self._anchored(logs))
         states = self._decoded(logs)
         actions, by_action = self.decoder.action_of[states], self.decoder.by_action(logs)
         share = np.interp(round_number, (0, self.rounds - 1), self.recipe.trusted_shares)
         trusted = self.answered | self.unknown
-        for rows, goal in zip(self.persons, self.goals, strict=True):
-            # Without the source, an action that is not trained on is soon forgotten.
-            evenness = goal.evenness if self.task.source else 1.0
-            ranks = doubt_ranks(by_action[rows], actions[rows], self._bouts(actions, rows), evenness)
-            trusted[rows] |= ranks < share
+        for rows in self.persons:
+            trusted[rows] |= doubt_ranks(by_action[rows], actions[rows], self._bouts(actions, rows)) < share
         states[self.unknown] = self.model.head.out_features - 1
         self.states[:] = torch.from_numpy(np.where(self.usable & trusted, states, -1))
         self._guesses: LabelledSampler | None = None
@@ -250,8 +242,14 @@ class SelfTraining(SourceTraining):
                 tuned.lerp_(first, self.recipe.step_back)
 
 
-def share_goal(found: np.ndarray, usual: np.ndarray, bouts: float, idle: int | None, recipe: Recipe) -> ShareGoal:
-    """From a person's decoded shares of the actions, and the labelled ones, which rest on so many bouts of each.
+def anchor_weight(spec: ModelSpec) -> float:
+    """The first model's say. One from a few bouts of each action has too much to unlearn, and gets next to none."""
+    bouts = float(np.median(np.array(spec.shares) * spec.labelled_seconds / spec.bout_seconds))
+    return spec.recipe.anchor_weight * float(np.interp(bouts, (1, spec.recipe.ample_bouts), (0, 1))) ** 2
+
+
+def share_goal(found: np.ndarray, usual: np.ndarray, idle: int | None, recipe: Recipe) -> np.ndarray:
+    """What a person's shares of the actions are moved toward, from their decoded shares and the labelled ones.
 
     A model misses some actions of a new person, and moving toward the labelled shares brings them back. But someone who
     does only a few of the actions is held to those, and what a person mostly does is no mistake.
@@ -263,11 +261,14 @@ def share_goal(found: np.ndarray, usual: np.ndarray, bouts: float, idle: int | N
     done = (np.minimum(ratios / recipe.absent_ratio, 1).sum() + is_dominant.sum()) / is_action.sum()
     of_actions = np.where(is_dominant, _scaled(found, is_action), 0)
     of_actions[is_ordinary] = (1 - of_actions.sum()) * _scaled(usual, is_ordinary)[is_ordinary]
-    shares = np.where(is_action, of_actions * usual[is_action].sum(), usual)
-    evenness = float(np.interp(done, recipe.repertoire, (0, 1)))
-    share_pull = float(np.interp(bouts, (1, recipe.ample_bouts), recipe.share_pulls))
-    pull = evenness * share_pull + (1 - evenness) * recipe.holding_pull
-    return ShareGoal(evenness * shares + (1 - evenness) * found, pull, evenness)
+    doing_all = float(np.interp(done, recipe.repertoire, (0, 1)))
+    return doing_all * _beside_idle(of_actions, found, idle) + (1 - doing_all) * found
+
+
+def _beside_idle(of_actions: np.ndarray, found: np.ndarray, idle: int | None) -> np.ndarray:
+    """Shares of all the time. Labels say little about how idle a person is, so that share stays as it was found."""
+    is_action = np.arange(len(found)) != idle
+    return np.where(is_action, _scaled(of_actions, is_action) * found[is_action].sum(), found)
 
 
 def _scaled(shares: np.ndarray, chosen: np.ndarray) -> np.ndarray:
@@ -275,25 +276,23 @@ def _scaled(shares: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     return shares / max(shares[chosen].sum(), _LEAST_SHARE)
 
 
-def balancing_offsets(logs: np.ndarray, goal: ShareGoal, idle: int | None) -> np.ndarray:
+def balancing_offsets(logs: np.ndarray, goal: np.ndarray, pull: float) -> np.ndarray:
     """(classes,): what to add to log-probabilities (windows, classes) to move their shares toward the goal.
 
-    Idle time is never cut to meet it, since labels say little about how much of it there is.
+    Each offset is the pull times the logarithm of how far its share still falls short. So doubtful time changes sides,
+    and sure time does not.
     """
     offsets = np.zeros(logs.shape[1], np.float32)
-    if not goal.pull or not len(logs):
+    if not pull or not len(logs):
         return offsets
     sharp = softmax(2 * logs, axis=1)
-    found = sharp.mean(axis=0)
-    wanted = found ** (1 - goal.pull) * goal.shares**goal.pull
-    wanted /= max(wanted.sum(), _LEAST_SHARE)
-    if idle is not None and found[idle] > wanted[idle]:
-        wanted *= (1 - found[idle]) / (1 - wanted[idle])
-        wanted[idle] = found[idle]
+    # Without it, an action that is never found would get an endless offset.
+    slack = _SHARE_SLACK * goal + _LEAST_SHARE
     for _ in range(_BALANCING_STEPS):
         factors = np.exp(2 * offsets)
         shares = factors * (1 / (sharp @ factors) @ sharp) / len(sharp)
-        offsets += 0.4 * np.log((wanted + _LEAST_SHARE) / (shares + _LEAST_SHARE))
+        wanted = pull * np.log((goal + slack) / (shares + slack))
+        offsets += (wanted - offsets) / (1 + 2 * pull)
     return offsets
 
 
@@ -306,19 +305,18 @@ def edge_mask(bouts: list[slice], ticks: int) -> np.ndarray:
     return mask
 
 
-def doubt_ranks(logs: np.ndarray, actions: np.ndarray, bouts: list[slice], evenness: float) -> np.ndarray:
-    """(windows,): the share of time that lies in bouts which fit their action better than each one's bout does.
+def doubt_ranks(logs: np.ndarray, actions: np.ndarray, bouts: list[slice]) -> np.ndarray:
+    """(windows,): the share of each one's action that lies in bouts which fit it better than its own bout does.
 
     A model repeats back what it is trained on, so doubtful bouts wait until it has learned the person from the rest.
-    With an `evenness` of 1, bouts are ranked within their action, so that every action is trained on from the start.
-    With 0 they are ranked all together, which suits a person who may not do every action.
+    They are ranked within their action, or a doubtful action would be lost to a like one before its turn came.
     """
     starts = np.array([bout.start for bout in bouts])
     lengths = np.diff(starts, append=len(actions))
     fit = np.add.reduceat(logs[np.arange(len(actions)), actions], starts) / lengths
     best_first = np.argsort(-fit, kind="stable")
     ranks = np.zeros(len(bouts))
-    groups = [(best_first[actions[starts[best_first]] == action], evenness) for action in np.unique(actions)]
-    for ranked, weight in [*groups, (best_first, 1 - evenness)]:
-        ranks[ranked] += weight * (lengths[ranked].cumsum() - lengths[ranked]) / lengths[ranked].sum()
+    for action in np.unique(actions):
+        ranked = best_first[actions[starts[best_first]] == action]
+        ranks[ranked] = (lengths[ranked].cumsum() - lengths[ranked]) / lengths[ranked].sum()
     return np.repeat(ranks, lengths)
