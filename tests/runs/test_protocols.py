@@ -12,7 +12,7 @@ from poseda.prepare.windows import WindowShape, sample_positions, tile
 from poseda.runs.experiment import train
 from poseda.runs.plan import make_plan
 from poseda.runs.protocols import Split
-from poseda.runs.scoring import Outputs, score
+from poseda.runs.scoring import Outputs, Sample, score
 from tests.support import end_to_end, named, only, tiny, unlabelled, with_target
 
 ACTIONS = ["squatting", "walking", "waving"]
@@ -176,3 +176,11 @@ def test_short_clips_are_one_window_each_for_a_window_network(real):
 def test_choices_that_do_not_suit_the_data_explain_themselves(small, settings, cause):
     with pytest.raises(ConfigError, match=cause):
         make_plan(with_target(small, unlabelled), tiny(**settings))
+
+
+def test_a_sample_in_groups_has_windows_a_second_apart_from_all_over():
+    recordings = demo_lab().of("U2")[:1]
+    sample = Sample(recordings, WindowShape(129, 12.9, per_frame=True, ticks=5), 40, together=4)
+    seconds = sample.windows.centre / recordings[0].rate
+    assert len(seconds) == 40 and np.isclose(np.diff(seconds), 1).sum() == 10 * 3
+    assert np.diff([0, *seconds, recordings[0].seconds]).max() < recordings[0].seconds / 8

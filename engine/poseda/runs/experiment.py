@@ -55,7 +55,7 @@ from poseda.runs.run import (
 )
 from poseda.runs.scoring import Sample, Scorer
 
-_WATCHED_WINDOWS = 400
+_WATCHED_WINDOWS, _WATCHED_TOGETHER = 400, 5
 
 
 def train(
@@ -667,7 +667,9 @@ class _Relay(Monitor):
         if self._sample is None:
             scored = [(item, split.scored) for item, split in zip(plan.targets, plan.splits, strict=True)]
             recordings, masks = zip(*((item, mask) for item, mask in scored if item.segments), strict=True)
-            self._sample = Sample(recordings, model.spec.window, _WATCHED_WINDOWS, masks)
+            shape = model.spec.window
+            together = _WATCHED_TOGETHER if shape.per_frame else 1
+            self._sample = Sample(recordings, shape, _WATCHED_WINDOWS, masks, together)
         labels = self._sample.labels(model.classes)
         probabilities, _ = self._sample.outputs(model)
         accuracy = metrics.balanced_accuracy(labels[labels >= 0], probabilities.argmax(axis=1)[labels >= 0])

@@ -174,10 +174,18 @@ def evaluate(model: Recogniser, recordings: Sequence[Recording], unlabelled_time
 
 
 class Sample:
-    """At most `count` labelled windows, evenly spread over some recordings, or over their frames that `masks` mark."""
+    """At most `count` labelled windows, evenly spread over some recordings, or over their frames that `masks` mark.
+
+    They come in groups of `together`, a second apart. A per-frame network sees a group for little more than one costs.
+    """
 
     def __init__(
-        self, recordings: Sequence[Recording], shape: WindowShape, count: int, masks: Sequence[np.ndarray] = ()
+        self,
+        recordings: Sequence[Recording],
+        shape: WindowShape,
+        count: int,
+        masks: Sequence[np.ndarray] = (),
+        together: int = 1,
     ) -> None:
         self.recordings = recordings
         self.actions = actions_of(recordings)
@@ -189,7 +197,10 @@ class Sample:
         windows = tile(recordings, shape)
         labels = at_centres(windows, by_frame)
         rows = np.flatnonzero(labels >= 0)
-        rows = rows[windows[rows].thinned(count)]
+        if len(rows) > count:
+            following = np.arange(together) * round(shape.ticks / TABLE_STRIDE_SECONDS)
+            firsts = windows[rows[: len(rows) - following[-1]]].thinned(count // together)
+            rows = rows[np.unique(firsts[:, None] + following)]
         self._labels = labels[rows].astype(int)
         self.windows = windows[rows]
         extents = [shown_extent(self.windows[part], recordings[at], shape) for at, part in self.windows.by_recording()]
