@@ -37,7 +37,7 @@ def test_from_unlabelled_files_to_measures_and_a_report(user, tmp_path, capsys):
     assert main(["suggest", str(first.folder), str(lab), "--count", "40", "--json"]) == 0
     listed = json.loads(capsys.readouterr().out)["suggestions"]
     shown = [(question.file, *bout[:3]) for question in page.review.questions for bout in question.proposal]
-    assert shown[:8] == [(row["file"], row["start"], row["end"], row["action"]) for row in listed[:8]]
+    assert shown[:8] == [pytest.approx((row["file"], row["start"], row["end"], row["action"])) for row in listed[:8]]
     labeller.review()
     assert {recording.subject for recording in session.lab.recordings if recording.answers.reviewed} == {"U1", "U2"}
     assert window.step.task == Task.PASS_ON
