@@ -78,6 +78,7 @@ READY_STUDIES: dict[str, tuple[Row, ...]] = {
         Row("self-training", {}),
         Row("without pooling over time", {"pooling": "off"}),
         Row("without the estimated prior", {"prior": "off"}),
+        Row("without the anchor", {"anchor": False}),
         Row("without mixed windows", {"mixup": False}),
         Row("told: one action a recording", {"pooling": "recording"}),
     ),
