@@ -56,8 +56,9 @@ class EmbeddingView(LassoView):
 
     @property
     def placed(self) -> Scatter | None:
-        # The layout of the run before may outlive it for a moment.
-        return self.scatter if self.layouts.placement else None
+        # A view that is out of sight keeps the points of the run before, until it takes the new layout.
+        placement = self.layouts.placement
+        return self.scatter if self.scatter and placement and self.scatter.rows is placement.rows else None
 
     @property
     def shows_before(self) -> bool:
@@ -88,7 +89,7 @@ class EmbeddingView(LassoView):
         placement = self.layouts.placement
         if placement is None:
             self.scatter = None
-        elif self.scatter is None or self.scatter.rows is not placement.rows:
+        elif self.placed is None:
             self.scatter = Scatter(placement.rows, placement.after.copy(), placement.description, placement.kind)
         else:
             self._move()
@@ -105,7 +106,7 @@ class EmbeddingView(LassoView):
     def _move(self) -> None:
         placement = self.layouts.placement
         placed = self.placed
-        if placement is None or placed is None or placed.rows is not placement.rows:
+        if placement is None or placed is None:
             return
         start = placement.after if placement.before is None else placement.before
         placed.points[:] = start + self.blend * (placement.after - start)

@@ -39,11 +39,15 @@ _ICONS = {
 
 
 class _WhenShown(QObject):
+    # An error of NumPy's that leaves an event filter makes PySide end the process. One in a slot is only reported.
+    _shown = Signal()
+
     def __init__(self, widget: QWidget, refresh: Callable[[], object]) -> None:
         super().__init__(widget)
         self._widget = widget
         self._refresh = refresh
         self._is_stale = True
+        self._shown.connect(self.ask)
         widget.installEventFilter(self)
 
     def ask(self) -> None:
@@ -53,8 +57,7 @@ class _WhenShown(QObject):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Show and self._is_stale:
-            self._is_stale = False
-            self._refresh()
+            self._shown.emit()
         return False
 
 

@@ -46,6 +46,16 @@ def test_a_row_chooses_the_action_whose_pose_is_shown_and_the_points_move_betwee
         assert np.sort(dots.getData()[0]) == pytest.approx(np.sort(expected[:, 0]), abs=1e-5)
 
 
+def test_an_embedding_that_was_out_of_sight_shows_the_run_that_is_open_now(user, stored_run, trained):
+    window = user.window
+    for run in (stored_run, trained.folder, stored_run):
+        user.open(run)
+        window.show_page(window.gap)
+        user.wait()
+        drawn = window.gap.embedding.view.dots.getData()[0]
+        assert np.sort(drawn) == pytest.approx(np.sort(window.layouts.placement.after[:, 0]), abs=1e-5)
+
+
 def test_training_is_watched_live_without_changing_what_is_learned(user, tmp_path, monkeypatch):
     monkeypatch.setattr(watcher, "_LEAST_PAUSE_SECONDS", 0)
     monkeypatch.setattr(watcher, "_SHARE", 1)

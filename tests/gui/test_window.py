@@ -5,13 +5,15 @@ import sys
 import threading
 from dataclasses import replace
 
+import numpy as np
 from PySide6.QtCore import QPoint
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QMessageBox, QWidget
 
 from poseda.io.lab.load import load_lab
 from poseda.runs import experiment
 from poseda_gui.opening.names_dialog import NamesDialog
 from poseda_gui.state import loading
+from poseda_gui.views.widgets import when_shown
 from tests.support import write_lab
 
 
@@ -29,6 +31,14 @@ def test_a_message_moves_and_covers_nothing_and_a_long_one_can_be_read_whole(use
     assert banner.mapTo(user.window, QPoint()).y() >= page.mapTo(user.window, page.rect().bottomLeft()).y()
     user.click(banner.more)
     assert banner.findChild(QMessageBox).text() == long
+
+
+def test_a_view_that_fails_as_it_is_shown_does_not_end_the_process(qtbot):
+    qtbot.addWidget(view := QWidget())
+    when_shown(view, lambda: np.zeros(3)[[5]])
+    with qtbot.captureExceptions() as reported:
+        view.show()
+    assert [kind for kind, _, _ in reported] == [IndexError]
 
 
 def test_the_window_starts_without_torch(tmp_path):
