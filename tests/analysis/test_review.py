@@ -44,6 +44,18 @@ def test_the_least_sure_stretch_is_asked_about_first_and_no_time_twice(recording
     assert suggest([(recording, timeline)], 0) == suggest([], 3) == []
 
 
+def test_a_common_change_of_action_comes_before_a_doubtful_rare_one_until_it_is_answered(small):
+    common, rare, answered = small.of("S1")[:3]
+    timelines = [
+        (common, timeline_of(*((0.5, action, 0.99) for action in "ab" * 16))),
+        (rare, timeline_of(*((4, action, 0.5) for action in "cdcd"))),
+    ]
+    assert [stretch.file for stretch in suggest(timelines, 2)] == [common.name, rare.name]
+    answers = [Interval(second, second + 1, action) for second, action in enumerate("aba")]
+    timelines.append((answered.with_answers(answers), timeline_of((3, "a", 0.99))))
+    assert suggest(timelines, 1)[0].file == rare.name
+
+
 def test_questions_are_spread_over_people_and_favour_those_without_answers(small):
     takes = [small.of(person)[0] for person in small.subjects]
     takes[0] = takes[0].with_answers([Interval(second, second + 1, CLASSES[second]) for second in range(4)])
@@ -59,7 +71,8 @@ def test_the_datas_labels_are_not_read(recording):
 def test_answered_looked_through_and_untracked_time_is_not_asked_about(recording):
     answers = Timeline((Interval(4, 8, "c"),), (Interval(0, 2, "other"),))
     asked = suggest([(replace(recording.with_poses(gaps=((300, 350),)), answers=answers), sixteen_bouts([5]))], 10)
-    assert sorted((stretch.start, stretch.end) for stretch in asked) == [(2, 4), (8, 12), (14, 16)]
+    assert sorted(stretch.end for stretch in asked) == [4, 12, 16]
+    assert {bout.start for stretch in asked for bout in stretch.bouts} <= {2, 3, 8, 9, 10, 11, 14, 15}
 
 
 def test_long_bouts_are_asked_about_at_their_edge_or_where_they_are_least_sure(recording):

@@ -6,6 +6,7 @@ edges, so a stretch costs less than as many single bouts, and it shows the model
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,16 @@ _LONGEST_SECONDS = 15.0
 # A stretch that would otherwise be a part of one long bout takes in this much of the next, to show their edge.
 _LEAST_PART_SECONDS = 4.0
 _SHORTEST_SECONDS = 0.3
-# A bout is worth this much less each time that the answers about its action, or its person, double.
-_ACTION_DISCOUNT = 0.7
+# A bout is worth this much less each time that the answers of its kind, or about its person, double.
+_KIND_DISCOUNT = 0.2
 _PERSON_DISCOUNT = 0.7
-# A model is often sure and wrong, so even a bout without any doubt is worth something.
-_LEAST_DOUBT = 0.1
+# A model is often sure and wrong, so a bout without any doubt is worth half of the most doubtful.
+_LEAST_DOUBT = 1.0
+# A bout follows another if no more than this lies between them.
+_FOLLOWING_SECONDS = 0.5
+
+# A bout's action, after that of the bout that it follows, or after "".
+Kind = tuple[str, str]
 
 
 class Stretch(NamedTuple):
@@ -50,12 +56,10 @@ class Check(NamedTuple):
 def suggest(timelines: Sequence[tuple[Recording, Prediction]], count: int) -> list[Stretch]:
     """At most `count` stretches that do not overlap, the best first.
 
-    It prefers bouts that the model doubts, of actions and people that have few answers. Time that has an answer or
-    was looked through is not asked about, and the labels that came with the data are not read.
+    It prefers the changes of action that are common in the lab and have few answers, since one answer mends all that
+    are like it. The most doubtful bouts alone would be the same few mistakes again and again. Time that has an answer
+    or was looked through is not asked about, and the labels that came with the data are not read.
     """
-    answers = [(recording.subject, bout.action) for recording, _ in timelines for bout in recording.answers.bouts]
-    by_person = Counter(person for person, _ in answers)
-    by_action = Counter(action for _, action in answers)
     candidates = [
         (recording.subject, Stretch(recording.name, bouts))
         for recording, timeline in timelines
@@ -66,27 +70,39 @@ def suggest(timelines: Sequence[tuple[Recording, Prediction]], count: int) -> li
     people, person_of = np.unique([person for person, _ in candidates], return_inverse=True)
     _, file_of = np.unique([stretch.file for _, stretch in candidates], return_inverse=True)
     starts, ends = np.array([(stretch.start, stretch.end) for _, stretch in candidates]).T
-    actions = sorted({bout.action for _, stretch in candidates for bout in stretch.bouts})
-    # Each candidate's greatest doubt about each action. A second bout of an action teaches little more.
-    doubts = np.zeros((len(candidates), len(actions)))
-    for row, (_, stretch) in zip(doubts, candidates, strict=True):
-        for bout in stretch.bouts:
-            place = actions.index(bout.action)
-            row[place] = max(row[place], _LEAST_DOUBT + 1 - bout.confidence)
+    # Each candidate's bouts, by the number of their kind. A second bout of one kind teaches little more.
+    numbers: dict[Kind, int] = {}
+    kinds = np.zeros((len(candidates), BOUTS_IN_STRETCH), int)
+    doubts = np.zeros(kinds.shape)
+    for row, (_, stretch) in enumerate(candidates):
+        for place, (kind, bout) in enumerate(dict(zip(_kinds(stretch.bouts), stretch.bouts, strict=True)).items()):
+            kinds[row, place] = numbers.setdefault(kind, len(numbers))
+            doubts[row, place] = _LEAST_DOUBT + 1 - bout.confidence
+    predicted = Counter(kind for _, timeline in timelines for kind in _kinds(timeline.bouts))
+    commonness = np.sqrt([1 + predicted[kind] for kind in numbers])
+    by_kind = Counter(kind for recording, _ in timelines for kind in _kinds(recording.answers.bouts))
+    by_person = Counter(recording.subject for recording, _ in timelines for _ in recording.answers.bouts)
 
     chosen: list[Stretch] = []
     is_open = np.ones(len(candidates), bool)
     while len(chosen) < count and is_open.any():
-        worth = doubts @ _discounts(_ACTION_DISCOUNT, [by_action[action] for action in actions])
+        need = commonness * _discounts(_KIND_DISCOUNT, [by_kind[kind] for kind in numbers])
         stretches_of = [by_person[person] / BOUTS_IN_STRETCH for person in people]
-        worth *= _discounts(_PERSON_DISCOUNT, stretches_of)[person_of]
+        worth = (doubts * need[kinds]).sum(axis=1) * _discounts(_PERSON_DISCOUNT, stretches_of)[person_of]
         best = int(np.where(is_open, worth, -1).argmax())
         person, stretch = candidates[best]
         chosen.append(stretch)
         by_person[person] += len(stretch.bouts)
-        by_action.update(bout.action for bout in stretch.bouts)
+        by_kind.update(_kinds(stretch.bouts))
         is_open &= (file_of != file_of[best]) | (ends <= stretch.start) | (starts >= stretch.end)
     return chosen
+
+
+def _kinds(bouts: Sequence[Interval]) -> list[Kind]:
+    kinds = [("", bout.action) for bout in bouts[:1]]
+    for earlier, bout in pairwise(bouts):
+        kinds.append((earlier.action if bout.start - earlier.end <= _FOLLOWING_SECONDS else "", bout.action))
+    return kinds
 
 
 def _discounts(discount: float, counts: Sequence[float]) -> np.ndarray:
