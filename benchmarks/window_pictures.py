@@ -1,8 +1,8 @@
 """Draw the pictures of the window from the synthetic demo. It needs a display, such as Xvfb.
 
-python -m benchmarks.window_pictures [--run FOLDER]
+python -m benchmarks.window_pictures [--runs FOLDER]
 
-The run is the one that Train gives on the demo. With --run it is kept there, and used again.
+The runs are those that Train gives on the demo. With --runs they are kept there, and used again.
 """
 
 import argparse
@@ -31,25 +31,31 @@ def save(window: MainWindow, part: QWidget, path: Path) -> None:
     ImageQt.fromqpixmap(part.grab()).convert("RGB").quantize(256, dither=0, kmeans=2).save(path, optimize=True)
 
 
+def open_run(window: MainWindow, runs: Path, target: str) -> None:
+    if not store.is_run(folder := runs / target / "demo-run"):
+        train(demo_lab(), RunConfig(target=target), folder)
+    window.open_path(str(folder))
+    wait_until(lambda: window.session.run and window.session.run.summary.target == target)
+    window.session.clock.seek(3)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--run", type=Path)
+    parser.add_argument("--runs", type=Path)
     options = parser.parse_args()
     application = QApplication([])
     with tempfile.TemporaryDirectory() as home:
         os.environ["POSEDA_HOME"] = home
-        if not store.is_run(folder := options.run or Path(home, "synthetic")):
-            train(demo_lab(), RunConfig(target="U2"), folder)
+        runs = options.runs or Path(home)
         window = MainWindow()
         window.set_theme("light")
         window.show()
         window.resize(1366, 740)
-        window.open_path(str(folder))
-        wait_until(lambda: window.session.run)
-        window.session.clock.seek(3)
-        save(window, window, _PICTURES / "synthetic-explore.png")
+        open_run(window, runs, "S9")
         window.show_page(window.gap)
         save(window, window, _ROOT / "assets" / "screenshot.png")
+        open_run(window, runs, "U2")
+        save(window, window, _PICTURES / "synthetic-explore.png")
         window.show_page(window.playback)
         save(window, window.sidebar, _PICTURES / "synthetic-side-bar.png")
         window.show_page(window.label)
