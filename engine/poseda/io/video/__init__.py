@@ -1,1 +1,6 @@
 """Video: reading it, estimating poses from it, and drawing them over it."""
+
+import lazy_loader
+
+# The door of the package above hands these out, and they may not have been imported yet.
+__getattr__, _, _ = lazy_loader.attach(__name__, ["estimation", "overlay", "weights"])
