@@ -71,8 +71,8 @@ def test_the_datas_labels_are_not_read(recording):
 def test_answered_looked_through_and_untracked_time_is_not_asked_about(recording):
     answers = Timeline((Interval(4, 8, "c"),), (Interval(0, 2, "other"),))
     asked = suggest([(replace(recording.with_poses(gaps=((300, 350),)), answers=answers), sixteen_bouts([5]))], 10)
-    assert sorted(stretch.end for stretch in asked) == [4, 12, 16]
-    assert {bout.start for stretch in asked for bout in stretch.bouts} <= {2, 3, 8, 9, 10, 11, 14, 15}
+    # The bout at 2 s waits for a later round, since the stretch without it begins with an action that has no answer.
+    assert sorted((stretch.start, stretch.end) for stretch in asked) == [(3, 4), (8, 12), (14, 16)]
 
 
 def test_long_bouts_are_asked_about_at_their_edge_or_where_they_are_least_sure(recording):

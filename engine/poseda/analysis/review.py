@@ -75,7 +75,8 @@ def suggest(timelines: Sequence[tuple[Recording, Prediction]], count: int) -> li
     kinds = np.zeros((len(candidates), BOUTS_IN_STRETCH), int)
     doubts = np.zeros(kinds.shape)
     for row, (_, stretch) in enumerate(candidates):
-        for place, (kind, bout) in enumerate(dict(zip(_kinds(stretch.bouts), stretch.bouts, strict=True)).items()):
+        last_of_kind = dict(zip(_kinds(stretch.bouts), stretch.bouts, strict=True))
+        for place, (kind, bout) in enumerate(last_of_kind.items()):
             kinds[row, place] = numbers.setdefault(kind, len(numbers))
             doubts[row, place] = _LEAST_DOUBT + 1 - bout.confidence
     predicted = Counter(kind for _, timeline in timelines for kind in _kinds(timeline.bouts))
